@@ -1,0 +1,41 @@
+"""A BPE tokenizer workbench: train, evaluate, adapt, repair and run tokenizers, and pack datasets.
+
+>>> tok = pairsmith.train(["corpus/"], vocab_size=32_000)
+>>> tok.decode(tok.encode("Hello"))
+'Hello'
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pairsmith.errors import PairsmithError as PairsmithError
+from pairsmith.errors import PairsmithWarning as PairsmithWarning
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `import pairsmith` and `pairsmith --help` are quick.
+_HOMES = {
+    "Batch": "encoding.batch",
+    "DecodeStream": "encoding.decoding",
+    "Tokenizer": "tokenizer",
+    "load": "tokenizer",
+    "train": "runs.api",
+}
+
+if TYPE_CHECKING:
+    from pairsmith.encoding.batch import Batch as Batch
+    from pairsmith.encoding.decoding import DecodeStream as DecodeStream
+    from pairsmith.runs.api import train as train
+    from pairsmith.tokenizer import Tokenizer as Tokenizer
+    from pairsmith.tokenizer import load as load
+else:
+    __all__ = ["PairsmithError", "PairsmithWarning", *_HOMES]
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'pairsmith' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(f"pairsmith.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})

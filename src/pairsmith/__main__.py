@@ -1,0 +1,3 @@
+from pairsmith.cli import main
+
+main()

@@ -1,0 +1,27 @@
+from typing import Annotated
+
+from typer import Option
+
+from pairsmith.cli import options
+from pairsmith.cli.options import Json, Options, Paths, TokenizerPath, with_groups
+from pairsmith.cli.resources import resource_options
+from pairsmith.cli.terminal import print_json, progress_bar
+
+
+@with_groups
+def command(
+    tokenizer: TokenizerPath,
+    paths: Paths,
+    *,
+    as_json: Json = False,
+    template: Annotated[bool, Option("--template", help="Count the template's tokens too.")] = False,
+    reading: Annotated[Options, options.reading_options],
+    encoding: Annotated[Options, options.encoding_options],
+    loading: Annotated[Options, options.loading_options],
+    resources: Annotated[Options, resource_options],
+) -> None:
+    """Print the number of tokens in a corpus; with --json, its documents and bytes too."""
+    tok = options.load(tokenizer, loading)
+    with progress_bar() as progress:
+        counted = tok.count_files(paths, template=template, progress=progress, **reading, **encoding, **resources)
+    print_json(counted if as_json else counted["tokens"])

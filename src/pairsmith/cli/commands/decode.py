@@ -1,0 +1,35 @@
+import re
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pairsmith.cli import options
+from pairsmith.cli.options import Options, TokenizerPath, with_groups
+from pairsmith.cli.terminal import inert
+from pairsmith.errors import DecodeError
+
+
+@with_groups
+def command(
+    tokenizer: TokenizerPath,
+    ids: Annotated[
+        list[str] | None, Argument(metavar="[ID]...", help="Numbers or a JSON list; default: standard input.")
+    ] = None,
+    *,
+    skip_special: Annotated[bool, Option("--skip-special", help="Leave special tokens out.")] = False,
+    loading: Annotated[Options, options.loading_options],
+) -> None:
+    """Print the text of some ids, and a line end."""
+    tok = options.load(tokenizer, loading)
+    listed = options.text_or_input(" ".join(ids) if ids else None).strip().removeprefix("[").removesuffix("]")
+    words = listed.replace(",", " ").split()
+    try:
+        numbers = list(map(int, words))
+    except ValueError:
+        position, word = next(item for item in enumerate(words) if not re.fullmatch(r"-?[0-9]{1,99}", item[1]))
+        raise DecodeError(f"{word[:40]!r} at position {position} is not an id") from None
+    text = tok.decode(numbers, skip_special)
+    if sys.stdout.isatty():
+        text = re.sub(r"[^\n\t]+", lambda match: inert(match[0]), text)
+    sys.stdout.buffer.write(text.encode() + b"\n")

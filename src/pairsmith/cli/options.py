@@ -1,0 +1,122 @@
+"""The options that several commands share, each declared once.
+
+A group is a function whose parameters are the options. A command takes it as one parameter, and gets a dict of
+those that the user changed, ready to pass on as keyword arguments:
+
+    @with_groups
+    def command(paths: Paths, reading: Annotated[Options, reading_options]) -> None:
+        Corpus.of(paths, **reading)
+"""
+
+import enum
+import functools
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from pairsmith.errors import PairsmithError, UsageError
+
+if TYPE_CHECKING:
+    from pairsmith.tokenizer import Tokenizer
+
+Options = dict[str, Any]
+
+TokenizerPath = Annotated[str, Argument(metavar="TOKENIZER", help="A file, a folder or a Hugging Face hub name.")]
+Paths = Annotated[list[str], Argument(metavar="PATH...", help="Files, folders or globs; - is standard input.")]
+Text = Annotated[str | None, Argument(metavar="[TEXT]", help="Without it, standard input less one final line end.")]
+OutputFolder = Annotated[str, Option("-o", "--output", metavar="DIR", help="The folder to write.")]
+Force = Annotated[bool, Option("--force", help="Replace the files of an earlier run.")]
+Threads = Annotated[int | None, Option(metavar="N", min=1, help="Default: every core.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    groups: dict[str, list[inspect.Parameter]] = {}
+    flat = []
+    for parameter in inspect.signature(command).parameters.values():
+        group = getattr(parameter.annotation, "__metadata__", [None])[0]
+        if inspect.isfunction(group):
+            groups[parameter.name] = list(inspect.signature(group).parameters.values())
+        flat += groups.get(parameter.name, [parameter])
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        for name, members in groups.items():
+            given = [(member, values.pop(member.name)) for member in members]
+            values[name] = {
+                member.name: value.value if isinstance(value, enum.Enum) else value
+                for member, value in given
+                if value not in (None, []) and (member.default is None or value != member.default)
+            }
+        command(**values)
+
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run
+
+
+def _unescape(text: str | None) -> str | None:
+    return text and re.sub(r"\\([nrt\\])", lambda match: {"n": "\n", "r": "\r", "t": "\t"}.get(match[1], "\\"), text)
+
+
+def reading_options(
+    separator: Annotated[
+        str | None,
+        Option(metavar="TEXT", callback=_unescape, help=r"Between documents in text files; \n is a line end."),
+    ] = None,
+    lines: Annotated[bool, Option("--lines", help="Each line of a text file is a document.")] = False,
+    text_field: Annotated[str, Option(metavar="NAME", help="The field or column that holds the text.")] = "text",
+    input_format: Annotated[
+        str | None, Option(metavar="FORMAT", help="text, jsonl, json or parquet. Default: by name, then by content.")
+    ] = None,
+    encoding: Annotated[str, Option(metavar="NAME", help="Of text and JSONL files.")] = "utf-8",
+    errors: Annotated[str, Option(metavar="HOW", help="For invalid text: strict, replace or skip.")] = "strict",
+) -> None: ...
+
+
+def encoding_options(
+    special: Annotated[
+        str | None,
+        Option(
+            metavar="HOW", help="A special token's text: match, text or error. Default: text in a corpus, else match."
+        ),
+    ] = None,
+    unknown: Annotated[str, Option(metavar="HOW", help="A character with no token: error or drop.")] = "error",
+) -> None: ...
+
+
+def loading_options(
+    preset: Annotated[str | None, Option(metavar="NAME", help="The pattern of a tiktoken rank file, by name.")] = None,
+    pattern: Annotated[str | None, Option(metavar="REGEX", help="The pattern of a tiktoken rank file.")] = None,
+    special_id: Annotated[
+        list[str] | None, Option(metavar="TEXT=ID", help="A special token of a tiktoken rank file. Repeat for more.")
+    ] = None,
+) -> None: ...
+
+
+def load_arguments(loading: Options) -> Options:
+    """`loading_options` as the keyword arguments of `pairsmith.load`."""
+    entries = [entry.rpartition("=") for entry in loading.get("special_id", ())]
+    if not all(text and id_.isdecimal() for text, _, id_ in entries):
+        raise UsageError("--special-id takes TEXT=ID, as in '<|endoftext|>=100257'")
+    special = {text: int(id_) for text, _, id_ in entries}
+    return {"preset": loading.get("preset"), "pattern": loading.get("pattern"), "special_tokens": special}
+
+
+def load(source: str, loading: Options) -> "Tokenizer":
+    from pairsmith import tokenizer
+
+    return tokenizer.load(source, **load_arguments(loading))
+
+
+def text_or_input(text: str | None) -> str:
+    if text is not None:
+        return text
+    try:
+        return re.sub(r"\r?\n\Z", "", sys.stdin.buffer.read().decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise PairsmithError(f"standard input, byte {error.start}: not valid UTF-8") from None

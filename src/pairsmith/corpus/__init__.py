@@ -1,0 +1,1 @@
+"""Paths and iterables to documents, for every command."""

@@ -1,0 +1,95 @@
+"""Blocks: a megabyte or so of documents, the unit of work for a thread."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pairsmith.errors import CorpusError
+from pairsmith.native.texts import NotText, Texts
+
+BLOCK_BYTES = 1 << 20
+
+Divide = Callable[[Any, int], int]
+"""Given a text and a position, a place at or after it where the text may be divided, or -1."""
+
+
+@dataclass
+class Block:
+    """Whole documents, except that the first may be continued from the last block, and the last `unfinished`."""
+
+    texts: Texts
+    place: Callable[[int], str]
+    """Names a text, given its index, for a message."""
+    groups: str | list[str] = ""
+    """Of all texts, or of each."""
+    unfinished: bool = False
+    invalid_sequences: int = 0
+    skipped_records: int = 0
+    offset: int = 0
+    """How much of the first text's document came before, where that is a str or bytes object."""
+
+    @property
+    def documents(self) -> int:
+        """How many start here."""
+        return len(self.texts) - self.texts.is_continued(0)
+
+    def by_group(self) -> dict[str, Texts]:
+        if isinstance(self.groups, str):
+            return {self.groups: self.texts}
+        members: dict[str, list[int]] = {}
+        for index, group in enumerate(self.groups):
+            members.setdefault(group, []).append(index)
+        return {group: self.texts.select(indices) for group, indices in members.items()}
+
+    def surrogate_problem(self, index: int) -> str:
+        text = self.texts[index].decode(errors="surrogatepass")
+        at = next(at for at, character in enumerate(text) if "\ud800" <= character <= "\udfff")
+        return (
+            f"{self.place(index)}: the lone surrogate U+{ord(text[at]):04X} at character {self.offset + at} is not "
+            "text. Repair it first, for example with text.encode(errors='replace').decode()"
+        )
+
+
+class Chunk(NamedTuple):
+    """A block that has been read but not parsed. `load` is the part that can run on another thread."""
+
+    load: Callable[[], Block]
+    consumed: int
+    """Bytes of input, for the progress bar."""
+
+
+def parts(text: Any, divide: Divide | None, step: int) -> Iterator[tuple[int, int]]:
+    """The bounds of a long text's parts: each ends at the first place `step` or more after its start."""
+    start = 0
+    while divide and (end := divide(text, start + step)) > 0:
+        yield start, end
+        start = end
+    yield start, len(text)
+
+
+def blocks_of(texts: Iterable[str | bytes], divide: Divide | None, size: int = BLOCK_BYTES) -> Iterator[Block]:
+    """Documents from Python. They are drawn as needed, and a long one is divided."""
+    if isinstance(texts, str | bytes):
+        raise CorpusError("expected an iterable of texts, not one text; put it in a list")
+    source, done = iter(texts), 0
+    while True:
+        taken = Texts()
+        try:
+            long = taken.take(source, size)
+        except NotText as error:
+            raise CorpusError(f"text {done + len(taken)}: {error}") from None
+        if len(taken):
+            yield Block(taken, _numbered(done))
+        elif long is None:
+            return
+        done += len(taken)
+        if long is not None:
+            for start, end in parts(long, divide, size):
+                part = Texts()
+                part.append(long[start:end], start > 0)
+                yield Block(part, _numbered(done), unfinished=end < len(long), offset=start)
+            done += 1
+
+
+def _numbered(first: int) -> Callable[[int], str]:
+    return lambda index: f"text {first + index}"

@@ -1,0 +1,141 @@
+"""A corpus: files or an iterable, run block by block on threads."""
+
+import dataclasses
+import functools
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar, Unpack
+
+from pairsmith.corpus import blocks, files
+from pairsmith.corpus.blocks import Block, Chunk, Divide
+from pairsmith.corpus.options import Reading, ReadOptions
+from pairsmith.corpus.raw import repaired
+from pairsmith.corpus.sources import Source, find_sources
+from pairsmith.errors import CorpusError, UsageError, warn
+from pairsmith.native.parallel import ordered_map
+from pairsmith.native.texts import SurrogateFound, is_utf8
+from pairsmith.output import StrPath
+
+R = TypeVar("R")
+Paths = StrPath | Iterable[StrPath]
+
+
+class Progress(Protocol):
+    def __call__(self, stage: str, done: int, total: int | None, unit: str = "bytes") -> None: ...
+
+
+@dataclass
+class Totals:
+    """What has been read. Totals of parts of a corpus add up."""
+
+    files: int = 0
+    documents: int = 0
+    bytes: int = 0
+    """Of the texts that were used, in UTF-8."""
+    invalid_sequences: int = 0
+    skipped_records: int = 0
+
+    def add(self, other: "Totals") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
+
+    def warn_of_repairs(self) -> None:
+        if self.invalid_sequences or self.skipped_records:
+            warn(
+                f"replaced or skipped {self.invalid_sequences:,} invalid sequences, "
+                f"and skipped {self.skipped_records:,} broken records"
+            )
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Build one with `of`. With files only it can be pickled, and so can a copy with fewer `sources`."""
+
+    sources: list[Source]
+    options: ReadOptions
+    texts: Iterable[str | bytes] | None = None
+    skipped: dict[str, str] = field(default_factory=dict)
+    """What was left out of folders, with the reason."""
+
+    @classmethod
+    def of(
+        cls, paths: Paths | None, texts: Iterable[str | bytes] | None = None, **reading: Unpack[Reading]
+    ) -> "Corpus":
+        """Files, folders, globs and "-" for standard input; or texts; or both."""
+        for name in reading.keys() - Reading.__annotations__.keys():
+            raise UsageError(f"there is no option {name!r}")
+        options = ReadOptions(**reading)
+        if paths is None and texts is None:
+            raise UsageError("give files or texts")
+        given = [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+        sources, skipped = find_sources(given, options)
+        if skipped:
+            reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(skipped.values()).items())
+            more = ", ..." if len(skipped) > 3 else ""
+            warn(f"skipped in folders: {reasons} ({', '.join(list(skipped)[:3])}{more})")
+        if given and not sources and texts is None:
+            raise CorpusError(f"{', '.join(map(str, given))}: no text files found")
+        return cls(sources, options, texts, skipped)
+
+    @property
+    def size(self) -> int | None:
+        """Bytes on disk, if known."""
+        if self.texts is not None or any(source.size is None for source in self.sources):
+            return None
+        return sum((source.end or source.size or 0) - source.start for source in self.sources)
+
+    def describe(self) -> str:
+        if len(self.sources) > 1:
+            return f"{self.sources[0].path} and {len(self.sources) - 1:,} more files"
+        return files.display_name(self.sources[0].path) if self.sources else "the texts"
+
+    def chunks(self, divide: Divide | None, step: int | None = None) -> Iterator[Chunk]:
+        """In order. With `step`, long documents in files are divided only where `blocks.parts` would."""
+        size = blocks.BLOCK_BYTES
+        yield from files.chunks_of_files(self.sources, self.options, divide, size, step or size * 7 // 8)
+        if self.texts is not None:
+            texts = self.texts if isinstance(self.texts, str | bytes) else self._checked(self.texts)
+            for block in blocks.blocks_of(texts, None if step else divide, size):
+                yield Chunk(functools.partial(dataclasses.replace, block, groups="texts"), block.texts.length)
+
+    def _checked(self, texts: Iterable[str | bytes]) -> Iterator[str | bytes]:
+        for index, text in enumerate(texts):
+            if isinstance(text, bytes) and not is_utf8(text):
+                try:
+                    text = repaired(text, self.options.errors)[0]
+                except UnicodeDecodeError as error:
+                    raise CorpusError(f"text {index}, byte {error.start}: not valid UTF-8 (see `errors`)") from None
+            yield text
+
+    def map(
+        self,
+        work: Callable[[Block], R],
+        divide: Divide | None,
+        *,
+        totals: Totals,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        stage: str = "Reading",
+        step: int | None = None,
+    ) -> Iterator[R]:
+        """Run `work` on each block, on threads; yield the results in order and add what was read to `totals`."""
+
+        def run(chunk: Chunk) -> tuple[R, Totals, int]:
+            block = chunk.load()
+            try:
+                result = work(block)
+            except SurrogateFound as found:
+                raise CorpusError(block.surrogate_problem(found.args[0])) from None
+            read = Totals(0, block.documents, block.texts.bytes_read, block.invalid_sequences, block.skipped_records)
+            return result, read, chunk.consumed
+
+        totals.files += sum(source.start == 0 for source in self.sources)
+        done, size = 0, self.size
+        for result, read, consumed in ordered_map(run, self.chunks(divide, step), threads):
+            totals.add(read)
+            done += consumed
+            if progress:
+                progress(stage, done, size)
+            yield result

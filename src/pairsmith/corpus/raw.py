@@ -1,0 +1,48 @@
+"""Bytes from a file, with what it takes to say where in the file something is."""
+
+from dataclasses import dataclass
+
+from pairsmith.corpus import streams
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.sources import Source
+from pairsmith.errors import CorpusError
+from pairsmith.native.texts import is_utf8
+
+
+@dataclass(frozen=True)
+class Raw:
+    source: Source
+    options: ReadOptions
+    data: bytes | bytearray
+    position: int = 0
+    """Of `data` in the file's content."""
+    lines: int | None = None
+    """Line ends before it, for a pipe; a file is read again when an error needs them."""
+
+    def place(self, offset: int) -> str:
+        before = self.lines
+        if before is None:
+            before = streams.lines_before(self.source.path, self.options, self.position)
+        line = before + self.data.count(b"\n", 0, offset) + 1
+        return f"{streams.display_name(self.source.path)}, line {line}"
+
+    def valid(self) -> tuple[bytes | bytearray, int]:
+        """The data as valid UTF-8, and the number of invalid sequences that were replaced or skipped."""
+        if is_utf8(self.data):
+            return self.data, 0
+        try:
+            return repaired(self.data, self.options.errors)
+        except UnicodeDecodeError as error:
+            utf8 = self.options.utf8
+            byte = f", byte {self.position + error.start} (0x{self.data[error.start]:02X})" if utf8 else ""
+            raise CorpusError(
+                f"{self.place(error.start)}{byte}: not valid {'UTF-8' if utf8 else self.options.encoding}. "
+                "Name the file's encoding with --encoding, or use --errors replace or --errors skip"
+            ) from None
+
+
+def repaired(data: bytes | bytearray, errors: str) -> tuple[bytes, int]:
+    """Apply the `errors` option, and count the invalid sequences."""
+    text = data.decode(errors="strict" if errors == "strict" else "replace")
+    count = text.count("\ufffd") - data.count("\ufffd".encode())
+    return (data.decode(errors="ignore") if errors == "skip" else text).encode(), count

@@ -1,0 +1,1 @@
+"""Pieces to ids and back; template, truncation and padding."""

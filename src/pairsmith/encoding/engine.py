@@ -1,0 +1,213 @@
+"""A spec made ready to encode: the shared tables, an encoder for each busy thread, and errors with their place."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.corpus import blocks
+from pairsmith.corpus.blocks import Block
+from pairsmith.corpus.corpus import Corpus, Progress, Totals
+from pairsmith.encoding import model
+from pairsmith.encoding.batch import Batch
+from pairsmith.encoding.encoder import Encoder
+from pairsmith.encoding.lists import Lists
+from pairsmith.encoding.merger import Rules
+from pairsmith.errors import EncodeError, TokenizerFileError, UsageError, require_choice
+from pairsmith.native.buffer import Buffer
+from pairsmith.native.parallel import ordered_map
+from pairsmith.native.texts import SurrogateFound, Texts
+from pairsmith.spec.model import Spec
+from pairsmith.spec.template import template_of
+from pairsmith.splitting.cuts import Cuts
+from pairsmith.splitting.pipeline import Pipeline
+
+CACHE_BYTES = 128 << 20
+"""For each thread that encodes."""
+_LARGEST_KEPT = 16 << 20
+
+LOCATED = np.dtype([("id", np.uint32), ("start", np.uint32), ("end", np.uint32), ("word", np.uint32)])
+"""A token with its characters in the original text and the number of its piece."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to encode."""
+
+    special: str = "text"
+    unknown: str = "error"
+    before: bytes = b""
+    after: bytes = b""
+    """32-bit ids to put around each document; see `packed`."""
+    dropout: float = 0.0
+    seed: int = 0
+    located: bool = False
+    """Give a LOCATED for each token, not only its id."""
+
+    def __post_init__(self) -> None:
+        require_choice("special", self.special, ("match", "text", "error"))
+        require_choice("unknown", self.unknown, ("error", "drop"))
+
+
+def packed(ids: Iterable[int]) -> bytes:
+    return array("I", ids).tobytes()
+
+
+class Rows(NamedTuple):
+    """One block's tokens. Hand them to `Engine.recycle` when done, and their memory serves a later block."""
+
+    tokens: Buffer
+    ends: NDArray[np.int64]
+    """Where each text's tokens end."""
+    unfinished: bool
+    """The last document goes on in the next block."""
+    lost: int
+
+
+class Engine:
+    def __init__(self, spec: Spec, cache_bytes: int = CACHE_BYTES) -> None:
+        self.spec, self.cache_bytes = spec, cache_bytes
+        self.template = template_of(spec.post_processor)
+        texts = [at for at, item in enumerate(self.template.single) if item.sequence is not None]
+        if len(texts) != 1:
+            raise TokenizerFileError("`$.post_processor.single` must name sequence A exactly once")
+        self.before = packed(item.id for item in self.template.single[: texts[0]])
+        self.after = packed(item.id for item in self.template.single[texts[0] + 1 :])
+        tables = model.tables_of(spec)
+        never_joined = tables.seams == model.NEVER
+        self.pipeline = Pipeline(spec, None if spec.model.ignore_merges else never_joined)
+        self._rules = Rules(tables)
+        self._seams = Cuts(never_joined, np.zeros_like(never_joined)).table()
+        self._idle: list[Encoder] = []
+        self._spare: list[Buffer] = []
+        self.lists = Lists(len(spec.model.vocab) + len(spec.added), self._idle, self.before, self.after)
+
+    def job(
+        self, template: bool, special: str, unknown: str, dropout: float | bool | None = None, seed: int | None = None
+    ) -> Job:
+        """A job from the public keyword arguments."""
+        if dropout is True and (dropout := self.spec.model.dropout) is None:
+            raise UsageError("dropout=True takes the file's dropout, but it stores none; give a probability")
+        if not 0 <= (dropout or 0) <= 1:
+            raise UsageError(f"dropout must be between 0 and 1, not {dropout}")
+        seed = int.from_bytes(os.urandom(8)) if dropout and seed is None else (seed or 0) % 2**64
+        before, after = (self.before, self.after) if template else (b"", b"")
+        return Job(special, unknown, before, after, float(dropout or 0), seed)
+
+    def divider(self, job: Job) -> blocks.Divide | None:
+        """Offsets count from a document's start, and dropout draws along it, so those jobs keep documents whole."""
+        return None if job.located or job.dropout else lambda text, start: self.pipeline.divider(text, start)
+
+    @contextlib.contextmanager
+    def _encoder(self) -> Iterator[Encoder]:
+        try:
+            encoder = self._idle.pop()
+        except IndexError:
+            encoder = Encoder(self.pipeline.splitter(), self._rules, self._seams, self.cache_bytes)
+        yield encoder
+        if encoder.scratch_bytes() < 4 * _LARGEST_KEPT:
+            self._idle.append(encoder)
+
+    def encode_block(self, block: Block, job: Job) -> Rows:
+        """Safe to call from any thread."""
+        with self._encoder() as encoder:
+            try:
+                ends, lost, failed = encoder.encode(block.texts, job, block.unfinished)
+            except SurrogateFound as found:
+                raise EncodeError(block.surrogate_problem(found.args[0])) from None
+            if failed >= 0:
+                raise EncodeError(self._explain(encoder, block, failed, job))
+            tokens, encoder.out = encoder.out, Buffer()
+            with contextlib.suppress(IndexError):
+                encoder.out = self._spare.pop()
+        return Rows(tokens, ends.array(np.int64), block.unfinished, lost)
+
+    def recycle(self, rows: Rows) -> None:
+        """No view of the tokens may be left."""
+        if rows.tokens.capacity <= _LARGEST_KEPT and len(self._spare) <= 2 * len(self._idle) + 2:
+            self._spare.append(rows.tokens)
+
+    def encode_texts(self, texts: Iterable[str | bytes], job: Job, threads: int | None = None) -> Iterator[Rows]:
+        numbered = enumerate(blocks.blocks_of(texts, self.divider(job), blocks.BLOCK_BYTES // 2))
+
+        def work(item: tuple[int, Block]) -> Rows:
+            seed = (job.seed + item[0] * 0x9E3779B97F4A7C15) % 2**64
+            return self.encode_block(item[1], dataclasses.replace(job, seed=seed) if job.dropout else job)
+
+        return ordered_map(work, numbered, threads)
+
+    def encode_corpus(
+        self, corpus: Corpus, job: Job, totals: Totals, threads: int | None = None, progress: Progress | None = None
+    ) -> Iterator[Rows]:
+        work = functools.partial(self.encode_block, job=job)
+        return corpus.map(work, self.divider(job), totals=totals, threads=threads, progress=progress, stage="Encoding")
+
+    def total(self, results: Iterable[Rows]) -> int:
+        """The number of tokens."""
+        count = 0
+        for rows in results:
+            count += rows.tokens.size // 4
+            self.recycle(rows)
+        return count
+
+    def collect(self, results: Iterable[Rows]) -> tuple[Buffer, NDArray[np.int64], int]:
+        """All tokens in one buffer, the bounds of each document, and the number of lost symbols."""
+        tokens, bounds, done, lost = Buffer(), [np.zeros(1, np.int64)], 0, 0
+        for rows in results:
+            tokens.extend_with(rows.tokens)
+            bounds.append(rows.ends[: len(rows.ends) - rows.unfinished] + done)
+            done += int(rows.ends[-1]) if len(rows.ends) else 0
+            lost += rows.lost
+            self.recycle(rows)
+        tokens.shrink()
+        return tokens, np.concatenate(bounds), lost
+
+    def batch(self, results: Iterable[Rows]) -> Batch:
+        tokens, bounds, lost = self.collect(results)
+        return Batch(tokens.array(np.uint32), bounds, lost)
+
+    def locate(
+        self, texts: Iterable[str | bytes], job: Job, threads: int | None = None
+    ) -> tuple[NDArray[np.void], NDArray[np.int64]]:
+        """Every token as a LOCATED, with no template, and the bounds of each text's tokens."""
+        job = dataclasses.replace(job, located=True, before=b"", after=b"")
+        tokens, bounds, _ = self.collect(self.encode_texts(texts, job, threads))
+        return tokens.array(LOCATED), bounds
+
+    def _explain(self, encoder: Encoder, block: Block, index: int, job: Job) -> str:
+        """Encode the text that failed again, with offsets, to say where."""
+        data = block.texts[index]
+        text = data.decode(errors="surrogateescape")
+        encoder.encode(Texts([data]), Job("text" if job.special == "text" else "match", "drop", located=True), False)
+        if job.unknown == "error" and (at := encoder.first_lost) >= 0:
+            unknown = self.spec.model.unk_token
+            lacks = "no unknown token" if unknown is None else f"no entry for its unknown token {unknown!r}"
+            repair = "`pairsmith check --fix` adds missing bytes; " if self.spec.byte_level else ""
+            problem = (
+                f"{text[at]!r} (U+{ord(text[at]):04X}) at {_position(block, index, text, at)} has no token, and the "
+                f'tokenizer has {lacks}. {repair}unknown="drop" (--unknown drop) leaves it out, as `tokenizers` does'
+            )
+        elif job.special == "error":
+            special = {token.id: token.content for token in self.spec.added if token.special}
+            token = next(piece for piece in self.pipeline.pieces(data) if piece.added_id in special)
+            problem = (
+                f"the special token {special[token.added_id]!r} is at {_position(block, index, text, token.start)}. "
+                'special="match" encodes it as that token, special="text" as plain text'
+            )
+        else:
+            problem = 'the text has a character with no token. unknown="drop" (--unknown drop) leaves it out'
+        return f"{block.place(index)}: {problem}"
+
+
+def _position(block: Block, index: int, text: str, at: int) -> str:
+    if block.texts.is_continued(index) and not block.offset:  # part of a long document in a file
+        lines = text.count("\n", 0, at)
+        return f"{lines} lines further on" if lines else "that line"
+    return f"character {block.offset + at}"

@@ -1,0 +1,111 @@
+"""The tables that the merger reads, worked out from a spec."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.native.table import Table
+from pairsmith.spec import alphabet
+from pairsmith.spec.model import Spec
+
+NEVER = 0x3FFFFF
+"""The rank of a pair that no merge joins."""
+
+
+@dataclass(frozen=True)
+class Tables:
+    byte_level: bool
+    merges: NDArray[np.uint32]
+    """Left, right and result of each rank."""
+    symbols: NDArray[np.uint32]
+    """[variant, byte or code point] is an id plus one. Variant bit 1 has the subword prefix, bit 2 the suffix."""
+    prefix: bytes
+    suffix: bytes
+    fallbacks: NDArray[np.uint32]
+    """The id, plus one, of each byte's <0xNN> token."""
+    unknown: int
+    fuse_unknown: bool
+    whole: Table | None
+    """Every token by its bytes, if the model looks whole pieces up."""
+    seams: NDArray[np.uint32]
+    """[x, y] is the lowest rank of a merge that joins a token ending in byte x to one starting with byte y."""
+
+
+def tables_of(spec: Spec) -> Tables:
+    model = spec.model
+    prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
+    merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
+    spellings = list(map(alphabet.to_bytes if spec.byte_level else str.encode, model.vocab))
+    symbols = _symbols(spec, prefix, suffix)
+    names = [alphabet.fallback_token(byte) for byte in range(256)]
+    fallbacks = np.array([model.vocab.get(name, -1) + 1 if model.byte_fallback else 0 for name in names], np.uint32)
+    unknown = -1 if model.unk_token is None else model.vocab.get(model.unk_token, -1)
+    whole = None
+    if model.ignore_merges:
+        # Special text that is to stay text must not come back as its token.
+        special = {token.id for token in spec.added if token.special}
+        whole = Table()
+        whole.put_all(
+            pair for pair in zip(spellings, model.vocab.values(), strict=True) if pair[0] and pair[1] not in special
+        )
+    stand_ins = np.array([unknown, *(fallbacks[fallbacks > 0] - 1)])
+    if prefix or suffix or len(set(model.vocab.values())) < len(model.vocab) or np.isin(merges[:, :2], stand_ins).any():
+        seams = np.zeros((256, 256), np.uint32)  # tokens do not spell the text that they cover
+    else:
+        seams = _seams(spec, merges, spellings, symbols[0], complete=bool(fallbacks.all()))
+    return Tables(
+        spec.byte_level,
+        merges,
+        symbols,
+        prefix.encode(),
+        suffix.encode(),
+        fallbacks,
+        unknown,
+        model.fuse_unk,
+        whole,
+        seams,
+    )
+
+
+def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:
+    vocab = spec.model.vocab
+    affixes = [("", ""), (prefix, ""), ("", suffix), (prefix, suffix)] if prefix or suffix else [("", "")]
+    if spec.byte_level:
+        return np.array(
+            [[vocab.get(a + symbol + b, -1) + 1 for symbol in alphabet.SYMBOLS] for a, b in affixes], np.uint32
+        )
+    found = [
+        (variant, ord(token[len(a)]), id_ + 1)
+        for variant, (a, b) in enumerate(affixes)
+        for token, id_ in vocab.items()
+        if len(token) == len(a) + 1 + len(b) and token.startswith(a) and token.endswith(b)
+    ]
+    variants, points, ids = np.array(found, np.int64).reshape(-1, 3).T
+    symbols = np.zeros((len(affixes), points.max(initial=255) + 1), np.uint32)
+    symbols[variants, points] = ids
+    return symbols
+
+
+def _seams(
+    spec: Spec,
+    merges: NDArray[np.uint32],
+    spellings: list[bytes | None],
+    symbols: NDArray[np.uint32],
+    *,
+    complete: bool,
+) -> NDArray[np.uint32]:
+    ids = np.fromiter(spec.model.vocab.values(), np.int64, len(spellings))
+    first, last = np.zeros((2, ids.max(initial=0) + 1), np.int64)
+    first[ids] = [text[0] if text else 0 for text in spellings]
+    last[ids] = [text[-1] if text else 0 for text in spellings]
+    seams = np.full(256 * 256, NEVER, np.uint32)
+    np.minimum.at(seams, last[merges[:, 0]] * 256 + first[merges[:, 1]], np.arange(len(merges), dtype=np.uint32))
+    grid = seams.reshape(256, 256)
+    if not spec.byte_level:
+        grid[:, 0x80:0xC0] = 0
+    if not complete:
+        # Unknown symbols fuse, or are dropped so that their neighbours meet.
+        doubtful = (symbols[:256] == 0) | (not spec.byte_level and np.arange(256) >= 128)
+        grid[doubtful] = grid[:, doubtful] = 0
+    return grid

@@ -1,0 +1,33 @@
+cimport cython
+from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.types cimport *
+
+cdef u64 hash_bytes(p_u8 key, i64 size, u64 seed) noexcept nogil
+cdef p_u8 key_of(p_Record record) noexcept nogil
+cdef p_u32 value_of(p_Record record) noexcept nogil
+
+
+@cython.final
+cdef class Table:
+    cdef Buffer index
+    cdef Buffer arena
+    cdef u64 seed
+    cdef i64 slot_count
+    cdef readonly i64 count
+    cdef readonly i64 longest
+
+    cdef int clear(self) except -1 nogil
+    cdef int trim(self, i64 limit) except -1 nogil
+    cpdef i64 memory(self) noexcept nogil
+    cdef p_Record following(self, p_Record record) noexcept nogil
+    cdef p_Record find(self, p_u8 key, i64 size) noexcept nogil
+    cdef p_u32 insert(self, p_u8 key, i64 size, i64 words) except NULL nogil
+    cdef int add(self, p_u8 key, i64 size, u64 amount) except -1 nogil
+    cdef void prepare(self, p_Keys keys) noexcept nogil
+    cdef i64 gather(self, p_Keys keys, i64 first, Buffer out) except -1 nogil
+    cdef i64 tally(self, p_Keys keys, i64 first) except -1 nogil
+
+    cdef p_Record _probe(self, p_u8 key, i64 size, u64 hashed) noexcept nogil
+    cdef p_u32 _insert(self, p_u8 key, i64 size, u64 hashed, i64 words) except NULL nogil
+    cdef void _link(self, u64 hashed, p_Record record) noexcept nogil
+    cdef int _reindex(self, i64 slot_count) except -1 nogil

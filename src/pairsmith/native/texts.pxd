@@ -1,0 +1,19 @@
+cimport cython
+from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.types cimport *
+
+cdef int view_text(object text, p_TextView view) except -1
+cdef bint copy_text(p_TextView view, Buffer target) except -1 nogil
+
+
+@cython.final
+cdef class Texts:
+    cdef Buffer views
+    cdef list owners
+    cdef readonly i64 count
+    cdef readonly i64 length
+    cdef public i64 bytes_read
+
+    cdef p_TextView view(self, i64 index) noexcept nogil
+    cdef p_TextView _push(self, p_u8 data, i64 length) except NULL nogil
+    cdef int load(self, i64 index, Buffer target) except -1 nogil

@@ -1,0 +1,1 @@
+"""A training run: from a corpus and options to a tokenizer, its files and its report."""

@@ -1,0 +1,1 @@
+"""What a tokenizer is: frozen data, and the file formats that read and write it."""

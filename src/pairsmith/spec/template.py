@@ -1,0 +1,64 @@
+"""Every kind of post-processor, reduced to one form: what goes around one text, and around a pair."""
+
+from typing import NamedTuple
+
+from pairsmith.errors import TokenizerFileError
+from pairsmith.spec import components as parts
+
+
+class Item(NamedTuple):
+    """One of the texts (`sequence` 0 or 1), or one fixed token (`sequence` None)."""
+
+    sequence: int | None
+    type_id: int
+    id: int = 0
+    token: str = ""
+
+
+class Template(NamedTuple):
+    single: tuple[Item, ...] = (Item(0, 0),)
+    pair: tuple[Item, ...] = (Item(0, 0), Item(1, 1))
+
+
+def template_of(processor: parts.PostProcessor | None) -> Template:
+    """The template that a post-processor applies. Its effect on offsets is not part of it."""
+    found = [part for part in parts.flatten(processor) if not isinstance(part, parts.ByteLevel)]
+    if len(found) > 1:
+        raise TokenizerFileError("`$.post_processor` has more than one template, which is not supported")
+    match found:
+        case [parts.TemplateProcessing() as given]:
+            if any(item.sequence and item.sequence.id == "B" for item in given.single):
+                raise TokenizerFileError("`$.post_processor.single` names sequence B, but has only one text")
+            return Template(_items(given.single, given), _items(given.pair, given))
+        case [parts.RobertaProcessing(sep=sep, cls=cls) | parts.BertProcessing(sep=sep, cls=cls) as given]:
+            start, end = Item(None, 0, cls[1], cls[0]), Item(None, 0, sep[1], sep[0])
+            roberta = isinstance(given, parts.RobertaProcessing)
+            second = (end, Item(1, 0), end) if roberta else (Item(1, 1), end._replace(type_id=1))
+            return Template((start, Item(0, 0), end), (start, Item(0, 0), end, *second))
+    return Template()
+
+
+def _items(items: tuple[parts.TemplateItem, ...], processor: parts.TemplateProcessing) -> tuple[Item, ...]:
+    result = []
+    for item in items:
+        if item.sequence:
+            result.append(Item("AB".index(item.sequence.id), item.sequence.type_id))
+        elif item.special:
+            entry = processor.special_tokens.get(item.special.id)
+            if entry is None or len(entry.ids) != len(entry.tokens):
+                raise TokenizerFileError(
+                    f"the template names {item.special.id!r}, which `$.post_processor.special_tokens` does not define"
+                )
+            result += [Item(None, item.special.type_id, *token) for token in zip(entry.ids, entry.tokens, strict=True)]
+    return tuple(result)
+
+
+def surrounding(before: list[tuple[str, int]], after: list[tuple[str, int]]) -> parts.TemplateProcessing:
+    """A post-processor that puts these tokens, given as text and id, around each text."""
+
+    def around(sequence: str, type_id: int) -> tuple[parts.TemplateItem, ...]:
+        start, end = ([parts.TemplateItem(special=parts.Slot(t, type_id)) for t, _ in side] for side in (before, after))
+        return (*start, parts.TemplateItem(parts.Slot(sequence, type_id)), *end)
+
+    table = {text: parts.TemplateTokens(text, (id_,), (text,)) for text, id_ in before + after}
+    return parts.TemplateProcessing(around("A", 0), around("A", 0) + around("B", 1), table)

@@ -1,0 +1,32 @@
+from pairsmith.native.types cimport *
+
+# What a Range holds if it is not an added token's id.
+cdef enum:
+    TEXT = -1
+    OPENING = -2  # text at the very start of a document
+    CONTINUATION = -3  # text that goes on from an earlier part of the document, so that it takes no prefix
+
+cdef enum:
+    MATCH_SPECIAL = 0
+    SPECIAL_AS_TEXT = 1
+
+# In a table of cuts, for a pair of bytes.
+cdef enum:
+    CUT_BETWEEN = 1
+    CUT_BEFORE = 2
+
+cdef struct Range:
+    i64 start
+    i64 end
+    i64 kind
+ctypedef Range* p_Range
+
+# A text on its way through the steps. Each step points it at its own result.
+cdef struct Sheet:
+    p_u8 text
+    p_Range ranges
+    i64 count
+    p_u32 origins  # for each byte, the character of the document that it came from; NULL if nobody asks
+    int special
+    bint saw_special
+ctypedef Sheet* p_Sheet

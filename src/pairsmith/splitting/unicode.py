@@ -1,0 +1,107 @@
+"""Sets of code points, and the pinned Unicode 16 tables (written by tools/make_unicode.py).
+
+A set is a sorted tuple of bounds, (start, end, start, end, ...), with exclusive ends: `a-c` is (97, 100).
+"""
+
+import functools
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+CharSet = tuple[int, ...]
+LIMIT = 0x110000
+ANY: CharSet = (0, LIMIT)
+
+
+def ranges(chars: CharSet) -> list[tuple[int, int]]:
+    return list(zip(chars[::2], chars[1::2], strict=True))
+
+
+def union(*sets: CharSet) -> CharSet:
+    bounds: list[int] = []
+    for start, end in sorted(span for chars in sets for span in ranges(chars)):
+        if bounds and start <= bounds[-1]:
+            bounds[-1] = max(end, bounds[-1])
+        else:
+            bounds += start, end
+    return tuple(bounds)
+
+
+def complement(chars: CharSet) -> CharSet:
+    return tuple(sorted({*chars} ^ {0, LIMIT}))
+
+
+def intersection(left: CharSet, right: CharSet) -> CharSet:
+    return complement(union(complement(left), complement(right)))
+
+
+def of(characters: Iterable[str]) -> CharSet:
+    return union(*((ord(character), ord(character) + 1) for character in characters))
+
+
+def contains(chars: CharSet, character: str) -> bool:
+    return bisect_right(chars, ord(character)) % 2 == 1
+
+
+@functools.cache
+def _raw_tables() -> dict[str, msgspec.Raw]:
+    return msgspec.json.decode(Path(__file__).with_name("unicode16.json").read_bytes(), type=dict[str, msgspec.Raw])
+
+
+@functools.cache
+def table(name: str) -> Any:
+    """`lowercase` and `casefold` (character to text), `scripts` (names), `aliases`, `sets` or `unstable`."""
+    return msgspec.json.decode(_raw_tables()[name], type=dict[str, msgspec.Raw] if name == "sets" else Any)
+
+
+@functools.cache
+def named(name: str) -> CharSet:
+    """The set of a general category, script, binary property or POSIX class. KeyError if there is none."""
+    key = re.sub(r"[ _-]", "", name.lower())
+    match key:
+        case "any":
+            return ANY
+        case "ascii":
+            return (0, 128)
+        case "alpha" | "upper" | "lower" | "space":
+            return named({"alpha": "alphabetic", "space": "whitespace"}.get(key, key + "case"))
+        case "alnum":
+            return union(named("alpha"), named("Nd"))
+        case "word":
+            return union(named("alnum"), named("M"), named("Pc"))
+        case "blank":
+            return union(named("Zs"), of("\t"))
+        case "xdigit":
+            return of("0123456789abcdefABCDEF")
+        case "graph":
+            return complement(union(named("space"), named("Cc"), named("Cn"), named("Cs")))
+        case "print":
+            return union(named("graph"), named("Z"), of("\x85"))
+    return msgspec.json.decode(table("sets")[table("aliases").get(key, key)], type=CharSet)
+
+
+@functools.cache
+def _case_groups() -> dict[str, str]:
+    groups: dict[str, str] = {}
+    for character, folded in table("casefold").items():
+        groups[folded] = groups.get(folded, folded if len(folded) == 1 else "") + character
+    return groups
+
+
+def fold(character: str) -> str:
+    folded: str = table("casefold").get(character, character)
+    return folded
+
+
+def folding_to(text: str) -> CharSet:
+    """The characters whose case folding is `text`: "k" gives k, K and the Kelvin sign; "ss" gives both sharp s."""
+    return of(_case_groups().get(text, text if len(text) == 1 else ""))
+
+
+def ignoring_case(chars: CharSet) -> CharSet:
+    groups = (group for group in _case_groups().values() if any(contains(chars, member) for member in group))
+    return union(chars, of("".join(groups)))

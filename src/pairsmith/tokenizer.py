@@ -1,0 +1,255 @@
+"""The one public class."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+
+from pairsmith.corpus.corpus import Corpus, Paths, Progress, Totals
+from pairsmith.corpus.options import Reading
+from pairsmith.encoding.batch import Batch
+from pairsmith.encoding.decoding import Decoder, DecodeStream
+from pairsmith.encoding.engine import Engine
+from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
+from pairsmith.output import StrPath, write_files
+from pairsmith.spec import loading, tokenizer_json
+from pairsmith.spec.damage import damage_of
+from pairsmith.spec.model import Spec
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Ids = Iterable[int] | NDArray[np.integer[Any]]
+
+Special = Literal["match", "text", "error"]
+Unknown = Literal["error", "drop"]
+
+
+class Tokenizer:
+    """A BPE tokenizer, from `pairsmith.load` or `pairsmith.train`.
+
+    It never changes, so threads can share it; it pickles, and works after a fork. The examples are with GPT-2.
+    """
+
+    def __init__(self, spec: Spec, name: str = "tokenizer") -> None:
+        self.spec = spec
+        self.name = name
+        """Where it came from, for reports."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer, (self.spec, self.name)
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer {self.name!r}: {self.vocab_size:,} tokens>"
+
+    @cached_property
+    def engine(self) -> Engine:
+        """The compiled form, for pairsmith's own workflows."""
+        try:
+            return Engine(self.spec)
+        except TokenizerFileError as error:
+            raise type(error)(f"{self.name}: {error}") from None
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        """Likewise."""
+        changes = self.spec.normalizer and any(token.normalized for token in self.spec.added)
+        normalized = self.engine.pipeline.normalized_tokens if changes else {}
+        return Decoder(self.spec, {token.id: text for text, token in normalized.items()})
+
+    def encode(
+        self,
+        text: str | bytes,
+        template: bool = True,
+        special: Special = "match",
+        unknown: Unknown = "error",
+        *,
+        dropout: float | bool | None = None,
+        seed: int | None = None,
+    ) -> list[int]:
+        """The ids of a text. Nothing is cut or padded, whatever the file stores.
+
+        >>> tok.encode("Hello world")
+        [15496, 995]
+
+        `template` adds the tokens that the file puts around a text, such as BOS.
+        `special` says what a special token's text in the input is: that token, plain text, or an error.
+        `unknown` says what a character with no token is, if there is no unknown token: an error, or left out.
+        `dropout` skips each merge with this probability (True: the file's), repeatably if there is a `seed`.
+        """
+        ids: list[int] | None = None if dropout else self.engine.lists.encode(text, template, special, unknown)
+        if ids is None:
+            return self.encode_batch([text], template, special, unknown, dropout=dropout, seed=seed).tolist()[0]
+        return ids
+
+    def encode_batch(
+        self,
+        texts: Iterable[str | bytes],
+        template: bool = True,
+        special: Special = "match",
+        unknown: Unknown = "error",
+        *,
+        dropout: float | bool | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+    ) -> Batch:
+        """Like `encode`, for many texts, on all cores.
+
+        >>> tok.encode_batch(["Hello world", "Hi"]).tolist()
+        [[15496, 995], [17250]]
+        """
+        job = self.engine.job(template, special, unknown, dropout, seed)
+        return self.engine.batch(self.engine.encode_texts(texts, job, threads))
+
+    def encode_files(
+        self,
+        paths: Paths,
+        separator: str | None = None,
+        *,
+        template: bool = False,
+        special: Special = "text",
+        unknown: Unknown = "error",
+        threads: int | None = None,
+        progress: Progress | None = None,
+        **reading: Any,
+    ) -> Batch:
+        """The ids of a corpus, one row a document. Documents are plain text: no template, no special tokens.
+
+        `reading` takes `lines`, `text_field`, `encoding`, `errors` and `input_format`.
+        """
+        corpus, totals = Corpus.of(paths, separator=separator, **reading), Totals()
+        job = self.engine.job(template, special, unknown)
+        batch = self.engine.batch(self.engine.encode_corpus(corpus, job, totals, threads, progress))
+        totals.warn_of_repairs()
+        return batch
+
+    def count(
+        self, text: str | bytes, template: bool = True, special: Special = "match", unknown: Unknown = "error"
+    ) -> int:
+        """`len(tok.encode(text))`, in bounded memory."""
+        if len(text) < 4096:
+            return len(self.encode(text, template, special, unknown))
+        return self.engine.total(self.engine.encode_texts([text], self.engine.job(template, special, unknown)))
+
+    def count_files(
+        self,
+        paths: Paths,
+        *,
+        template: bool = False,
+        special: Special = "text",
+        unknown: Unknown = "error",
+        threads: int | None = None,
+        progress: Progress | None = None,
+        **reading: Unpack[Reading],
+    ) -> dict[str, int]:
+        """The `tokens`, `documents`, `bytes` and `files` of a corpus, read as by `encode_files` in bounded memory."""
+        corpus, totals = Corpus.of(paths, **reading), Totals()
+        job = self.engine.job(template, special, unknown)
+        tokens = self.engine.total(self.engine.encode_corpus(corpus, job, totals, threads, progress))
+        totals.warn_of_repairs()
+        return {"tokens": tokens, **vars(totals)}
+
+    def decode(self, ids: Ids, skip_special: bool = False) -> str:
+        """The text of some ids. Bytes that are not UTF-8 become U+FFFD.
+
+        >>> tok.decode([15496, 995])
+        'Hello world'
+        """
+        return self.decoder.decode(ids, skip_special)
+
+    def decode_bytes(self, ids: Ids, skip_special: bool = False) -> bytes:
+        """Like `decode`, but parts of characters stay as they are."""
+        return self.decoder.decode_bytes(ids, skip_special)
+
+    def decode_batch(self, rows: Iterable[Ids], skip_special: bool = False) -> list[str]:
+        """The text of each row of a batch, a two-dimensional array or a list of lists."""
+        texts: list[str] = []
+        try:
+            texts.extend(self.decoder.decode(row, skip_special) for row in rows)
+        except DecodeError as error:
+            raise DecodeError(f"row {len(texts)}: {error}") from None
+        return texts
+
+    def decode_stream(self, skip_special: bool = False) -> DecodeStream:
+        """A decoder for ids that arrive one by one: call `step(id)` for each, and `flush()` at the end."""
+        return DecodeStream(self.decoder, skip_special)
+
+    @property
+    def vocab_size(self) -> int:
+        """The highest id plus one: the rows that an embedding matrix needs."""
+        return len(self.spec.tokens)
+
+    @property
+    def vocab(self) -> dict[str, int]:
+        """Each token, as the file spells it, with its id."""
+        return dict(self.spec.ids)
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        return {token.content: token.id for token in self.spec.added if token.special}
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Such as {"eos_token": "<|endoftext|>"}, from tokenizer_config.json."""
+        return dict(self.spec.roles)
+
+    def token_to_id(self, token: str) -> int | None:
+        """The id of a token as the file spells it ("Ġworld"), or None."""
+        return self.spec.ids.get(token)
+
+    def id_to_token(self, id: int) -> str:
+        token = self.spec.tokens[id] if 0 <= id < self.vocab_size else None
+        if token is None:
+            raise DecodeError(f"id {id} is not in the vocabulary, whose ids end at {self.vocab_size - 1}")
+        return token
+
+    def pieces(self, text: str) -> list[str]:
+        """How a text is normalized and split before any merge.
+
+        >>> tok.pieces("It's 2024")
+        ['It', "'s", ' 2024']
+        """
+        return [piece.data.decode(errors="replace") for piece in self.engine.pipeline.pieces(text)]
+
+    def with_special_tokens(self, tokens: Iterable[str]) -> Tokenizer:
+        """A copy with more special tokens, at new ids after the last. Every old id stays."""
+        texts = [tokens] if isinstance(tokens, str) else list(tokens)
+        if not all(texts):
+            raise UsageError("a special token is empty")
+        return Tokenizer(self.spec.with_special_tokens(texts), self.name)
+
+    def save(self, folder: StrPath, *, force: bool = False) -> None:
+        """Write tokenizer.json (format 1.0) and tokenizer_config.json. `force` replaces them if they exist."""
+        write_files(folder, tokenizer_json.write(self.spec), force=force)
+
+
+def load(
+    source: StrPath,
+    *,
+    preset: str | None = None,
+    pattern: str | None = None,
+    special_tokens: Mapping[str, int] | None = None,
+) -> Tokenizer:
+    """Load a tokenizer from a file, a folder or a Hugging Face hub name.
+
+    >>> tok = pairsmith.load("openai-community/gpt2")
+    >>> tok = pairsmith.load("cl100k.tiktoken", preset="cl100k", special_tokens={"<|endoftext|>": 100257})
+
+    A tiktoken rank file stores no pattern, so it needs `preset` or `pattern` (in tiktoken's spelling).
+    """
+    spec = loading.read_spec(source, preset=preset, pattern=pattern, special_tokens=special_tokens)
+    try:
+        spec.merge_ids  # noqa: B018
+    except TokenizerFileError as error:
+        raise TokenizerFileError(f"{source}: {error}") from None
+    if damage := damage_of(spec):
+        warn(f"{source}: {'; '.join(damage)}. `pairsmith check` explains, and with --fix repairs")
+    return Tokenizer(spec, str(Path(source)))
+
+
+def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:
+    """Workflows take a tokenizer, or anything that `load` takes."""
+    return tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)

@@ -1,0 +1,1 @@
+"""Documents to counts, and counts to a spec."""

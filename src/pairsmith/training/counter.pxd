@@ -1,0 +1,16 @@
+cimport cython
+from pairsmith.native.table cimport Table
+from pairsmith.native.types cimport *
+from pairsmith.splitting.splitter cimport Splitter
+
+
+@cython.final
+cdef class Counter:
+    cdef Splitter splitter
+    cdef Table spans
+    cdef readonly Table pieces
+    cdef Keys keys
+
+    cdef int _segment(self, p_u8 text, i64 size) except -1 nogil
+    cdef int _split(self, p_u8 text, i64 size, u64 count) except -1 nogil
+    cdef int _split_spans(self) except -1 nogil

@@ -1,0 +1,45 @@
+"""Texts and outside readers that many tests use."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pairsmith
+
+SUITE = {
+    path.stem: path.read_text(encoding="utf-8")
+    for path in sorted(Path(pairsmith.__file__).parent.glob("evaluation/suite/*/*.txt"))
+}
+"""The built-in passages: 19 languages, code and numbers."""
+
+_BITS = [
+    *"aaabbcdestlmrvABSTZ   \n\n\r\t0123456789'.,!-_/<>|",
+    *("'s", "'LL", "'ſ", "  ", "\r\n", "the", " the", "ing", "2024", "<|endoftext|>", "<s>", "▁"),
+    *"éßİıǅΣжЖאعकािि्中文あ한ก้²½Ⅷ٣’—，。\u0301\u0323\u00a0\u0085\u2003\u3000\u200d\x1c\x00🙂𝒜",
+]
+
+
+def random_text(rng, longest=30):
+    """Short, and dense in the characters that patterns and normalizers treat specially."""
+    return "".join(rng.choices(_BITS, k=rng.randint(0, longest)))
+
+
+def run_with(packages, script, data):
+    """Run a script that has `data`, and prints JSON, with other packages first on the path."""
+    code = f"import json, sys\ndata = json.load(sys.stdin)\n{script}"
+    env = os.environ | {"PYTHONPATH": str(packages)}
+    done = subprocess.run([sys.executable, "-c", code], input=json.dumps(data), env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def ids_in_tokenizers_1(packages, path, texts):
+    """The ids that `tokenizers` 1.0.1 gives; `packages` is `fetch(outside.tokenizers_1)`."""
+    script = (
+        "import tokenizers; assert tokenizers.__version__.startswith('1.')\n"
+        "compiled = tokenizers.Tokenizer.from_file(data[0]).compile()\n"
+        "print(json.dumps([list(row.ids) for row in compiled.encode_batch(data[1], truncation=None)]))"
+    )
+    return run_with(packages, script, [str(path), texts])
