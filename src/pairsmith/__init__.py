@@ -18,14 +18,28 @@ _HOMES = {
     "Batch": "encoding.batch",
     "DecodeStream": "encoding.decoding",
     "Tokenizer": "tokenizer",
+    "check": "checks.api",
+    "evaluate": "evaluation.api",
+    "export": "exports.api",
+    "extend": "adaptation.api",
     "load": "tokenizer",
+    "pack": "shards.api",
+    "prune": "adaptation.api",
+    "tally": "runs.tallying",
     "train": "runs.api",
 }
 
 if TYPE_CHECKING:
+    from pairsmith.adaptation.api import extend as extend
+    from pairsmith.adaptation.api import prune as prune
+    from pairsmith.checks.api import check as check
     from pairsmith.encoding.batch import Batch as Batch
     from pairsmith.encoding.decoding import DecodeStream as DecodeStream
+    from pairsmith.evaluation.api import evaluate as evaluate
+    from pairsmith.exports.api import export as export
     from pairsmith.runs.api import train as train
+    from pairsmith.runs.tallying import tally as tally
+    from pairsmith.shards.api import pack as pack
     from pairsmith.tokenizer import Tokenizer as Tokenizer
     from pairsmith.tokenizer import load as load
 else:
