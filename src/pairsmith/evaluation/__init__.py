@@ -1,0 +1,1 @@
+"""Measuring tokenizers on a suite of texts, and saying what the figures mean."""

@@ -1,0 +1,126 @@
+"""Counts for each text of a suite. Everything else is a ratio of their sums."""
+
+import functools
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.encoding.engine import LOCATED, Job
+from pairsmith.evaluation import characters
+from pairsmith.evaluation.vocabulary import BLANK, PARTIAL, SHORT, UNKNOWN, Vocabulary
+from pairsmith.spec import patterns
+from pairsmith.spec.model import Model, Spec
+from pairsmith.splitting.pipeline import Pipeline
+from pairsmith.tokenizer import Tokenizer
+
+Ints = NDArray[np.int64]
+Counts = dict[str, Ints]
+"""Each array has one number for each text."""
+
+_CHUNK_CHARS = 1 << 18
+
+
+class Chunk:
+    """Some texts of one group, laid end to end with a line end after each, and what no tokenizer changes of them."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self.texts = texts
+        lengths = np.array([len(text) for text in texts], np.int64)
+        self.bounds = np.concatenate(([0], np.cumsum(lengths + 1)))
+        classes = characters.classes()[characters.code_points("\n".join(texts) + "\n")]
+        self.word_starts, self.word_ends = _runs(classes & characters.LETTER > 0)
+        self.counts: Counts = {
+            "chars": lengths,
+            "bytes": np.array([len(text.encode()) for text in texts], np.int64),
+            "words": per_text(_runs(classes & characters.SPACE == 0)[0], self.bounds),
+            "letter_words": per_text(self.word_starts, self.bounds),
+        }
+        for name, flag in (
+            ("letters", characters.LETTER),
+            ("marks", characters.MARK),
+            ("unspaced", characters.UNSPACED),
+        ):
+            self.counts[name] = per_text(np.flatnonzero(classes & flag), self.bounds)
+
+
+class Located(NamedTuple):
+    tokens: NDArray[np.void]
+    bounds: Ints
+    lost: int
+
+
+def chunks_of(texts: list[str]) -> Iterator[list[str]]:
+    ends = np.cumsum([len(text) for text in texts])
+    cuts = np.flatnonzero(np.diff(ends // _CHUNK_CHARS)) + 1
+    return (texts[start:end] for start, end in pairwise([0, *cuts.tolist(), len(texts)]))
+
+
+def locate(tok: Tokenizer, texts: list[str]) -> Located:
+    """As a corpus is read: no template, no special tokens, nothing cut. What has no token is counted and left out."""
+    job = Job(unknown="drop", located=True)
+    tokens, bounds, lost = tok.engine.collect(tok.engine.encode_texts(texts, job, 1))
+    return Located(tokens.array(LOCATED), bounds, lost)
+
+
+def count_tokens(tok: Tokenizer, vocabulary: Vocabulary, chunk: Chunk) -> tuple[Counts, NDArray[np.uint32]]:
+    """One tokenizer's counts, and its ids."""
+    tokens, bounds, lost = locate(tok, chunk.texts)
+    ids = np.ascontiguousarray(tokens["id"])
+    flags = vocabulary.flags.take(ids)
+    spans = zip(chunk.texts, pairwise(bounds.tolist()), strict=True)
+    counts = {
+        "tokens": np.diff(bounds),
+        "pieces": count_pieces(tok.engine.pipeline, chunk.texts) if lost else _pieces_seen(tokens, bounds),
+        "whole_words": per_text(_whole_words(chunk, tokens, bounds, flags), chunk.bounds),
+        "changed": np.array([tok.decode(ids[start:end]) != text for text, (start, end) in spans], np.int64),
+        "lost": np.zeros(len(chunk.texts), np.int64),
+    }
+    counts["lost"][0] = lost  # only the sum is known
+    for name, flag in (("short", SHORT), ("partial", PARTIAL), ("unknown", UNKNOWN)):
+        counts[name] = per_text(np.flatnonzero(flags & flag), bounds)
+    return counts, ids
+
+
+def count_pieces(pipeline: Pipeline, texts: list[str]) -> Ints:
+    splitter = pipeline.splitter()
+    return np.array([len(splitter.split(text.encode(), True)) for text in texts], np.int64)
+
+
+@functools.cache
+def multilingual_pipeline() -> Pipeline:
+    pre_tokenizer = patterns.byte_level_pre_tokenizer(patterns.MULTILINGUAL)
+    return Pipeline(Spec(model=Model(vocab={}, merges=[]), pre_tokenizer=pre_tokenizer))
+
+
+def per_text(positions: NDArray[Any], bounds: Ints) -> Ints:
+    """How many of the sorted positions lie between each two bounds."""
+    return np.diff(np.searchsorted(positions, bounds))
+
+
+def _runs(mask: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+    """Where each run of true values starts and ends. The last value is false."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False))
+    return edges[::2], edges[1::2]
+
+
+def _pieces_seen(tokens: NDArray[np.void], bounds: Ints) -> Ints:
+    """If nothing is lost every piece has a token, so a text's last token is in its last piece."""
+    pieces = np.zeros(len(bounds) - 1, np.int64)
+    filled = np.diff(bounds) > 0
+    pieces[filled] = tokens["word"][bounds[1:][filled] - 1] + 1
+    return pieces
+
+
+def _whole_words(chunk: Chunk, tokens: NDArray[np.void], bounds: Ints, flags: NDArray[np.uint8]) -> Ints:
+    """The starts of the words that one token covers and no other touches."""
+    shift = np.repeat(chunk.bounds[:-1].astype(np.uint32), np.diff(bounds))
+    # A space that the tokenizer puts before a text has the offsets of the first letter.
+    kept = flags & (BLANK | UNKNOWN) == 0
+    beyond = np.full(2, chunk.bounds[-1], np.uint32)
+    starts, ends = (np.concatenate(((tokens[edge] + shift)[kept], beyond)) for edge in ("start", "end"))
+    first = np.searchsorted(ends, chunk.word_starts.astype(np.uint32), "right")
+    covered = (starts[first] <= chunk.word_starts) & (ends[first] >= chunk.word_ends)
+    return chunk.word_starts[covered & (starts[first + 1] >= chunk.word_ends)]

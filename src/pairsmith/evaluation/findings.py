@@ -1,0 +1,157 @@
+"""What one tokenizer's figures mean, in plain words, with the option that helps. Backticks mark code."""
+
+from collections.abc import Iterator
+
+from pairsmith.evaluation.languages import SAMPLES, label, listed
+from pairsmith.evaluation.schema import Finding, Overall, Result, Row
+
+AT_CEILING = 0.85
+_COSTLY = 2.0
+_MANY_PARTS = 0.1
+_LEVELS = ("problem", "warning", "note")
+
+
+def findings_of(result: Result) -> list[Finding]:
+    """The gravest first."""
+    rows = result.rows
+    found = [*_losses(rows), *_ceilings(rows), *_costs(rows), *_partial_characters(rows), *_length_limit(result)]
+    found += [*_numbers_and_code(result.overall), *_room(result)] if result.overall else _earlier_report(result)
+    return sorted(found, key=lambda finding: _LEVELS.index(finding.level))
+
+
+def _losses(rows: dict[str, Row]) -> Iterator[Finding]:
+    worst_first = sorted(rows, key=lambda name: -rows[name].missing_ratio)
+    if names := [name for name in worst_first if rows[name].lost_symbols]:
+        text = (
+            f"Text is lost in {listed(names)}: {sum(row.lost_symbols or 0 for row in rows.values()):,} symbols have "
+            "no token, which makes the token counts look better than they are. `pairsmith check --fix` adds missing "
+            "bytes; a byte-level preset with `--alphabet full` loses nothing."
+        )
+        yield Finding("lost", "problem", text, names)
+    if names := [name for name in worst_first if rows[name].unknown_tokens]:
+        text = (
+            f"The unknown token stands in for text in {listed(names)}, "
+            f"{sum(row.unknown_tokens or 0 for row in rows.values()):,} times. A byte-level preset with "
+            "`--alphabet full` has a token for everything."
+        )
+        yield Finding("unknown", "problem", text, names)
+    if names := [name for name, row in rows.items() if row.round_trips is False and not row.missing]:
+        text = (
+            f"Decoding does not give back the exact text in {listed(names)}. A normalizer, a prefix space, dropped "
+            "whitespace or a wrong decoder does that; `pairsmith check` says which."
+        )
+        yield Finding("round_trip", "warning", text, names)
+
+
+def _ceilings(rows: dict[str, Row]) -> Iterator[Finding]:
+    reached, capped, full = [], [], []
+    for name, row in rows.items():
+        ceiling, better = row.ceiling_chars_per_token, row.multilingual_ceiling_chars_per_token or 0
+        if not ceiling or not row.chars_per_token or row.missing_ratio > 0.01:
+            continue
+        at_ceiling = row.chars_per_token >= AT_CEILING * ceiling
+        if better > 1.25 * ceiling and at_ceiling:
+            reached.append(name)
+        elif better > 1.25 * ceiling:
+            capped.append(name)
+        elif at_ceiling and name not in SAMPLES:
+            full.append(name)
+    for name in reached[:3]:
+        text = f"{label(name)} is at this pattern's ceiling; {_raises(rows[name])} characters a token."
+        yield Finding("ceiling", "warning", text, [name])
+    if names := sorted(reached[3:] + capped, key=lambda name: rows[name].ceiling_chars_per_token or 0):
+        text = (
+            f"This pattern cuts the words of {listed(names)} at their vowel signs, which sets a ceiling that no "
+            f"vocabulary can pass. For {label(names[0])}, {_raises(rows[names[0]])} characters a token."
+        )
+        yield Finding("marks", "warning", text, names)
+    if full:
+        text = (
+            f"In {listed(full)}, nearly every piece is one token already, so more vocabulary gains little there. "
+            "`--superwords` lets tokens span spaces."
+        )
+        yield Finding("saturated", "note", text, full)
+
+
+def _raises(row: Row) -> str:
+    before, after = row.ceiling_chars_per_token, row.multilingual_ceiling_chars_per_token
+    return f"`--preset multilingual` raises it from {before:.1f} to {after:.1f}"
+
+
+def _costs(rows: dict[str, Row]) -> Iterator[Finding]:
+    costs = {name: row.tokens_relative_to_english or 0 for name, row in rows.items()}
+    if names := sorted((name for name in costs if costs[name] >= _COSTLY), key=lambda name: -costs[name]):
+        others = f"; {listed(names[1:])} {'take' if names[2:] else 'takes'} twice or more" if names[1:] else ""
+        text = (
+            f"{label(names[0])} takes {costs[names[0]]:.1f} times the tokens of English for the same sentences"
+            f"{others}. Train on more such text, or with `--fair`; `pairsmith extend` adds tokens to an existing "
+            "tokenizer."
+        )
+        yield Finding("cost", "warning", text, names)
+
+
+def _partial_characters(rows: dict[str, Row]) -> Iterator[Finding]:
+    shares = {name: row.partial_character_ratio or 0 for name, row in rows.items() if name not in SAMPLES}
+    if names := sorted((name for name in shares if shares[name] >= _MANY_PARTS), key=lambda name: -shares[name]):
+        others = f", and so are a tenth or more in {listed(names[1:])}" if names[1:] else ""
+        text = (
+            f"{shares[names[0]]:.0%} of the tokens in {label(names[0])} are parts of characters{others}. More text "
+            "in those scripts helps, and `--whole-characters` keeps merges from straddling two characters."
+        )
+        yield Finding("partial_characters", "warning", text, names)
+
+
+def _length_limit(result: Result) -> Iterator[Finding]:
+    longest = max(result.overall.tokens_by_length, default=0) if result.overall else result.max_token_length_chars
+    wide = [name for name, row in result.rows.items() if row.bytes > 2.4 * row.chars and row.words * 20 > row.chars]
+    limit = (result.config or {}).get("max_token_length")
+    if wide and isinstance(limit, int) and limit - 1 <= longest <= 24:
+        text = (
+            f"No token is longer than {longest} bytes, which is {longest // 3} characters of {listed(wide)}. "
+            "`--max-token-length 64` lets their words be whole."
+        )
+        yield Finding("length_limit", "note", text, wide)
+
+
+def _numbers_and_code(overall: Overall) -> Iterator[Finding]:
+    if overall.digits.grouping == "irregular":
+        text = (
+            f"Numbers of the same length are cut in different ways (1234567 is {'|'.join(overall.digits.example)}), "
+            "which makes arithmetic harder to learn. `--single-digit` gives each digit its own token."
+        )
+        yield Finding("digits", "note", text)
+    if overall.python.tokens_per_indent > 2:
+        text = (
+            f"An indent in Python takes {overall.python.tokens_per_indent:.1f} tokens. Put source code in the corpus, "
+            "as whole files and not with `--lines`."
+        )
+        yield Finding("indents", "note", text)
+
+
+def _room(result: Result) -> Iterator[Finding]:
+    wanted = (result.config or {}).get("vocab_size")
+    if isinstance(wanted, int) and result.vocab_size < wanted:
+        text = (
+            f"The vocabulary has {result.vocab_size:,} of the {wanted:,} tokens asked for. Give it more text, or a "
+            "lower `--min-frequency`."
+        )
+        yield Finding("short_vocabulary", "warning", text)
+
+
+def _earlier_report(result: Result) -> Iterator[Finding]:
+    """For a report that has only the eight fields of each row."""
+    sizes = [row.chars for row in result.rows.values()]
+    if max(sizes) < 1000:
+        text = (
+            f"The rows rest on {min(sizes)} to {max(sizes)} characters each, too few to choose a tokenizer by. "
+            "`pairsmith eval` on the tokenizer itself gives fairness, ceilings and intervals."
+        )
+        yield Finding("small_suite", "warning", text)
+    preset = (result.config or {}).get("preset")
+    names = sorted(result.rows.keys() & {"hi", "bn"})
+    if names and preset in ("llama3", "gpt2", "cl100k", "qwen2"):
+        text = (
+            f"The {preset} pattern cuts the words of {listed(names)} at their vowel signs, which the share of short "
+            "tokens does not show. `--preset multilingual` keeps them whole."
+        )
+        yield Finding("marks", "warning", text, names)

@@ -1,0 +1,47 @@
+"""What the name of a suite's group says: `hi`, `hin` and `hin_Deva` are all Hindi."""
+
+import re
+from collections.abc import Sequence
+
+_TABLE = """
+af afr Afrikaans, am amh Amharic, ar ara arb Arabic, az aze azj Azerbaijani, be bel Belarusian, bg bul Bulgarian,
+bn ben Bengali, bo bod Tibetan, ca cat Catalan, cs ces Czech, cy cym Welsh, da dan Danish, de deu German,
+el ell Greek, en eng English, es spa Spanish, et est Estonian, eu eus Basque, fa fas pes Persian, fi fin Finnish,
+fr fra French, ga gle Irish, gu guj Gujarati, ha hau Hausa, he heb Hebrew, hi hin Hindi, hr hrv Croatian,
+hu hun Hungarian, hy hye Armenian, id ind Indonesian, ig ibo Igbo, is isl Icelandic, it ita Italian, ja jpn Japanese,
+ka kat Georgian, kk kaz Kazakh, km khm Khmer, kn kan Kannada, ko kor Korean, lo lao Lao, lt lit Lithuanian,
+lv lav lvs Latvian, mk mkd Macedonian, ml mal Malayalam, mn mon khk Mongolian, mr mar Marathi, ms msa zsm Malay,
+my mya Burmese, ne nep npi Nepali, nl nld Dutch, no nb nob Norwegian, or ory Odia, pa pan Punjabi, pl pol Polish,
+ps pus Pashto, pt por Portuguese, ro ron Romanian, ru rus Russian, si sin Sinhala, sk slk Slovak, sl slv Slovenian,
+so som Somali, sq sqi Albanian, sr srp Serbian, sv swe Swedish, sw swa swh Swahili, ta tam Tamil, te tel Telugu,
+th tha Thai, ti tir Tigrinya, tl tgl fil Filipino, tr tur Turkish, uk ukr Ukrainian, ur urd Urdu, uz uzb uzn Uzbek,
+vi vie Vietnamese, xh xho Xhosa, yo yor Yoruba, zh zho cmn Chinese, zu zul Zulu
+"""
+_NAMES = {code.lower(): entry.split()[-1] for entry in _TABLE.split(",") for code in entry.split()}
+
+SAMPLES = {"arithmetic": "Arithmetic", "code": "Code", "javascript": "JavaScript", "math": "Math", "python": "Python"}
+"""Groups that are no natural language."""
+CODE = re.compile(r"[a-z]{2,3}([-_]([A-Z][a-z]{3}|[A-Z]{2}))*")
+"""A language code, with or without a script and a region."""
+
+
+def language_of(name: str) -> str | None:
+    """The language's English name, if we know it."""
+    codes = (re.split("[-_]", part)[0] if CODE.fullmatch(part) else part.lower() for part in re.split("[./]", name))
+    return next((_NAMES[code] for code in codes if code in _NAMES), None)
+
+
+def label(name: str) -> str:
+    """For people. A name that says more than the language stays in sight: "Chinese (zho_Hant)"."""
+    language = language_of(name)
+    if language is None:
+        return SAMPLES.get(name, name)
+    return language if name.lower() in _NAMES else f"{language} ({name})"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """Such as "Hindi, Thai and 3 more"."""
+    labels = [label(name) for name in names]
+    if len(labels) > most:
+        labels[most - 1 :] = [f"{len(labels) - most + 1} more"]
+    return " and ".join([", ".join(labels[:-1]), labels[-1]] if len(labels) > 1 else labels)

@@ -1,0 +1,78 @@
+"""Fixed texts that show how a tokenizer cuts numbers and Python, whatever the suite."""
+
+import random
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import Any
+
+from pairsmith.evaluation.counting import locate
+from pairsmith.evaluation.schema import Digits, PythonEdges
+from pairsmith.evaluation.vocabulary import UNKNOWN, Vocabulary
+from pairsmith.tokenizer import Tokenizer
+
+_BEFORE_NUMBER = "x = "
+_EXAMPLE = "1234567"
+
+# The `tokenize` module would do, but what it makes of f-strings depends on Python's version.
+_LEXEME = re.compile(
+    r'''\#.* | f?""".*?""" | f?"[^"\n]*" | \d[\d.]*
+    | (?P<indents>^[ ]+) | (?P<names>\w+) | (?P<operators>-> | (?:\*\*|//|[-+*/%<>=!])=? | [][(){}:,.@|])''',
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def digit_grouping(tok: Tokenizer, vocabulary: Vocabulary) -> Digits:
+    """From 100 numbers of each length from 2 to 9."""
+    draw = random.Random(0).random
+    numbers = [str(int((1 + 9 * draw()) * 10 ** (length - 1))) for length in range(2, 10) for _ in range(100)]
+    *cuts, example = _digit_groups(tok, vocabulary, [*numbers, _EXAMPLE])
+    shapes = Counter((len(number), tuple(map(len, cut))) for number, cut in zip(numbers, cuts, strict=True))
+    usual = {length: max(count for (other, _), count in shapes.items() if other == length) for length in range(2, 10)}
+    size = max((max(shape, default=0) for _, shape in shapes), default=0)
+    rules = {
+        "missing": any(sum(shape) < length for length, shape in shapes),
+        "single": size == 1,
+        "whole": all(len(shape) == 1 for _, shape in shapes),
+        "left": all(set(shape[:-1]) <= {size} for _, shape in shapes),
+        "right": all(set(shape[1:]) <= {size} for _, shape in shapes),
+    }
+    grouping: Any = next((name for name, holds in rules.items() if holds), "irregular")
+    consistency = round(sum(usual.values()) / len(numbers), 3)
+    return Digits(grouping=grouping, group_size=size, consistency=consistency, example=example)
+
+
+def _digit_groups(tok: Tokenizer, vocabulary: Vocabulary, numbers: list[str]) -> list[list[str]]:
+    tokens, bounds, _ = locate(tok, [_BEFORE_NUMBER + number for number in numbers])
+    known = {id_: vocabulary.flags[id_] != UNKNOWN for id_ in set(tokens["id"].tolist())}
+    digits = [re.sub("[^0-9]", "", vocabulary.texts[id_]) if known[id_] else "" for id_ in tokens["id"].tolist()]
+    return [[group for group in digits[start:end] if group] for start, end in pairwise(bounds.tolist())]
+
+
+def python_lexemes(source: str) -> dict[str, list[tuple[int, int]]]:
+    """The spans of the indents, names and operators outside strings and comments."""
+    spans: dict[str, list[tuple[int, int]]] = {kind: [] for kind in _LEXEME.groupindex}
+    for match in _LEXEME.finditer(source):
+        if match.lastgroup:
+            spans[match.lastgroup].append(match.span())
+    return spans
+
+
+def python_edges(tok: Tokenizer, source: str) -> PythonEdges:
+    tokens = locate(tok, [source]).tokens
+    spans = list(zip(tokens["start"].tolist(), tokens["end"].tolist(), strict=True))
+    starts, ends = {start for start, _ in spans}, {end for _, end in spans}
+    lexemes = python_lexemes(source)
+
+    def lines_up(kind: str, start: int, end: int) -> bool:
+        """A token may bring one space before a name or an operator, and line ends before an indent."""
+        if kind == "indents":
+            earliest = len(source[:start].rstrip("\n"))
+            return not starts.isdisjoint(range(earliest, start + 1)) and not ends.isdisjoint((end - 1, end))
+        return (start in starts or (start - 1 in starts and source[start - 1] == " ")) and end in ends
+
+    shares = {kind: sum(lines_up(kind, *span) for span in found) / len(found) for kind, found in lexemes.items()}
+    indents = lexemes["indents"]
+    spent = sum(start < token_end <= end for start, end in indents for _, token_end in spans)
+    shares["tokens_per_indent"] = spent / len(indents)
+    return PythonEdges(**{kind: round(share, 3) for kind, share in shares.items()})

@@ -1,0 +1,91 @@
+"""An evaluation's outcome, and its forms: JSON, CSV and a page."""
+
+import csv
+import io
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+import pairsmith
+from pairsmith.evaluation.measuring import Detail
+from pairsmith.evaluation.schema import SCHEMA_VERSION, Comparison, Gate, Result, Row, Verdict
+from pairsmith.output import StrPath, write_files
+from pairsmith.spec import json_file
+
+_FIELDS = [name for name in Row.__struct_fields__ if name != "intervals"]
+_WITH_INTERVALS = [
+    *("chars_per_token", "tokens_per_word", "tokens_relative_to_english"),
+    *("partial_character_ratio", "whole_word_ratio"),
+]
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What `pairsmith.evaluate` returns.
+
+    >>> report.verdict.headline
+    'llama3 needs the fewest tokens: 57.5% fewer than gpt2.'
+    >>> report.results[0].rows["hi"].chars_per_token
+    0.661
+    """
+
+    results: list[Result]
+    """One for each tokenizer, in the order given, after the baseline if there is one."""
+    verdict: Verdict
+    gate: Gate | None = None
+    details: dict[str, Detail] = field(default_factory=dict)
+    """By name; saved reports have none."""
+
+    def __repr__(self) -> str:
+        return f"<Report on {', '.join(result.name for result in self.results)}: {self.verdict.headline}>"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know of the suite."""
+        return list(dict.fromkeys(note for result in self.results if result.suite for note in result.suite.notes))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As report.json: one tokenizer's object, or for several an object that lists them under "tokenizers"."""
+        comparison = Comparison(
+            schema_version=SCHEMA_VERSION,
+            version=pairsmith.__version__,
+            verdict=self.verdict,
+            gate=self.gate,
+            tokenizers=self.results,
+        )
+        stored = self.results[0] if len(self.results) == 1 else comparison
+        content: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(stored))
+        return content
+
+    def to_csv(self) -> str:
+        """A line for each tokenizer and language."""
+        out = io.StringIO()
+        writer = csv.writer(out)
+        bounds = [f"{name}_{side}" for name in _WITH_INTERVALS for side in ("low", "high")]
+        writer.writerow(["tokenizer", "language", *_FIELDS, *bounds])
+        for result in self.results:
+            for language, row in result.rows.items():
+                values = [getattr(row, name) for name in _FIELDS]
+                values += [bound for name in _WITH_INTERVALS for bound in row.intervals.get(name, (None, None))]
+                writer.writerow([_text_cell(result.name), _text_cell(language), *values])
+        return out.getvalue()
+
+    def to_html(self) -> str:
+        """One page that needs no other file and no network."""
+        from pairsmith.evaluation.page.render import render
+
+        return render(self)
+
+    def files(self, stem: str = "report") -> dict[str, bytes]:
+        """The JSON and the page, by file name."""
+        return {f"{stem}.json": json_file.dump(self.to_dict()), f"{stem}.html": self.to_html().encode()}
+
+    def save(self, folder: StrPath, *, force: bool = False) -> None:
+        """Write report.json and report.html. `force` replaces them if they exist."""
+        write_files(folder, self.files(), force=force)
+
+
+def _text_cell(text: str) -> str:
+    """Spreadsheets run a cell that starts like a formula; after an apostrophe it is text."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text

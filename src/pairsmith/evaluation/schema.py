@@ -1,0 +1,163 @@
+"""What an evaluation stores. docs/metrics.md defines each field.
+
+A field with a default may be missing from a saved report: those written before this schema have only the others.
+"""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+SCHEMA_VERSION = 1
+
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Ratio = Annotated[float, Meta(ge=0, le=1e18)]
+Interval = tuple[Ratio, Ratio]
+
+
+class Row(Struct, kw_only=True):
+    """One tokenizer on one language or sample."""
+
+    chars: Count
+    bytes: Count
+    tokens: Count
+    words: Count
+    chars_per_token: Ratio | None
+    bytes_per_token: Ratio | None
+    tokens_per_word: Ratio | None
+    byte_fragmentation_ratio: Ratio | None
+    texts: Count | None = None
+    tokens_per_word_meaningful: bool = True
+    tokens_relative_to_english: Ratio | None = None
+    partial_character_ratio: Ratio | None = None
+    whole_word_ratio: Ratio | None = None
+    unknown_tokens: Count | None = None
+    lost_symbols: Count | None = None
+    round_trips: bool | None = None
+    changed_texts: Count | None = None
+    ceiling_chars_per_token: Ratio | None = None
+    multilingual_ceiling_chars_per_token: Ratio | None = None
+    intervals: dict[str, Interval] = {}
+
+    @property
+    def missing(self) -> int:
+        """Symbols that the ids do not carry."""
+        return (self.unknown_tokens or 0) + (self.lost_symbols or 0)
+
+    @property
+    def missing_ratio(self) -> float:
+        return self.missing / max(self.tokens + (self.lost_symbols or 0), 1)
+
+
+class Digits(Struct, kw_only=True):
+    grouping: Literal["single", "left", "right", "whole", "irregular", "missing"]
+    group_size: Count
+    consistency: Ratio
+    example: list[str]
+
+
+class PythonEdges(Struct, kw_only=True):
+    operators: Ratio
+    names: Ratio
+    indents: Ratio
+    tokens_per_indent: Ratio
+
+
+class Overall(Struct, kw_only=True):
+    mean_chars_per_token: Ratio | None
+    gini: Ratio | None
+    worst_language: str | None
+    renyi_efficiency: Ratio | None
+    tokens_used: Count
+    vocabulary_use: Ratio
+    merge_step_tokens: Count
+    tokens_by_script: dict[str, Count]
+    tokens_by_length: dict[Count, Count]
+    digits: Digits
+    python: PythonEdges
+    intervals: dict[str, Interval] = {}
+
+
+class SuiteFacts(Struct, kw_only=True):
+    name: str
+    built_in: bool
+    fingerprint: str
+    english: str | None
+    parallel: list[str]
+    samples: list[str]
+    seed: int
+    notes: list[str]
+
+
+class Finding(Struct):
+    kind: str
+    level: Literal["problem", "warning", "note"]
+    text: str
+    languages: list[str] = []
+
+
+class SpecialToken(Struct):
+    token: str
+    id: Count
+
+
+class Result(Struct, kw_only=True, omit_defaults=True):
+    """One tokenizer on a suite."""
+
+    schema_version: int = 0
+    version: str | None = None
+    name: str = ""
+    vocab_size: Count
+    avg_token_length_chars: Ratio
+    max_token_length_chars: Count
+    single_byte_tokens: Count
+    special_tokens: list[SpecialToken]
+    compression_ratio_chars_per_token: Ratio | None
+    fertility_tokens_per_word: Ratio | None
+    headline_source: Literal["suite", "corpus sample"] | None = None
+    training_files: Count | None = None
+    training_time_seconds: Ratio | None = None
+    config: dict[str, Any] | None = None
+    pattern: str | None = None
+    seed: int | None = None
+    totals: dict[str, Count] | None = None
+    reading: dict[str, Any] | None = None
+    skipped: dict[str, str] | None = None
+    notes: dict[str, Any] | None = None
+    suite: SuiteFacts | None = None
+    overall: Overall | None = None
+    findings: list[Finding] | None = None
+    per_language_evaluation: Annotated[dict[str, Row], Meta(min_length=1)]
+
+    @property
+    def rows(self) -> dict[str, Row]:
+        return self.per_language_evaluation
+
+
+class Verdict(Struct):
+    headline: str
+    details: list[str]
+    winner: str | None = None
+
+
+class Regression(Struct):
+    tokenizer: str
+    language: str
+    percent: float | None
+    text: str
+
+
+class Gate(Struct, kw_only=True):
+    baseline: str
+    max_regression: Ratio
+    passed: bool
+    regressions: list[Regression]
+
+
+class Comparison(Struct, kw_only=True):
+    """Several tokenizers."""
+
+    schema_version: int
+    version: str
+    verdict: Verdict
+    gate: Gate | None
+    tokenizers: Annotated[list[Result], Meta(min_length=1)]
