@@ -12,6 +12,7 @@ from pairsmith.corpus.options import Reading
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.decoding import Decoder, DecodeStream
 from pairsmith.encoding.engine import Engine
+from pairsmith.encoding.fitting import Fitting, settle
 from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
 from pairsmith.output import StrPath, write_files
 from pairsmith.spec import loading, tokenizer_json
@@ -21,6 +22,8 @@ from pairsmith.spec.model import Spec
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from pairsmith.encoding.inputs import Layout, ModelInputs, ModelInputsBatch
 
     Ids = Iterable[int] | NDArray[np.integer[Any]]
 
@@ -59,6 +62,12 @@ class Tokenizer:
         changes = self.spec.normalizer and any(token.normalized for token in self.spec.added)
         normalized = self.engine.pipeline.normalized_tokens if changes else {}
         return Decoder(self.spec, {token.id: text for text, token in normalized.items()})
+
+    @cached_property
+    def _layout(self) -> Layout:
+        from pairsmith.encoding.inputs import Layout
+
+        return Layout(self.spec)
 
     def encode(
         self,
@@ -151,6 +160,56 @@ class Tokenizer:
         tokens = self.engine.total(self.engine.encode_corpus(corpus, job, totals, threads, progress))
         totals.warn_of_repairs()
         return {"tokens": tokens, **vars(totals)}
+
+    def model_inputs(
+        self,
+        text: str | bytes,
+        pair: str | bytes | None = None,
+        *,
+        template: bool = True,
+        special: Special = "match",
+        unknown: Unknown = "error",
+        dropout: float | bool | None = None,
+        seed: int | None = None,
+        **fitting: Unpack[Fitting],
+    ) -> ModelInputs:
+        """All that a model takes for a text or a pair, cut and padded as the file says or as `fitting` overrides.
+
+        >>> inputs = tok.model_inputs("Hello big world", max_length=2)
+        >>> inputs.tokens, inputs.offsets, inputs.overflowing[0].tokens
+        (['Hello', 'Ġbig'], [(0, 5), (5, 9)], ['Ġworld'])
+
+        `fitting` takes `max_length`, `truncation`, `stride`, `truncation_side`, `padding`, `pad_to_multiple_of`,
+        `padding_side` and `pad_token`.
+        """
+        if isinstance(text, list | tuple):
+            raise UsageError("model_inputs takes one text; model_inputs_batch takes several")
+        sides = [[text]] if pair is None else [[text], [pair]]
+        job = self.engine.job(False, special, unknown, dropout, seed)
+        return self._layout.batch(self.engine, sides, job, template, *settle(self.spec, fitting), 1)[0]
+
+    def model_inputs_batch(
+        self,
+        texts: Iterable[str | bytes],
+        pairs: Iterable[str | bytes] | None = None,
+        *,
+        template: bool = True,
+        special: Special = "match",
+        unknown: Unknown = "error",
+        dropout: float | bool | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        **fitting: Unpack[Fitting],
+    ) -> ModelInputsBatch:
+        """Like `model_inputs`, for many texts, on all cores, as NumPy arrays.
+
+        >>> batch = tok.model_inputs_batch(["Hello world", "Hi"], padding=True, pad_token="<|endoftext|>")
+        >>> batch.ids.tolist(), batch.attention_mask.tolist()
+        ([[15496, 995], [17250, 50256]], [[1, 1], [1, 0]])
+        """
+        sides = [texts] if pairs is None else [texts, pairs]
+        job = self.engine.job(False, special, unknown, dropout, seed)
+        return self._layout.batch(self.engine, sides, job, template, *settle(self.spec, fitting), threads)
 
     def decode(self, ids: Ids, skip_special: bool = False) -> str:
         """The text of some ids. Bytes that are not UTF-8 become U+FFFD.
