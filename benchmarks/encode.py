@@ -33,6 +33,7 @@ def cases(ntrex: bool) -> Iterator[Case]:
             yield from ((case, vocabulary, kind, 2 if kind == "multilingual" else target) for kind in KINDS)
     for vocabulary in MAIN:
         yield from [("batch", vocabulary, "ntrex", 1.5)] * ntrex
+        yield from (("new_line", vocabulary, kind, 1) for kind in KINDS)
         yield "load", vocabulary, "prose", 1
     for vocabulary in ("smollm2", "mistral", "chain", "custom"):
         yield from (("batch", vocabulary, kind, 1) for kind in KINDS)
@@ -56,9 +57,17 @@ def write_tiny_vocabulary() -> None:
     """GPT-2 with ten merges, for the warm-up call before loading is timed."""
     document = json.loads(outside.vocabulary("gpt2").read_bytes())
     model = document["model"]
-    model |= {"vocab": {token: id_ for token, id_ in model["vocab"].items() if id_ < 266}, "merges": model["merges"][:10]}
+    model |= {
+        "vocab": {token: id_ for token, id_ in model["vocab"].items() if id_ < 266},
+        "merges": model["merges"][:10],
+    }
     model["type"], document["added_tokens"] = "BPE", []
-    document["pre_tokenizer"] = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
+    document["pre_tokenizer"] = {
+        "type": "ByteLevel",
+        "add_prefix_space": False,
+        "trim_offsets": True,
+        "use_regex": True,
+    }
     outside.vocabulary("gpt2").with_name("tiny.json").write_text(json.dumps(document))
 
 
@@ -117,10 +126,14 @@ def main() -> None:
             continue
         text = text_of(options.corpus, kind, options.ntrex)
         names = ["pairsmith", *filter(None, options.peers.split(","))]
-        best = measure.best_of({n: functools.partial(run_tool, n, case, vocabulary, text) for n in names}, options.repeats)
+        best = measure.best_of(
+            {n: functools.partial(run_tool, n, case, vocabulary, text) for n in names}, options.repeats
+        )
         ours = best.pop("pairsmith")
         peer = min(best, key=best.__getitem__, default=None)
-        against = (f"{peer} {best[peer].seconds:.3f}", f"{best[peer].seconds / ours.seconds:.2f}") if peer else ("none", "")
+        against = (
+            (f"{peer} {best[peer].seconds:.3f}", f"{best[peer].seconds / ours.seconds:.2f}") if peer else ("none", "")
+        )
         theirs = f"{best['gigatoken'].peak_mb:.0f}" if "gigatoken" in best else ""
         measure.row(case, vocabulary, kind, f"{ours.seconds:.3f}", *against, target, f"{ours.peak_mb:.0f}", theirs)
     for name, table in (("document", one_long_document), ("commands", commands)):

@@ -46,7 +46,9 @@ class Pairsmith(Tool):
     def __init__(self, path: str) -> None:
         tok = self.tok = MODULE.load(path)
         # Like the peers: no template, and a byte without a token is left out.
-        self.encode = tok.encode if not tok.spec.post_processor or not tok.engine.before else lambda t: tok.encode(t, False)
+        self.encode = (
+            tok.encode if not tok.spec.post_processor or not tok.engine.before else lambda t: tok.encode(t, False)
+        )
         self.encode_batch = lambda texts: tok.encode_batch(texts, template=False, unknown="drop")
         self.decode, self.decode_batch = tok.decode, tok.decode_batch
 
@@ -128,8 +130,11 @@ def prepare(kind: type[Tool], case: str, vocabulary: str, path: str) -> tuple[Ca
     tool.encode_batch(["a", "b"])
     if case == "files":
         return lambda: tool.encode_files(path), tool.rows
-    if case == "line":
+    if case in ("line", "new_line"):
         lines = short_lines(path)
+        if case == "line":  # a few thousand lines that have been seen, as a server sees its languages' words
+            lines = lines[:2000] * (LINES // 2000)
+            each(tool.encode, lines[:2000])
         return lambda: each(tool.encode, lines), lambda _: map(tool.encode, lines)
     texts = documents(path, DECODED_BYTES if case.startswith("decode") else -1)
     if case == "batch":

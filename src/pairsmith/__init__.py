@@ -17,6 +17,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Batch": "encoding.batch",
     "DecodeStream": "encoding.decoding",
+    "Report": "evaluation.report",
     "Tokenizer": "tokenizer",
     "check": "checks.api",
     "evaluate": "evaluation.api",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from pairsmith.encoding.batch import Batch as Batch
     from pairsmith.encoding.decoding import DecodeStream as DecodeStream
     from pairsmith.evaluation.api import evaluate as evaluate
+    from pairsmith.evaluation.report import Report as Report
     from pairsmith.exports.api import export as export
     from pairsmith.runs.api import train as train
     from pairsmith.runs.tallying import tally as tally

@@ -1,101 +1,110 @@
-"""One thread's way from documents to ids. Each level is a cache in front of the next:
+"""One thread's way from documents to ids.
 
-    segment   cut at sure cuts; look the spans up, many at a time
-    span      run the patterns
-    piece     look it up whole, if the model does; cut a long one where no merge can cross
-    fragment  merge
+    segments   are cut at sure cuts into spans, which are looked up in a cache
+    spans      that it lacks are split by the patterns into pieces
+    pieces     if long, are cut where no merge can cross; the parts are looked up in a second cache
+    parts      that it lacks are merged
 
-A result with a lost symbol is never cached, so every loss is counted whatever the caches hold.
+Each level collects a few hundred misses before it calls on the next, so that their waits for memory overlap.
 """
 
 from typing import Any
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.libc.string import memcpy
-from cython.cimports.pairsmith.encoding.merger import Merger, Rules
-from cython.cimports.pairsmith.encoding.symbols import NO_TOKEN, Located, p_Located, p_Symbol
+from cython.cimports.pairsmith.encoding.locator import Locator
+from cython.cimports.pairsmith.encoding.speller import Alphabet, Speller
+from cython.cimports.pairsmith.encoding.symbols import LOST
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.table import Table, hash_bytes, value_of
+from cython.cimports.pairsmith.native.cache import Cache
+from cython.cimports.pairsmith.native.table import Table, value_of
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import Keys, i64, p_i64, p_Keys, p_Record, p_u8, p_u32, u32, u64, unlikely
+from cython.cimports.pairsmith.native.types import (
+    WINDOW,
+    Keys,
+    i64,
+    p_i64,
+    p_Keys,
+    p_Question,
+    p_Record,
+    p_u8,
+    p_u32,
+    u32,
+)
 from cython.cimports.pairsmith.splitting.matcher import find_cuts
 from cython.cimports.pairsmith.splitting.ranges import p_Range, p_Sheet
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
-_LONGEST_CACHED = cython.declare(i64, 128)
-_LONGEST_UNCUT = cython.declare(i64, 24)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _push(out: Buffer, word: u32) -> cython.int:
-    if unlikely(out.size + 4 > out.capacity):
-        out.reserve(4)
-    cast(p_u32, out.data + out.size)[0] = word
-    out.size += 4
-    return 0
+_LONGEST_UNCUT = cython.declare(i64, 15)
+_MOST_ASKED = cython.declare(i64, 192)
+_LONGEST_DRAFT = cython.declare(i64, 1 << 16)
 
 
 class Encoder:
-    """Appends to `out`. Each of its three caches is emptied when it reaches its share of `cache_bytes`."""
+    """Writes to `out`. `whole` has the tokens that the model gives for a whole piece although merging would not."""
 
     span_keys: Keys
     part_keys: Keys
+    seam_keys: Keys
 
-    def __init__(self, splitter: Splitter, rules: Rules, seams: bytes, cache_bytes: i64) -> None:
-        self.splitter, self.merger, self.whole = splitter, Merger(rules), rules.whole
-        self.seams, self.cache_bytes = Buffer(seams), cache_bytes
-        self.spans, self.parts, self.traces = Table(_LONGEST_CACHED), Table(_LONGEST_CACHED), Table(_LONGEST_CACHED)
-        self.out, self.trace = Buffer(), Buffer()
-        self.first_lost = -1
+    def __init__(
+        self, splitter: Splitter, alphabet: Alphabet, whole: Table | None, seams: bytes, cache_bytes: i64
+    ) -> None:
+        self.splitter, self.speller, self.whole, self.seams = splitter, Speller(alphabet), whole, Buffer(seams)
+        self.spans, self.parts = Cache(cache_bytes // 2), Cache(cache_bytes // 4)
+        self.locator = Locator(splitter, self.speller, whole, cache_bytes // 4)
+        self.part_text, self.merged, self.merged_ends = Buffer(), Buffer(), Buffer()
+        self.answers, self.answer_ends, self.out, self.ends = Buffer(), Buffer(), Buffer(), Buffer()
 
     def encode(self, texts: Texts, job: Any, unfinished: cython.bint) -> tuple[Buffer, int, int]:
         """Replace `out` with the texts' tokens, as a Job asks for them.
 
-        Returns where each text ends in `out`, the number of lost symbols, and the first text that lost one or
-        has a special token that the job forbids (or -1).
+        Returns where each text ends in `out`, the number of lost symbols, and the first text that the job forbids
+        for a lost symbol or a special token (or -1).
         """
         before: Buffer = Buffer(job.before)
         after: Buffer = Buffer(job.after)
         special: cython.int = job.special == "text"
         forbid_special: cython.bint = job.special == "error"
-        forbid_loss: cython.bint = job.unknown == "error"
         located: cython.bint = job.located
-        seed: u64 = job.seed
-        ends: Buffer = Buffer()
-        failed: i64 = -1
+        plainly: cython.bint = located or job.dropout > 0
+        draft: Buffer = self.out if plainly else self.spans.draft
+        first_special: i64 = -1
+        first_lost: i64 = -1
         index: i64
-        self.merger.dropout, self.merger.lost, self.out.size, self.first_lost = job.dropout, 0, 0, -1
+        self.out.size = self.ends.size = 0
+        self.locator.start(job.dropout, job.seed)
         with cython.nogil:
             for index in range(texts.count):
                 texts.load(index, self.splitter.document)
                 continued: cython.bint = texts.view(index).continued
                 if before.size and not continued:
-                    self.out.append(before.data, before.size)
-                if located or self.merger.dropout:
-                    self.merger.random = seed + index * cast(u64, 0xD1342543DE82EF95)
-                    self.merger.random ^= hash_bytes(self.splitter.document.data, self.splitter.document.size, 1)
-                    self._locate_document(special, located)
+                    draft.append(before.data, before.size)
+                if plainly:
+                    self.locator.add_document(special, located, self.out)
+                    first_lost = index if first_lost < 0 and self.locator.lost else first_lost
                 else:
-                    self.encode_document(continued, special)
+                    self.add_document(continued, special)
                 if after.size and not (unfinished and index == texts.count - 1):
-                    self.out.append(after.data, after.size)
-                cast(p_i64, ends.extend(8))[0] = self.out.size >> (4 if located else 2)
-                if (forbid_loss and self.merger.lost) or (forbid_special and self.splitter.segments.saw_special):
-                    failed = index
+                    draft.append(after.data, after.size)
+                if plainly:
+                    cast(p_i64, self.ends.extend(8))[0] = self.out.size >> (4 if located else 2)
+                else:
+                    self.spans.mark()
+                if forbid_special and self.splitter.segments.saw_special:
+                    first_special = index
                     break
-        self.merger.dropout = 0
-        return ends, self.merger.lost, failed
+            self.flush()
+            lost: i64 = self.locator.lost if plainly else self.remove_lost(address(first_lost))
+        self.locator.finish()
+        return Buffer(self.ends), lost, first_lost if lost and job.unknown == "error" else first_special
 
     def scratch_bytes(self) -> int:
         """What the longest document and piece so far have made this hold on to, roughly."""
-        return self.splitter.document.capacity + self.splitter.origins.capacity + self.merger.symbols.capacity
+        return self.splitter.document.capacity + self.splitter.origins.capacity + self.speller.symbols.capacity
 
-    def encode_document(self, continued: cython.bint, special: cython.int) -> cython.int:
-        """Encode the splitter's document."""
+    def add_document(self, continued: cython.bint, special: cython.int) -> cython.int:
+        """Encode the splitter's document; its ids are in `out` after `flush`."""
         self.splitter.find_segments(continued, special, False)
         sheet: p_Sheet = address(self.splitter.segments)
         at: i64
@@ -104,7 +113,7 @@ class Encoder:
             if segment.kind < 0:
                 self._segment(sheet.text + segment.start, segment.end - segment.start)
             else:
-                _push(self.out, segment.kind)
+                cast(p_u32, self.spans.draft.extend(4))[0] = segment.kind
         return 0
 
     def _segment(self, text: p_u8, size: i64) -> cython.int:
@@ -113,132 +122,90 @@ class Encoder:
         position: i64 = 0
         while position < size:
             position = find_cuts(self.splitter.cuts.data, keys, position, size)
-            self.spans.trim(self.cache_bytes // 2)
-            self.spans.prepare(keys)
-            at: i64 = self.spans.gather(keys, 0, self.out)
-            while at < keys.count:
-                self._span(text + keys.bounds[at], keys.bounds[at + 1] - keys.bounds[at])
-                at = self.spans.gather(keys, at + 1, self.out)
+            self.spans.look_up(keys)
+            if self.spans.asked >= _MOST_ASKED or self.spans.draft.size >= _LONGEST_DRAFT:
+                self.flush()
         return 0
 
-    def _span(self, text: p_u8, size: i64) -> cython.int:
-        start: i64 = self.out.size
-        lost: i64 = self.merger.lost
-        self.splitter.find_pieces(text, size)
+    def flush(self) -> cython.int:
+        """Answer the span cache's questions, and move its draft to `out`."""
+        self.answers.size = self.answer_ends.size = 0
+        cast(p_i64, self.answer_ends.extend(8))[0] = 0
         sheet: p_Sheet = address(self.splitter.pieces)
+        number: i64
         at: i64
-        for at in range(sheet.count):
-            self._piece(text + sheet.ranges[at].start, sheet.ranges[at].end - sheet.ranges[at].start, sheet.count == 1)
-        return self._remember(self.spans, text, size, start, lost)
+        for number in range(self.spans.asked):
+            question: p_Question = cast(p_Question, self.spans.questions.data) + number
+            span: p_u8 = self.spans.texts.data + question.start
+            self.splitter.find_pieces(span, question.size)
+            for at in range(sheet.count):
+                self._piece(span + sheet.ranges[at].start, sheet.ranges[at].end - sheet.ranges[at].start)
+            self._part(span, 0)
+        if self.spans.asked:
+            self._look_up_parts()
+            self._merge_parts()
+        return self.spans.fill(cast(p_u32, self.answers.data), cast(p_i64, self.answer_ends.data), self.out, self.ends)
 
-    def _piece(self, text: p_u8, size: i64, alone: cython.bint) -> cython.int:
-        """A piece that is `alone` in its span is about to be cached as that span."""
-        record: p_Record = NULL
-        if self.whole is not None:
-            record = self.whole.find(text, size)
-            if record != NULL:
-                return _push(self.out, value_of(record)[0])
-        if size > _LONGEST_UNCUT:
-            return self._fragments(text, size)
-        if alone:
-            return self._merge(text, size, False)
-        self.parts.trim(self.cache_bytes // 4)
-        record = self.parts.find(text, size)
-        if record == NULL:
-            return self._merge(text, size, True)
-        self.out.append(value_of(record), 4 * record.value_size)
-        return 0
-
-    def _fragments(self, text: p_u8, size: i64) -> cython.int:
-        keys: p_Keys = address(self.part_keys)
-        keys.text = text
-        position: i64 = 0
-        while position < size:
-            position = find_cuts(self.seams.data, keys, position, size)
-            self.parts.trim(self.cache_bytes // 4)
-            self.parts.prepare(keys)
-            at: i64 = self.parts.gather(keys, 0, self.out)
-            while at < keys.count:
-                self._merge(text + keys.bounds[at], keys.bounds[at + 1] - keys.bounds[at], True)
-                at = self.parts.gather(keys, at + 1, self.out)
-        return 0
-
-    def _merge(self, text: p_u8, size: i64, remember: cython.bint) -> cython.int:
-        start: i64 = self.out.size
-        lost: i64 = self.merger.lost
-        symbols: p_Symbol = self.merger.merge(text, size)
-        symbol: p_Symbol = symbols + symbols.next
-        while symbol.id != NO_TOKEN:
-            _push(self.out, symbol.id)
-            symbol = symbols + symbol.next
-        return self._remember(self.parts, text, size, start, lost) if remember else 0
-
-    def _remember(self, cache: Table, text: p_u8, size: i64, start: i64, lost: i64) -> cython.int:
-        """Cache what `out` has gained since `start`."""
-        if size <= cache.longest and lost == self.merger.lost:
-            memcpy(cache.insert(text, size, (self.out.size - start) // 4), self.out.data + start, self.out.size - start)
-        return 0
-
-    def _locate_document(self, special: cython.int, located: cython.bint) -> cython.int:
-        """Piece by piece, for dropout and for offsets; if `located`, `out` gets a Located for each token."""
-        self.splitter.find_segments(False, special, True)
-        sheet: p_Sheet = address(self.splitter.segments)
-        if self.splitter.back is not None:
-            self.splitter.back.run(sheet)
-        added = cython.declare(u32[3])
-        triples = cython.declare(p_u32)
-        word: i64
-        at: i64
-        for word in range(sheet.count):
-            piece: p_Range = sheet.ranges + word
-            origins: p_u32 = sheet.origins + piece.start
-            count: i64 = 1
-            if piece.kind < 0:
-                count = self._trace_piece(sheet.text + piece.start, piece.end - piece.start, address(triples))
-                if unlikely(self.merger.lost != 0) and self.first_lost < 0:
-                    self.first_lost = origins[self.merger.first_lost]
-            else:
-                added[0], added[1], added[2], triples = piece.kind, 0, piece.end - piece.start, added
-            if not located:
-                for at in range(count):
-                    _push(self.out, triples[3 * at])
-                continue
-            token: p_Located = cast(p_Located, self.out.extend(count * cython.sizeof(Located)))
-            for at in range(count):
-                token[at].id, token[at].word = triples[3 * at], word
-                token[at].start, token[at].end = origins[triples[3 * at + 1]], origins[triples[3 * at + 2] - 1] + 1
-        return 0
-
-    def _trace_piece(self, text: p_u8, size: i64, triples: cython.pointer[p_u32]) -> i64:
-        """Point `triples` at the id, first byte and past-last byte of each token, and return how many there are."""
-        record: p_Record = NULL if self.merger.dropout else self.traces.find(text, size)
+    def _piece(self, text: p_u8, size: i64) -> cython.int:
+        record: p_Record = NULL if self.whole is None or size > self.whole.longest else self.whole.find(text, size)
         if record != NULL:
-            triples[0] = value_of(record)
-            return record.value_size // 3
-        lost: i64 = self.merger.lost
-        self.trace.size = 0
-        if self.whole is not None and not self.merger.dropout:
-            record = self.whole.find(text, size)
-        if record != NULL:
-            _push_triple(self.trace, value_of(record)[0], 0, size)
+            self._look_up_parts()
+            self.parts.draft.append(value_of(record), 4)
+        elif size <= _LONGEST_UNCUT:
+            self._part(text, size)
         else:
-            symbols: p_Symbol = self.merger.merge(text, size)
-            symbol: p_Symbol = symbols + symbols.next
-            while symbol.id != NO_TOKEN:
-                _push_triple(self.trace, symbol.id, symbol.start, symbol.end)
-                symbol = symbols + symbol.next
-        if size <= self.traces.longest and lost == self.merger.lost and not self.merger.dropout:
-            self.traces.trim(self.cache_bytes // 4)
-            memcpy(self.traces.insert(text, size, self.trace.size // 4), self.trace.data, self.trace.size)
-        triples[0] = cast(p_u32, self.trace.data)
-        return self.trace.size // 12
+            keys: p_Keys = address(self.seam_keys)
+            keys.text = text
+            position: i64 = 0
+            at: i64
+            while position < size:
+                position = find_cuts(self.seams.data, keys, position, size)
+                for at in range(keys.count):
+                    self._part(text + keys.bounds[at], keys.bounds[at + 1] - keys.bounds[at])
+        return 0
 
+    def _part(self, text: p_u8, size: i64) -> cython.int:
+        """Queue a key for the second cache. An empty one marks the end of a span."""
+        keys: p_Keys = address(self.part_keys)
+        self.part_text.append(text, size)
+        keys.count += 1
+        keys.bounds[keys.count] = self.part_text.size
+        if keys.count == WINDOW // 2:
+            self._look_up_parts()
+            if self.parts.asked >= 2 * _MOST_ASKED:
+                self._merge_parts()
+        return 0
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _push_triple(out: Buffer, id_: u32, start: u32, end: u32) -> cython.int:
-    triple: p_u32 = cast(p_u32, out.extend(12))
-    triple[0], triple[1], triple[2] = id_, start, end
-    return 0
+    def _look_up_parts(self) -> cython.int:
+        self.part_keys.text = self.part_text.data
+        self.parts.look_up(address(self.part_keys))
+        self.part_keys.count = self.part_text.size = 0
+        return 0
+
+    def _merge_parts(self) -> cython.int:
+        number: i64
+        for number in range(self.parts.asked):
+            question: p_Question = cast(p_Question, self.parts.questions.data) + number
+            self.speller.add(self.parts.texts.data + question.start, question.size)
+        self.speller.merge_all(self.merged, self.merged_ends)
+        merged: p_u32 = cast(p_u32, self.merged.data)
+        return self.parts.fill(merged, cast(p_i64, self.merged_ends.data), self.answers, self.answer_ends)
+
+    def remove_lost(self, first_text: p_i64) -> i64:
+        """Take the LOST stand-ins out of `out`, and return how many there were. They are cached like any id."""
+        if not self.speller.has_lost:
+            return 0
+        ids: p_u32 = cast(p_u32, self.out.data)
+        ends: p_i64 = cast(p_i64, self.ends.data)
+        kept: i64 = 0
+        at: i64 = 0
+        text: i64
+        for text in range(self.ends.size // 8):
+            while at < ends[text]:
+                id_: u32 = ids[at]
+                ids[kept] = id_
+                kept, at = kept + (id_ != LOST), at + 1
+            first_text[0] = text if first_text[0] < 0 and kept < at else first_text[0]
+            ends[text] = kept
+        self.out.size = 4 * kept
+        return at - kept

@@ -19,7 +19,7 @@ from pairsmith.encoding import model
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.encoder import Encoder
 from pairsmith.encoding.lists import Lists
-from pairsmith.encoding.merger import Rules
+from pairsmith.encoding.speller import Alphabet
 from pairsmith.errors import EncodeError, TokenizerFileError, UsageError, require_choice
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.parallel import ordered_map
@@ -82,8 +82,9 @@ class Engine:
         self.after = packed(item.id for item in self.template.single[texts[0] + 1 :])
         tables = model.tables_of(spec)
         never_joined = tables.seams == model.NEVER
-        self.pipeline = Pipeline(spec, None if spec.model.ignore_merges else never_joined)
-        self._rules = Rules(tables)
+        self._alphabet = Alphabet(tables)
+        self._whole = model.whole_pieces(spec, tables, self._alphabet)
+        self.pipeline = Pipeline(spec, None if self._whole else never_joined)
         self._seams = Cuts(never_joined, np.zeros_like(never_joined)).table()
         self._idle: list[Encoder] = []
         self._spare: list[Buffer] = []
@@ -110,7 +111,7 @@ class Engine:
         try:
             encoder = self._idle.pop()
         except IndexError:
-            encoder = Encoder(self.pipeline.splitter(), self._rules, self._seams, self.cache_bytes)
+            encoder = Encoder(self.pipeline.splitter(), self._alphabet, self._whole, self._seams, self.cache_bytes)
         yield encoder
         if encoder.scratch_bytes() < 4 * _LARGEST_KEPT:
             self._idle.append(encoder)
@@ -186,7 +187,7 @@ class Engine:
         data = block.texts[index]
         text = data.decode(errors="surrogateescape")
         encoder.encode(Texts([data]), Job("text" if job.special == "text" else "match", "drop", located=True), False)
-        if job.unknown == "error" and (at := encoder.first_lost) >= 0:
+        if job.unknown == "error" and (at := encoder.locator.first_lost) >= 0:
             unknown = self.spec.model.unk_token
             lacks = "no unknown token" if unknown is None else f"no entry for its unknown token {unknown!r}"
             repair = "`pairsmith check --fix` adds missing bytes; " if self.spec.byte_level else ""

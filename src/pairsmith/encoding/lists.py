@@ -34,24 +34,30 @@ class Lists:
             return None
         framed: cython.bint = bool(template)
         encoder: Encoder = self.idle.pop()
-        try:
-            if not copy_text(address(view), encoder.splitter.document):
-                return None
-            encoder.out.size = encoder.merger.lost = 0
+        ids = None
+        if copy_text(address(view), encoder.splitter.document):
+            draft: Buffer = encoder.spans.draft
+            encoder.out.size = encoder.ends.size = 0
             if framed and self.before.size:
-                encoder.out.append(self.before.data, self.before.size)
+                draft.append(self.before.data, self.before.size)
             if view.length <= _LONGEST_WITH_GIL:
-                encoder.encode_document(False, as_text)
+                encoder.add_document(False, as_text)
             else:
                 with cython.nogil:
-                    encoder.encode_document(False, as_text)
+                    encoder.add_document(False, as_text)
             if framed and self.after.size:
-                encoder.out.append(self.after.data, self.after.size)
-            if encoder.merger.lost and unknown == "error":
-                return None
-            return self._list(cast(p_u32, encoder.out.data), encoder.out.size // 4)
-        finally:
-            self.idle.append(encoder)
+                draft.append(self.after.data, self.after.size)
+            if not (encoder.spans.asked or encoder.out.size or encoder.speller.has_lost):  # the draft is the result
+                ids = self._list(cast(p_u32, draft.data), draft.size // 4)
+                draft.size = 0
+            else:
+                encoder.spans.mark()
+                encoder.flush()
+                first_lost: i64 = -1
+                if not encoder.remove_lost(address(first_lost)) or unknown == "drop":
+                    ids = self._list(cast(p_u32, encoder.out.data), encoder.out.size // 4)
+        self.idle.append(encoder)  # not after an exception, which may leave it halfway
+        return ids
 
     def rows(self, ids: Buffer, bounds: Buffer) -> list[list[int]]:
         """A list for each stretch of 32-bit ids between two 64-bit bounds."""

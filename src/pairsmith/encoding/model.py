@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pairsmith.encoding.speller import Alphabet, unreachable
 from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
 from pairsmith.spec.model import Spec
@@ -26,8 +27,8 @@ class Tables:
     """The id, plus one, of each byte's <0xNN> token."""
     unknown: int
     fuse_unknown: bool
-    whole: Table | None
-    """Every token by its bytes, if the model looks whole pieces up."""
+    spellings: list[bytes | None]
+    """The bytes of each entry of the vocabulary, in its order."""
     seams: NDArray[np.uint32]
     """[x, y] is the lowest rank of a merge that joins a token ending in byte x to one starting with byte y."""
 
@@ -41,14 +42,6 @@ def tables_of(spec: Spec) -> Tables:
     names = [alphabet.fallback_token(byte) for byte in range(256)]
     fallbacks = np.array([model.vocab.get(name, -1) + 1 if model.byte_fallback else 0 for name in names], np.uint32)
     unknown = -1 if model.unk_token is None else model.vocab.get(model.unk_token, -1)
-    whole = None
-    if model.ignore_merges:
-        # Special text that is to stay text must not come back as its token.
-        special = {token.id for token in spec.added if token.special}
-        whole = Table()
-        whole.put_all(
-            pair for pair in zip(spellings, model.vocab.values(), strict=True) if pair[0] and pair[1] not in special
-        )
     stand_ins = np.array([unknown, *(fallbacks[fallbacks > 0] - 1)])
     if prefix or suffix or len(set(model.vocab.values())) < len(model.vocab) or np.isin(merges[:, :2], stand_ins).any():
         seams = np.zeros((256, 256), np.uint32)  # tokens do not spell the text that they cover
@@ -63,9 +56,22 @@ def tables_of(spec: Spec) -> Tables:
         fallbacks,
         unknown,
         model.fuse_unk,
-        whole,
+        spellings,
         seams,
     )
+
+
+def whole_pieces(spec: Spec, tables: Tables, compiled: Alphabet) -> Table | None:
+    """With `ignore_merges`, a piece that is a token is that token. Only those that merging would miss are listed."""
+    if not spec.model.ignore_merges:
+        return None
+    special = {token.id for token in spec.added if token.special}  # its text, where it stays text, is not the token
+    entries = zip(tables.spellings, spec.model.vocab.values(), strict=True)
+    candidates = {spelling: id_ for spelling, id_ in entries if spelling and id_ not in special}
+    spellings, ids = list(candidates), list(candidates.values())
+    whole = Table()
+    whole.put_all((spellings[at], ids[at]) for at in unreachable(compiled, spellings, ids))
+    return whole or None
 
 
 def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:

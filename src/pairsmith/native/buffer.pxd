@@ -13,4 +13,5 @@ cdef class Buffer:
     cdef p_u8 extend(self, i64 extra) except NULL nogil
     cdef p_u8 append(self, const void* source, i64 size) except NULL nogil
     cdef p_u8 zeroed(self, i64 size) except NULL nogil
+    cdef p_u8 fresh(self, i64 size) except NULL nogil
     cdef p_u8 resize(self, i64 capacity) except NULL nogil

@@ -9,14 +9,24 @@ import cython
 import numpy as np
 from cython import NULL, cast
 from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
-from cython.cimports.libc.stdlib import free, realloc
+from cython.cimports.libc.stdlib import calloc, free, realloc
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pairsmith.native.types import SLACK, i64, p_u8, u64
 from cython.cimports.posix.mman import madvise
 
 _HUGE_PAGES = cython.declare(cython.int, getattr(mmap, "MADV_HUGEPAGE", 0))
 _PAGE = cython.declare(u64, mmap.PAGESIZE)
-_LARGE = cython.declare(i64, 4 << 20)
+_HUGE_PAGE = cython.declare(i64, 2 << 20)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _advise(data: p_u8, capacity: i64) -> cython.void:
+    """Ask for huge pages where the system has them: fewer faults, and fewer misses in the address cache."""
+    if _HUGE_PAGES and capacity >= 2 * _HUGE_PAGE:
+        skew: u64 = cast(u64, data) % _PAGE
+        madvise(data - skew, capacity + SLACK + skew, _HUGE_PAGES)
 
 
 class Buffer:
@@ -64,6 +74,20 @@ class Buffer:
         self.size = 0
         return cast(p_u8, memset(self.extend(size), 0, size))
 
+    def fresh(self, size: i64) -> p_u8:
+        """Drop the content, and return `size` zeros that start a cache line, or a huge page if they fill one.
+
+        The system supplies large memory zeroed, so it is not touched here.
+        """
+        alignment: u64 = _HUGE_PAGE if size >= _HUGE_PAGE else 64
+        zeros: p_u8 = cast(p_u8, calloc(size + alignment + SLACK, 1))
+        if zeros == NULL:
+            raise MemoryError
+        free(self.data)
+        self.data, self.size, self.capacity = zeros, 0, size + alignment
+        _advise(zeros, self.capacity)
+        return zeros + -cast(u64, zeros) % alignment
+
     def resize(self, capacity: i64) -> p_u8:
         if self.exports:
             raise BufferError("a buffer cannot move while it is viewed")
@@ -71,9 +95,7 @@ class Buffer:
         if moved == NULL:
             raise MemoryError
         self.data, self.capacity = moved, capacity
-        if _HUGE_PAGES and capacity >= _LARGE:
-            skew: u64 = cast(u64, moved) % _PAGE
-            madvise(moved - skew, capacity + SLACK + skew, _HUGE_PAGES)
+        _advise(moved, capacity)
         return moved
 
     def array(self, dtype: Any) -> Any:

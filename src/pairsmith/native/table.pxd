@@ -3,6 +3,7 @@ from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.types cimport *
 
 cdef u64 hash_bytes(p_u8 key, i64 size, u64 seed) noexcept nogil
+cdef bint same_bytes(p_u8 one, p_u8 other, i64 size) noexcept nogil
 cdef p_u8 key_of(p_Record record) noexcept nogil
 cdef p_u32 value_of(p_Record record) noexcept nogil
 
@@ -11,6 +12,7 @@ cdef p_u32 value_of(p_Record record) noexcept nogil
 cdef class Table:
     cdef Buffer index
     cdef Buffer arena
+    cdef Buffer lookups
     cdef u64 seed
     cdef i64 slot_count
     cdef readonly i64 count
@@ -23,10 +25,9 @@ cdef class Table:
     cdef p_Record find(self, p_u8 key, i64 size) noexcept nogil
     cdef p_u32 insert(self, p_u8 key, i64 size, i64 words) except NULL nogil
     cdef int add(self, p_u8 key, i64 size, u64 amount) except -1 nogil
-    cdef void prepare(self, p_Keys keys) noexcept nogil
-    cdef i64 gather(self, p_Keys keys, i64 first, Buffer out) except -1 nogil
-    cdef i64 tally(self, p_Keys keys, i64 first) except -1 nogil
+    cdef int tally(self, p_Keys keys, p_u64 amounts) except -1 nogil
 
+    cdef p_Lookup _prepare(self, p_Keys keys) except NULL nogil
     cdef p_Record _probe(self, p_u8 key, i64 size, u64 hashed) noexcept nogil
     cdef p_u32 _insert(self, p_u8 key, i64 size, u64 hashed, i64 words) except NULL nogil
     cdef void _link(self, u64 hashed, p_Record record) noexcept nogil

@@ -3,10 +3,8 @@
 Records lie in an arena in the order they came, so the frequent keys, which come early, share cache lines.
 The index holds `hash's high half | record's offset / 8` and is probed linearly; 0 is an empty slot.
 
-A lookup is two dependent cache misses. To hide them, many keys go through three passes together:
-
-    prepare   hash every key and prefetch its slot; then read every slot and prefetch its record
-    gather    compare each key with its record and copy the value (or `tally`: add one to it)
+A lookup is two dependent cache misses. To hide them, `tally` takes many keys through three passes: hash each and
+prefetch its slot; read each slot and prefetch its record; compare each key with its record and count it.
 
 Every key must be followed by 16 readable bytes, as anything in a Buffer is.
 """
@@ -18,12 +16,16 @@ from collections.abc import Iterator
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.libc.string import memcmp, memcpy
+from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import (
+    Keys,
+    Lookup,
     Record,
     i64,
+    p_i64,
     p_Keys,
+    p_Lookup,
     p_Record,
     p_u8,
     p_u32,
@@ -95,33 +97,33 @@ def _padded(key_size: i64) -> i64:
     return max((key_size + 7) & -8, 16)
 
 
+def same_bytes(one: p_u8, other: p_u8, size: i64) -> cython.bint:
+    """For 16 bytes or more."""
+    different: u64 = 0
+    at: i64 = 0
+    while at < size:
+        last: i64 = min(at, size - 16)
+        different |= (_word(one + last) ^ _word(other + last)) | (_word(one + last + 8) ^ _word(other + last + 8))
+        at += 16
+    return different == 0
+
+
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _prepared_value(keys: p_Keys, at: i64, record: p_Record) -> p_u32:
-    """The value of the record that `prepare` chose for a key, or NULL if it is another key's."""
-    size: i64 = keys.bounds[at + 1] - keys.bounds[at]
-    if unlikely(((record.head ^ keys.heads[at]) | (record.tail ^ keys.tails[at]) | (record.key_size ^ size)) != 0):
-        return NULL
-    if size <= 16:
-        return cast(p_u32, record + 1)
-    key: p_u8 = keys.text + keys.bounds[at]
-    different: u64 = 0
-    offset: i64 = 16
-    while offset < size:
-        last: i64 = min(offset, size - 16)
-        different |= _word(key + last) ^ _word(key_of(record) + last)
-        different |= _word(key + last + 8) ^ _word(key_of(record) + last + 8)
-        offset += 16
-    return NULL if different else value_of(record)
+def _is_key(record: p_Record, key: p_u8, size: i64, head: u64, tail: u64) -> cython.bint:
+    if (record.head ^ head) | (record.tail ^ tail) | (record.key_size ^ size):
+        return False
+    return size <= 16 or same_bytes(key, key_of(record), size)
 
 
 class Table:
-    """`gather` and `tally` leave keys of more than `longest` bytes to their caller."""
+    """`longest` is the size of the longest key that it ever held."""
 
-    def __init__(self, longest: i64 = 2**32 - 1) -> None:
-        self.longest = longest
+    def __init__(self) -> None:
+        self.longest = 0
+        self.lookups = Buffer()
         self.seed = int.from_bytes(os.urandom(8))  # results never depend on it; crafted collisions do
         self.index = Buffer()
         self.arena = Buffer()
@@ -169,87 +171,64 @@ class Table:
             cast(p_u64, value_of(record))[0] += amount
         return 0
 
-    def prepare(self, keys: p_Keys) -> cython.void:
+    def tally(self, keys: p_Keys, amounts: p_u64) -> cython.int:
+        """Add its amount to each key's count; without amounts, one."""
+        lookups: p_Lookup = self._prepare(keys)
+        arena: p_u64 = cast(p_u64, self.arena.data)
+        at: i64
+        for at in range(keys.count):
+            key: p_u8 = keys.text + keys.bounds[at]
+            size: i64 = keys.bounds[at + 1] - keys.bounds[at]
+            amount: u64 = 1 if amounts == NULL else amounts[at]
+            record: p_Record = cast(p_Record, arena + lookups[at].offset)
+            if unlikely(not _is_key(record, key, size, lookups[at].head, lookups[at].tail)):
+                record = self._probe(key, size, lookups[at].hashed)
+                if record == NULL:
+                    cast(p_u64, self._insert(key, size, lookups[at].hashed, 2))[0] = amount
+                    arena = cast(p_u64, self.arena.data)
+                    continue
+            cast(p_u64, value_of(record))[0] += amount
+        return 0
+
+    def _prepare(self, keys: p_Keys) -> p_Lookup:
+        lookups: p_Lookup = cast(p_Lookup, self.lookups.reserve(cython.sizeof(Lookup) * keys.count))
+        end: p_Lookup = lookups + keys.count
         slots: p_u64 = cast(p_u64, self.index.data)
         arena: p_u64 = cast(p_u64, self.arena.data)
         text: p_u8 = keys.text
-        mask: u64 = self.slot_count - 1
+        bound: p_i64 = keys.bounds
+        mask: u64 = self.slot_count - 2  # a key starts at an even slot, so that the next is in the same line
         seed: u64 = self.seed
-        longest: i64 = self.longest
-        count: i64 = keys.count
-        at: i64
-        for at in range(count):
-            key: p_u8 = text + keys.bounds[at]
-            size: i64 = keys.bounds[at + 1] - keys.bounds[at]
+        lookup: p_Lookup = lookups
+        while lookup < end:
+            key: p_u8 = text + bound[0]
+            size: i64 = bound[1] - bound[0]
             head: u64 = _word(key) & _HEAD_MASKS[min(size, 16)]
             tail: u64 = _word(key + 8) & _TAIL_MASKS[min(size, 16)]
-            hashed: u64 = _hash(key, min(size, longest), head, tail, seed)
-            keys.heads[at], keys.tails[at], keys.hashes[at] = head, tail, hashed
+            hashed: u64 = _hash(key, size, head, tail, seed)
+            lookup.head, lookup.tail, lookup.hashed = head, tail, hashed
             prefetch(slots + (hashed & mask))
-        for at in range(count):
-            hashed = keys.hashes[at]
-            home: u64 = slots[hashed & mask]
-            neighbour: u64 = slots[(hashed + 1) & mask]
-            offset: u32 = cast(u32, neighbour if (home ^ hashed) >> 32 else home)
-            keys.records[at] = offset
+            lookup, bound = lookup + 1, bound + 1
+        lookup = lookups
+        while lookup < end:
+            home: p_u64 = slots + (lookup.hashed & mask)
+            offset: u64 = cast(u32, home[(home[0] ^ lookup.hashed) >> 32 != 0])
             prefetch(arena + offset)
-            prefetch(arena + offset + 4)
-
-    def gather(self, keys: p_Keys, first: i64, out: Buffer) -> i64:
-        """Append the values of prepared keys to `out`. Stop at the first absent key and return its number."""
-        arena: p_u64 = cast(p_u64, self.arena.data)
-        count: i64 = keys.count
-        target: p_u8 = out.reserve(16 * (count - first))
-        at: i64 = first
-        while at < count:
-            record: p_Record = cast(p_Record, arena + keys.records[at])
-            value: p_u32 = _prepared_value(keys, at, record)
-            if unlikely(value == NULL):
-                record = self._probe(
-                    keys.text + keys.bounds[at], keys.bounds[at + 1] - keys.bounds[at], keys.hashes[at]
-                )
-                if record == NULL:
-                    break
-                value = value_of(record)
-            size: i64 = 4 * cast(i64, record.value_size)
-            if size > 16:
-                if unlikely(target + size + 16 * (count - at) > out.data + out.capacity):
-                    out.size = target - out.data
-                    target = out.reserve(size + 16 * (count - at))
-                copied: i64 = 16
-                while copied < size:
-                    memcpy(target + copied, cast(p_u8, value) + copied, 48)
-                    copied += 48
-            memcpy(target, value, 16)
-            target += size
-            at += 1
-        out.size = target - out.data
-        return at
-
-    def tally(self, keys: p_Keys, first: i64) -> i64:
-        """Count prepared keys. Stop at the first that is too long and return its number."""
-        arena: p_u64 = cast(p_u64, self.arena.data)
-        at: i64
-        for at in range(first, keys.count):
-            value: p_u32 = _prepared_value(keys, at, cast(p_Record, arena + keys.records[at]))
-            if unlikely(value == NULL):
-                size: i64 = keys.bounds[at + 1] - keys.bounds[at]
-                if size > self.longest:
-                    return at
-                self.add(keys.text + keys.bounds[at], size, 1)
-                arena = cast(p_u64, self.arena.data)
-            else:
-                cast(p_u64, value)[0] += 1
-        return keys.count
+            prefetch(arena + offset + 3)
+            lookup.offset = offset
+            lookup += 1
+        return lookups
 
     def _probe(self, key: p_u8, size: i64, hashed: u64) -> p_Record:
         slots: p_u64 = cast(p_u64, self.index.data)
         mask: u64 = self.slot_count - 1
-        at: u64 = hashed & mask
+        at: u64 = hashed & (mask - 1)
+        head: u64 = _word(key) & _HEAD_MASKS[min(size, 16)]
+        tail: u64 = _word(key + 8) & _TAIL_MASKS[min(size, 16)]
         while slots[at]:
             if not (slots[at] ^ hashed) >> 32:
                 record: p_Record = cast(p_Record, cast(p_u64, self.arena.data) + cast(u32, slots[at]))
-                if record.key_size == size and memcmp(key_of(record), key, size) == 0:
+                if _is_key(record, key, size, head, tail):
                     return record
             at = (at + 1) & mask
         return NULL
@@ -266,13 +245,13 @@ class Table:
         if size > 16:
             memcpy(key_of(record) + 16, key + 16, size - 16)
         self._link(hashed, record)
-        self.count += 1
+        self.count, self.longest = self.count + 1, max(self.longest, size)
         return value_of(record)
 
     def _link(self, hashed: u64, record: p_Record) -> cython.void:
         slots: p_u64 = cast(p_u64, self.index.data)
         mask: u64 = self.slot_count - 1
-        at: u64 = hashed & mask
+        at: u64 = hashed & (mask - 1)
         while slots[at]:
             at = (at + 1) & mask
         slots[at] = (hashed >> 32 << 32) | (cast(p_u64, record) - cast(p_u64, self.arena.data))
@@ -319,11 +298,21 @@ class Table:
 
     def absorb(self, other: Table) -> None:
         """Add another table's counts."""
+        text: Buffer = Buffer()
+        keys = cython.declare(Keys)
+        amounts = cython.declare(u64[256])
         with cython.nogil:
             record: p_Record = other.following(NULL)
             while record != NULL:
-                self.add(key_of(record), record.key_size, cast(p_u64, value_of(record))[0])
-                record = other.following(record)
+                keys.count = keys.bounds[0] = text.size = 0
+                while record != NULL and keys.count < 256:
+                    text.append(key_of(record), record.key_size)
+                    amounts[keys.count] = cast(p_u64, value_of(record))[0]
+                    keys.count += 1
+                    keys.bounds[keys.count] = text.size
+                    record = other.following(record)
+                keys.text = text.data
+                self.tally(address(keys), amounts)
 
     def counts(self) -> Iterator[tuple[bytes, int]]:
         """Each key with its count, oldest first. The table must not change meanwhile."""

@@ -38,11 +38,44 @@ cdef struct Keys:
     p_u8 text
     i64 count
     i64 bounds[WINDOW + 2]
-    u64 heads[WINDOW + 1]
-    u64 tails[WINDOW + 1]
-    u64 hashes[WINDOW + 1]
-    u32 records[WINDOW + 1]
 ctypedef Keys* p_Keys
+
+# A key on its way into a table, and the record that is probably its own.
+cdef struct Lookup:
+    u64 head
+    u64 tail
+    u64 hashed
+    u64 offset
+ctypedef Lookup* p_Lookup
+
+# Half a cache line. See cache.py.
+cdef struct Slot:
+    u64 head
+    u64 tail
+    u64 low
+    u64 high
+ctypedef Slot* p_Slot
+
+# A key as a cache sees it, and the slot where it was found or the line where it belongs.
+cdef struct Probe:
+    u64 head
+    u64 tail
+    p_Slot slot
+ctypedef Probe* p_Probe
+
+# A key that a cache has no value for yet.
+cdef struct Question:
+    u64 head
+    u64 tail
+    i64 start
+    i64 size
+ctypedef Question* p_Question
+
+# A place in a cache's draft where a question's answer goes; or a mark, if the question is -1.
+cdef struct Hole:
+    i64 position
+    i64 question
+ctypedef Hole* p_Hole
 
 # Someone else's text: UTF-8 (width 0), or the code points of a str at 1, 2 or 4 bytes each.
 cdef struct TextView:

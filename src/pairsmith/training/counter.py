@@ -1,28 +1,36 @@
 """One thread's count of pieces. It counts spans, and runs the patterns once for each distinct span."""
 
+from typing import Any
+
 import cython
 from cython import NULL, address, cast
+from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, key_of, value_of
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import Keys, i64, p_Keys, p_Record, p_u8, p_u64, u64
+from cython.cimports.pairsmith.native.types import Keys, i64, p_Keys, p_Record, p_u8, p_u64
 from cython.cimports.pairsmith.splitting.matcher import find_cuts
 from cython.cimports.pairsmith.splitting.ranges import MATCH_SPECIAL, p_Range, p_Sheet
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
-# Longer spans, which unspaced scripts are made of, seldom repeat: they are split at once.
-_LONGEST_SPAN = cython.declare(i64, 48)
-_SPAN_BYTES = cython.declare(i64, 96 << 20)
+# Unspaced scripts make nearly every span distinct, so spans are split and forgotten when they reach this size.
+_SPAN_BYTES = cython.declare(i64, 64 << 20)
 
 
 class Counter:
     """`pieces` is complete after `finish`. Added tokens are not counted."""
 
-    keys: Keys
+    span_keys: Keys
+    piece_keys: Keys
+    amounts: Any
 
     def __init__(self, splitter: Splitter) -> None:
         self.splitter = splitter
-        self.spans = Table(_LONGEST_SPAN)
+        self.spans = Table()
         self.pieces = Table()
+        self.piece_text = Buffer()
+
+    def memory(self) -> int:
+        return self.spans.memory() + self.pieces.memory()
 
     def count(self, texts: Texts) -> None:
         sheet: p_Sheet = address(self.splitter.segments)
@@ -43,33 +51,39 @@ class Counter:
     def finish(self) -> Table:
         with cython.nogil:
             self._split_spans()
-        self.spans = Table(_LONGEST_SPAN)
+        self.spans = Table()
         return self.pieces
 
     def _segment(self, text: p_u8, size: i64) -> cython.int:
-        keys: p_Keys = address(self.keys)
+        keys: p_Keys = address(self.span_keys)
         keys.text = text
         position: i64 = 0
         while position < size:
             position = find_cuts(self.splitter.cuts.data, keys, position, size)
-            self.spans.prepare(keys)
-            at: i64 = self.spans.tally(keys, 0)
-            while at < keys.count:
-                self._split(text + keys.bounds[at], keys.bounds[at + 1] - keys.bounds[at], 1)
-                at = self.spans.tally(keys, at + 1)
-        return 0
-
-    def _split(self, text: p_u8, size: i64, count: u64) -> cython.int:
-        self.splitter.find_pieces(text, size)
-        sheet: p_Sheet = address(self.splitter.pieces)
-        at: i64
-        for at in range(sheet.count):
-            self.pieces.add(text + sheet.ranges[at].start, sheet.ranges[at].end - sheet.ranges[at].start, count)
+            self.spans.tally(keys, NULL)
         return 0
 
     def _split_spans(self) -> cython.int:
+        sheet: p_Sheet = address(self.splitter.pieces)
+        keys: p_Keys = address(self.piece_keys)
         record: p_Record = self.spans.following(NULL)
+        at: i64
         while record != NULL:
-            self._split(key_of(record), record.key_size, cast(p_u64, value_of(record))[0])
+            self.splitter.find_pieces(key_of(record), record.key_size)
+            for at in range(sheet.count):
+                self.piece_text.append(
+                    sheet.text + sheet.ranges[at].start, sheet.ranges[at].end - sheet.ranges[at].start
+                )
+                self.amounts[keys.count] = cast(p_u64, value_of(record))[0]
+                keys.count += 1
+                keys.bounds[keys.count] = self.piece_text.size
+                if keys.count == 256:
+                    self._count_pieces()
             record = self.spans.following(record)
+        return self._count_pieces()
+
+    def _count_pieces(self) -> cython.int:
+        self.piece_keys.text = self.piece_text.data
+        self.pieces.tally(address(self.piece_keys), self.amounts)
+        self.piece_keys.count = self.piece_text.size = 0
         return 0

@@ -1,0 +1,23 @@
+cimport cython
+from pairsmith.encoding.speller cimport Speller
+from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.table cimport Table
+from pairsmith.native.types cimport *
+from pairsmith.splitting.splitter cimport Splitter
+
+
+@cython.final
+cdef class Locator:
+    cdef Splitter splitter
+    cdef Speller speller
+    cdef Table whole
+    cdef Table traces
+    cdef i64 cache_bytes
+    cdef Buffer trace
+    cdef i64 lost
+    cdef readonly i64 first_lost
+
+    cdef void start(self, double dropout, u64 seed) noexcept
+    cdef void finish(self) noexcept
+    cdef int add_document(self, int special, bint located, Buffer out) except -1 nogil
+    cdef i64 _trace_piece(self, p_u8 text, i64 size, p_u32 origins, p_u32* triples) except -1 nogil

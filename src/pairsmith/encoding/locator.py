@@ -1,0 +1,97 @@
+"""Encoding piece by piece, which offsets and dropout need."""
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.libc.string import memcpy
+from cython.cimports.pairsmith.encoding.speller import Speller
+from cython.cimports.pairsmith.encoding.symbols import NO_TOKEN, Located, p_Located, p_Symbol
+from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.table import Table, hash_bytes, value_of
+from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, u32, u64
+from cython.cimports.pairsmith.splitting.ranges import p_Range, p_Sheet
+from cython.cimports.pairsmith.splitting.splitter import Splitter
+
+_LONGEST_KEPT = cython.declare(i64, 128)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(-1, check=False)
+def _push_triple(out: Buffer, id_: u32, start: u32, end: u32) -> cython.int:
+    triple: p_u32 = cast(p_u32, out.extend(12))
+    triple[0], triple[1], triple[2] = id_, start, end
+    return 0
+
+
+class Locator:
+    """`lost` counts the symbols left out since `start`, and `first_lost` is the character that the first came from."""
+
+    def __init__(self, splitter: Splitter, speller: Speller, whole: Table | None, cache_bytes: i64) -> None:
+        self.splitter, self.speller, self.whole, self.cache_bytes = splitter, speller, whole, cache_bytes
+        self.traces, self.trace = Table(), Buffer()
+        self.lost, self.first_lost = 0, -1
+
+    def start(self, dropout: cython.double, seed: u64) -> cython.void:
+        self.speller.merger.dropout, self.speller.merger.random, self.lost, self.first_lost = dropout, seed, 0, -1
+
+    def finish(self) -> cython.void:
+        self.speller.merger.dropout = 0
+
+    def add_document(self, special: cython.int, located: cython.bint, out: Buffer) -> cython.int:
+        """Append each token of the splitter's document: a Located, or only its id."""
+        if self.speller.merger.dropout:  # one seed must not drop the same merges of every text
+            self.speller.merger.random ^= hash_bytes(self.splitter.document.data, self.splitter.document.size, 1)
+        self.splitter.find_segments(False, special, True)
+        sheet: p_Sheet = address(self.splitter.segments)
+        if self.splitter.back is not None:
+            self.splitter.back.run(sheet)
+        added = cython.declare(u32[3])
+        triples = cython.declare(p_u32)
+        word: i64
+        at: i64
+        for word in range(sheet.count):
+            piece: p_Range = sheet.ranges + word
+            origins: p_u32 = sheet.origins + piece.start
+            count: i64 = 1
+            if piece.kind < 0:
+                count = self._trace_piece(sheet.text + piece.start, piece.end - piece.start, origins, address(triples))
+            else:
+                added[0], added[1], added[2], triples = piece.kind, 0, piece.end - piece.start, added
+            if not located:
+                for at in range(count):
+                    out.append(triples + 3 * at, 4)
+                continue
+            token: p_Located = cast(p_Located, out.extend(count * cython.sizeof(Located)))
+            for at in range(count):
+                token[at].id, token[at].word = triples[3 * at], word
+                token[at].start, token[at].end = origins[triples[3 * at + 1]], origins[triples[3 * at + 2] - 1] + 1
+        return 0
+
+    def _trace_piece(self, text: p_u8, size: i64, origins: p_u32, triples: cython.pointer[p_u32]) -> i64:
+        """Point `triples` at the id, first byte and past-last byte of each token, and return how many there are."""
+        repeatable: cython.bint = not self.speller.merger.dropout
+        record: p_Record = self.traces.find(text, size) if repeatable else NULL
+        if record != NULL:
+            triples[0] = value_of(record)
+            return record.value_size // 3
+        self.trace.size = 0
+        if self.whole is not None and repeatable:
+            record = self.whole.find(text, size)
+        if record != NULL:
+            _push_triple(self.trace, value_of(record)[0], 0, size)
+        else:
+            symbols: p_Symbol = self.speller.merge_one(text, size)
+            symbol: p_Symbol = symbols + symbols.next
+            while symbol.id != NO_TOKEN:
+                _push_triple(self.trace, symbol.id, symbol.start, symbol.end)
+                symbol = symbols + symbol.next
+            if self.speller.piece.lost:
+                self.first_lost = self.first_lost if self.lost else origins[self.speller.piece.first_lost]
+                self.lost += self.speller.piece.lost
+                repeatable = False
+        if repeatable and size <= _LONGEST_KEPT:
+            self.traces.trim(self.cache_bytes)
+            memcpy(self.traces.insert(text, size, self.trace.size // 4), self.trace.data, self.trace.size)
+        triples[0] = cast(p_u32, self.trace.data)
+        return self.trace.size // 12
