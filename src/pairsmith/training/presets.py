@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from pairsmith.errors import UsageError
 from pairsmith.spec import alphabet, patterns
 from pairsmith.spec import components as parts
@@ -30,6 +32,17 @@ def pattern_of(options: TrainingOptions) -> str | None:
     start, _, end = patterns.LLAMA3.partition(_DIGIT_GROUPS)
     # tokenizers 1.0 would take this for the Llama 3 pattern, whatever its digits say.
     return f"(?:{pattern})" if pattern.startswith(start) and pattern.endswith(end) else pattern
+
+
+def widened(options: TrainingOptions) -> TrainingOptions:
+    """The options of a superword tokenizer itself: a piece is a group of digits, or runs to the next one."""
+    if options.superword_pattern:
+        return replace(options, pattern=options.superword_pattern)
+    narrow = pattern_of(options) or ""
+    wide = (_DIGIT_GROUPS if _DIGIT_GROUPS in narrow else r"\p{N}") + r"|[^\p{N}]+"
+    if narrow == patterns.GPT2 and not options.single_digit:  # there a number takes the space before it
+        wide = r" ?\p{N}+|[^\p{N}]*[^\p{N} ]| +(?!\p{N})"
+    return replace(options, pattern=wide, superword_pattern=wide, single_digit=False)
 
 
 def skeleton(options: TrainingOptions) -> Spec:

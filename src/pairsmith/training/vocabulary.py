@@ -10,22 +10,25 @@ from pairsmith.errors import PairsmithError
 from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
 from pairsmith.spec.model import Spec
+from pairsmith.training.bans import Rule
 from pairsmith.training.pairs import Pairs
 from pairsmith.training.words import Words, symbols_seen
 
-Allowed = Callable[[str, str], bool]
-"""Whether two tokens may be merged."""
+Merge = tuple[int, int, int]
+"""The left, the right and the new id."""
 
 
 class Vocabulary:
     """A spec's vocabulary and merges while they grow."""
 
-    def __init__(self, spec: Spec, max_token_length: int | None, allowed: Allowed | None = None) -> None:
-        self.spec, self.allowed = spec, allowed
+    def __init__(self, spec: Spec, max_token_length: int | None, rules: Iterable[Rule] = ()) -> None:
+        self.spec, self.rules = spec, list(rules)
         self.max_token_length = max_token_length or 2**31
         self.tokens = [text or "" for text in spec.tokens]
         self.ids = dict(spec.ids)
         self.merges = list(spec.model.merges)
+        self.counts: list[int] = []
+        """How often each new merge applied, in the text that chose it."""
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -54,14 +57,15 @@ class Vocabulary:
                 f"{special} special token{'s' * (special != 1)} need at least {len(self):,}"
             )
 
-    def next_merge(self, pairs: Pairs) -> tuple[int, int, int] | None:
-        """Record the best allowed pair as a merge, and return its left, right and new id. The caller applies it."""
-        while best := pairs.pop():
+    def next_merge(self, pairs: Pairs, minimum: int = 1) -> Merge | None:
+        """Record the best allowed pair as a merge. The caller applies it."""
+        while (best := pairs.pop()) and best[2] >= minimum:
             left, right = self.tokens[best[0]], self.tokens[best[1]]
             token = left + right
             fits = len(token) <= self.max_token_length and token not in self.ids
-            if fits and (self.allowed is None or self.allowed(left, right)):
+            if fits and (not self.rules or all(rule(token) for rule in self.rules)):
                 self.merges.append((left, right))
+                self.counts.append(best[2])
                 return best[0], best[1], self.add(token)
         return None
 
@@ -69,10 +73,19 @@ class Vocabulary:
         """Merge until the vocabulary has this size, or no pair is frequent enough."""
         # On real text the last merge's count is a little over a hundredth of the symbols per token.
         pairs = Pairs(words, len(self), min_frequency, words.tokens // vocab_size // 100)
-        while len(self.tokens) < vocab_size and (merge := self.next_merge(pairs)):
-            pairs.merge(*merge)
-            if progress and (merge[2] < 1024 or merge[2] % 256 == 0):
-                progress("Merging", merge[2], vocab_size, "tokens")
+
+        def step() -> bool:
+            if merge := self.next_merge(pairs):
+                pairs.merge(*merge)
+            return merge is not None
+
+        self.grow_by(step, vocab_size, progress)
+
+    def grow_by(self, step: Callable[[], bool], vocab_size: int, progress: Progress | None) -> None:
+        """`step` makes one merge, or says that there is none."""
+        while (size := len(self.tokens)) < vocab_size and step():
+            if progress and (size < 1024 or size % 256 == 0):
+                progress("Merging", size, vocab_size, "tokens")
 
     def to_spec(self) -> Spec:
-        return replace(self.spec, model=replace(self.spec.model, vocab=self.ids, merges=self.merges))
+        return replace(self.spec, model=replace(self.spec.model, vocab=dict(self.ids), merges=list(self.merges)))

@@ -3,9 +3,11 @@ from typing import Annotated
 from typer import Option
 
 from pairsmith.cli import options
+from pairsmith.cli.learning import MaxTokenLength, MinFrequency, SampleRatio, Seed, Suite, WholeCharacters
 from pairsmith.cli.options import Force, Options, OutputFolder, Paths, with_groups
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import progress_bar, say
+from pairsmith.errors import UsageError
 
 _PRESETS = "multilingual (default), llama3, gpt2, cl100k, o200k, qwen2 or whitespace."
 
@@ -13,12 +15,12 @@ _PRESETS = "multilingual (default), llama3, gpt2, cl100k, o200k, qwen2 or whites
 def training_options(
     preset: Annotated[str | None, Option(metavar="NAME", help=_PRESETS)] = None,
     vocab_size: Annotated[int | None, Option(metavar="N", help="Special tokens included. Default: 32000.")] = None,
-    min_frequency: Annotated[int | None, Option(metavar="N", help="The rarest pair to merge. Default: 2.")] = None,
-    max_token_length: Annotated[int | None, Option(metavar="N", help="In bytes, inclusive. Default: 64.")] = None,
+    min_frequency: MinFrequency = None,
+    max_token_length: MaxTokenLength = None,
     single_digit: Annotated[bool | None, Option(help="Keep each digit a token of its own.")] = None,
     bpe_dropout: Annotated[float | None, Option(metavar="P", help="Store this dropout in the file.")] = None,
-    sample_ratio: Annotated[float | None, Option(metavar="R", help="Train on this share of the documents.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Of the sample. Default: 0.")] = None,
+    sample_ratio: SampleRatio = None,
+    seed: Seed = None,
     special_tokens: Annotated[
         list[str] | None, Option("--special-token", metavar="TEXT", help="Repeat for more. Default: <|endoftext|>.")
     ] = None,
@@ -38,12 +40,63 @@ def training_options(
 ) -> None: ...
 
 
+def _weights(entries: list[str] | None) -> dict[str, str]:
+    split = [entry.rpartition("=") for entry in entries or ()]
+    if not all(sign for _, sign, _ in split):
+        raise UsageError("--group-weight takes GROUP=WEIGHT, as in hi=3")
+    return {group: weight for group, _, weight in split}
+
+
+def vocabulary_options(
+    whole_characters: WholeCharacters = None,
+    superwords: Annotated[bool | None, Option(help="End with merges across spaces and punctuation.")] = None,
+    superword_start: Annotated[
+        float | None, Option(metavar="SHARE", help="The share of the vocabulary that comes first. Default: 0.8.")
+    ] = None,
+    superword_max_words: Annotated[int | None, Option(metavar="N", help="Words in a token. Default: 4.")] = None,
+    superword_sample_mb: Annotated[
+        float | None, Option(metavar="MB", help="The text to learn superwords from. Default: 200.")
+    ] = None,
+    superword_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="The wider pattern. Default: split at digits only.")
+    ] = None,
+    group_field: Annotated[
+        str | None, Option(metavar="NAME", help="The field with each record's group. Default: groups by path.")
+    ] = None,
+    group_weights: Annotated[
+        list[str] | None, Option("--group-weight", metavar="GROUP=W", help="Count a group W times. Repeatable.")
+    ] = None,
+    temperature: Annotated[
+        float | None, Option(metavar="T", help="Groups count as size ** (1/T). Default: 1, as they are.")
+    ] = None,
+    fair: Annotated[
+        str | None, Option(metavar="SUITE_DIR", help="Serve the language that is worst off on this parallel text.")
+    ] = None,
+    fair_share: Annotated[
+        float | None, Option(metavar="SHARE", help="The share of merges that go to fairness. Default: 0.75.")
+    ] = None,
+    sweep: Annotated[
+        str | None, Option(metavar="N,N...", help="Also write these sizes, and plot tokens against size.")
+    ] = None,
+    sweep_suite: Suite = None,
+) -> None: ...
+
+
+def _parsed(given: Options) -> Options:
+    if "group_weights" in given:
+        given["group_weights"] = _weights(given["group_weights"])
+    if "sweep" in given:
+        given["sweep"] = [size.strip() for size in given["sweep"].split(",")]
+    return given
+
+
 @with_groups
 def command(
     paths: Paths,
     output: OutputFolder,
     *,
     training: Annotated[Options, training_options],
+    vocabulary: Annotated[Options, vocabulary_options],
     config: Annotated[str | None, Option(metavar="FILE", help="Options as JSON, or a report.json. Flags win.")] = None,
     reading: Annotated[Options, options.reading_options],
     resources: Annotated[Options, resource_options],
@@ -54,7 +107,11 @@ def command(
     from pairsmith.runs.api import train_and_write
 
     with progress_bar() as progress:
-        given = training | reading | resources | {"progress": progress}
-        run = train_and_write(paths, None, output, config, not no_report, force, given)
+        given = training | _parsed(vocabulary) | reading | resources | {"progress": progress}
+        run, report = train_and_write(paths, None, output, config, not no_report, force, given)
+    if report:
+        from pairsmith.cli.report_display import print_report
+
+        print_report(report)
     size = f"{run.totals.bytes / 1e6:,.1f} MB"
     say(f"Wrote {run.tokenizer.vocab_size:,} tokens to {output}, from {size} in {run.seconds:.1f} s")

@@ -1,0 +1,1 @@
+"""Changing the vocabulary of an existing tokenizer: `extend` and `prune`."""

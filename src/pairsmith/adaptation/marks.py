@@ -1,0 +1,66 @@
+r"""Making a tokenizer's own pattern keep combining marks with their letters.
+
+Each run of letters, `\p{L}+`, becomes `\p{L}[\p{L}\p{M}]*`. A text in which no mark follows a letter is split as
+before: that includes emoji, whose variation selectors are marks too.
+"""
+
+import re
+from collections.abc import Iterator
+
+import regex
+from msgspec.structs import replace
+
+from pairsmith.errors import PairsmithError
+from pairsmith.native.table import Table
+from pairsmith.spec import components as parts
+from pairsmith.spec import patterns
+from pairsmith.spec.model import Spec
+from pairsmith.splitting.pipeline import Pipeline
+
+_LETTERS = r"\p{L}+"
+_SET_OR_ESCAPE = re.compile(r"\\p\{L\}\+|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]", re.DOTALL)
+_STARTS_WITH_MARK = regex.compile(r"\p{M}")
+_WORD_WITH_MARKS = "किताब"
+
+
+def cuts_at_marks(spec: Spec) -> bool:
+    pieces = Pipeline(spec).pieces(_WORD_WITH_MARKS)
+    return any(_STARTS_WITH_MARK.match(piece.data.decode(errors="ignore")) for piece in pieces)
+
+
+def keeping_marks(spec: Spec) -> Spec:
+    chain = [changed for part in parts.flatten(spec.pre_tokenizer) for changed in _rewritten(part)]
+    result = replace(spec, pre_tokenizer=parts.PreTokenizerSequence(tuple(chain)))
+    if cuts_at_marks(result):
+        raise PairsmithError(
+            rf"--keep-marks widens {_LETTERS} in a split pattern, but this tokenizer cuts at marks in another way"
+        )
+    return result
+
+
+def share_cut_at_marks(pieces: Table) -> float:
+    """The share of pieces that start with a mark."""
+    cut = total = 0
+    for piece, count in pieces.counts():
+        total += count
+        if piece >= b"\xcc" and _STARTS_WITH_MARK.match(piece[:4].decode(errors="ignore")):
+            cut += count
+    return cut / max(total, 1)
+
+
+def _rewritten(part: parts.PreTokenizer) -> Iterator[parts.PreTokenizer]:
+    match part:
+        case parts.ByteLevel(use_regex=True):
+            if part.add_prefix_space:  # after the split, ByteLevel's own would go before every piece
+                yield parts.Metaspace(" ", "always", split=False)
+            yield parts.Split(_widened(patterns.GPT2))
+            yield replace(part, add_prefix_space=False, use_regex=False)
+        case parts.Split(pattern=parts.Pattern(regex=str(pattern))):
+            yield replace(part, pattern=_widened(pattern))
+        case _:
+            yield part
+
+
+def _widened(pattern: str) -> parts.Pattern:
+    wider = _SET_OR_ESCAPE.sub(lambda found: r"\p{L}[\p{L}\p{M}]*" if found[0] == _LETTERS else found[0], pattern)
+    return parts.Pattern(regex=wider)

@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pairsmith.cli import learning, options
+from pairsmith.cli.learning import NoReport, Suite
+from pairsmith.cli.options import Force, Options, OutputFolder, TokenizerPath, with_groups
+from pairsmith.cli.resources import resource_options
+from pairsmith.cli.terminal import progress_bar
+
+
+@with_groups
+def command(
+    tokenizer: TokenizerPath,
+    paths: Annotated[
+        list[str] | None, Argument(metavar="[PATH]...", help="The text that matters. Without it, the last merges go.")
+    ] = None,
+    *,
+    output: OutputFolder,
+    vocab_size: Annotated[int, Option(metavar="N", help="The size to prune to, special tokens included.")],
+    sampling: Annotated[Options, learning.sampling_options],
+    reading: Annotated[Options, options.reading_options],
+    loading: Annotated[Options, options.loading_options],
+    resources: Annotated[Options, resource_options],
+    suite: Suite = None,
+    no_report: NoReport = False,
+    force: Force = False,
+) -> None:
+    """Remove the tokens that a corpus needs least, and write the map from old ids to new."""
+    from pairsmith.adaptation.api import prune
+
+    old = options.load(tokenizer, loading)
+    given: Options = sampling | reading | resources
+    given |= {"suite": suite, "report": not no_report, "force": force}
+    with progress_bar() as progress:
+        new = prune(old, paths or None, vocab_size=vocab_size, output=output, progress=progress, **given)
+    learning.print_adapted(new, output, report=not no_report)

@@ -1,0 +1,41 @@
+"""Counted pieces as the tokens that an existing model makes of them: where further merges start from."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from pairsmith.encoding.batch import Batch
+from pairsmith.native.table import Table
+from pairsmith.spec.components import ByteLevel
+from pairsmith.spec.model import Spec
+from pairsmith.tokenizer import Tokenizer
+from pairsmith.training.words import Words
+
+_PIECES_AT_ONCE = 1 << 18
+
+
+class PieceEncoder:
+    """A tokenizer's model alone, with nothing that normalizes, splits or adds."""
+
+    def __init__(self, spec: Spec, threads: int | None = None) -> None:
+        bytewise = ByteLevel(use_regex=False) if spec.byte_level else None
+        self.model = Tokenizer(Spec(model=replace(spec.model, dropout=None), pre_tokenizer=bytewise))
+        self.threads = threads
+
+    def encode(self, pieces: list[bytes]) -> Batch:
+        return self.model.encode_batch(pieces, unknown="drop", threads=self.threads)
+
+    def batches(self, table: Table) -> Iterator[tuple[Batch, NDArray[np.uint64]]]:
+        """The pieces' tokens and counts, some at a time."""
+        entries = table.counts()
+        while some := dict(islice(entries, _PIECES_AT_ONCE)):
+            yield self.encode(list(some)), np.fromiter(some.values(), np.uint64, len(some))
+
+    def words(self, table: Table) -> Words:
+        words = Words()
+        for batch, counts in self.batches(table):
+            words.add_rows(batch.ids, batch.bounds, counts)
+        return words
