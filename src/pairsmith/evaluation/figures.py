@@ -28,8 +28,13 @@ class Column(NamedTuple):
         return ("yes" if value else "no") if self.field == "round_trips" else self.format.format(value)
 
     def interval(self, row: Row) -> str:
-        bounds = row.intervals.get(self.field) if self.value(row) is not None else None
-        return "–".join(map(self.format.format, bounds)) if bounds else ""
+        """Empty if it would only repeat the value."""
+        bounds = row.intervals.get(self.field, ()) if self.value(row) is not None else ()
+        texts = [self.format.format(bound) for bound in bounds]
+        return f"{texts[0].rstrip('%')}–{texts[1]}" if len(set(texts)) > 1 else ""
+
+    def alarming(self, row: Row) -> bool:
+        return (self is MISSING and row.missing > 0) or (self is EXACT and row.round_trips is False)
 
 
 TOKENS = Column("tokens", "Tokens", "{:,}", "Tokens for the whole text")
