@@ -27,7 +27,9 @@ def print_report(report: Report) -> None:
     out.print()
     for note in report.notes:
         _paragraph(out, "note", note, _COLOURS["note"])
-    _paragraph(out, "Verdict", " ".join([report.verdict.headline, *report.verdict.details]), "bold")
+    _paragraph(out, "Verdict", report.verdict.headline, "bold")
+    for detail in report.verdict.details:
+        _paragraph(out, "", detail, "")
     if report.gate:
         _print_gate(out, report.gate)
 

@@ -89,6 +89,8 @@ def _chart(results: list[Result], names: list[str], column: Column, title: str, 
         caption += " An upright line is the ceiling that the split pattern sets, where it fits the scale."
         ceilings = [row.ceiling_chars_per_token or 0 for row in rows]
         values += [ceiling for ceiling in ceilings if ceiling < 1.5 * max(values)]
+    if len(results) == 1:
+        values += [bound for row in rows if column.interval(row) for bound in row.intervals[column.field]]
     axis = Axis(values, column is figures.RELATIVE and len(results) > 1 and 0 < 4 * min(values) < max(values))
     lines = []
     for name in names:

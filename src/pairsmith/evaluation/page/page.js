@@ -106,7 +106,12 @@ function paintedText(text, tokens) {
     const node = element("span", `run ${partial ? "partial" : `c${index % 5}`}`, shown);
     node.style.setProperty("--tokens", run.tokens.length);
     node.title = `${counted(run.tokens.length, "token")}: ${run.tokens.map((token) => token.id).join(", ")}`;
-    nodes.push(gap(slice(done, run.start)), node);
+    nodes.push(gap(slice(done, run.start)));
+    if (/^ \S{1,20}$/.test(shown)) {  // a line breaks before a token's space, not after it
+      node.classList.add("unbroken");
+      nodes.push(element("wbr", ""));
+    }
+    nodes.push(node);
     done = run.end;
   });
   return [...nodes, gap(slice(done))];
@@ -198,7 +203,7 @@ function showMore() {
   const shown = byId("tokens").children.length;
   byId("tokens").append(...matches.slice(shown, shown + PAGE).map((id) => {
     const text = vocabulary.texts[id];
-    const item = element("li", "", tokenChip(text, ""), element("small", "", String(id)));
+    const item = element("li", "", tokenChip(text, "c0"), element("small", "", String(id)));
     const kind = vocabulary.kindNames[vocabulary.kinds.charCodeAt(id)];
     item.title = `${kind}, ${counted(bytesOf(text).length, "byte")}, used ${counted(vocabulary.uses[id] ?? 0, "time")} in the suite`;
     return item;
