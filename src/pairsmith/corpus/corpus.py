@@ -76,7 +76,7 @@ class Corpus:
             more = ", ..." if len(skipped) > 3 else ""
             warn(f"skipped in folders: {reasons} ({', '.join(list(skipped)[:3])}{more})")
         if given and not sources and texts is None:
-            raise CorpusError(f"{', '.join(map(str, given))}: no text files found")
+            raise CorpusError(f"{', '.join(files.display_name(str(path)) for path in given)}: no text files found")
         return cls(sources, options, texts, skipped)
 
     @property
@@ -88,7 +88,7 @@ class Corpus:
 
     def describe(self) -> str:
         if len(self.sources) > 1:
-            return f"{self.sources[0].path} and {len(self.sources) - 1:,} more files"
+            return f"{files.display_name(self.sources[0].path)} and {len(self.sources) - 1:,} more files"
         return files.display_name(self.sources[0].path) if self.sources else "the texts"
 
     def chunks(self, divide: Divide | None, step: int | None = None) -> Iterator[Chunk]:

@@ -1,6 +1,7 @@
 """Documents from a column of a Parquet file."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,35 +15,44 @@ from pairsmith.native.texts import Texts, is_utf8
 
 
 def parquet_chunks(source: Source, options: ReadOptions) -> Iterator[Chunk]:
-    arrow = import_extra("pyarrow", "parquet", f"reading {source.path}")
-    parquet = import_extra("pyarrow.parquet", "parquet", f"reading {source.path}")
+    shown = display_name(source.path)
+    arrow = import_extra("pyarrow", "parquet", f"reading {shown}")
+    parquet = import_extra("pyarrow.parquet", "parquet", f"reading {shown}")
     if source.size is None:
-        raise CorpusError(f"{display_name(source.path)}: Parquet has to be a file, not a pipe")
+        raise CorpusError(f"{shown}: Parquet has to be a file, not a pipe")
     columns = [name for name in (options.text_field, options.group_field) if name]
     try:
         with open_raw(source.path) as raw, parquet.ParquetFile(raw, buffer_size=BLOCK_BYTES, pre_buffer=False) as file:
             for name in set(columns) - set(file.schema_arrow.names):
                 present = ", ".join(map(repr, file.schema_arrow.names))
-                raise CorpusError(f"{source.path}: no column {name!r}; the file has {present} (see --text-field)")
-            rows, done = file.metadata.num_rows, 0
-            content = sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
+                raise CorpusError(f"{shown}: no column {name!r}; the file has {present} (see --text-field)")
+            rows = file.metadata.num_rows
+            groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+            content = sum(group.total_byte_size for group in groups)
+            firsts = [0, *itertools.accumulate(group.num_rows for group in groups)]
+            # A range of the file stands for the row groups that begin in the same share of its rows.
+            start, end = source.start * rows, (source.end or source.size) * rows
+            chosen = [index for index in range(len(groups)) if start <= firsts[index] * source.size < end]
+            if not chosen:
+                return
+            done = firsts[chosen[0]]
             batch_rows = min(max(rows * BLOCK_BYTES // max(content, 1), 1), 4096)
-            for batch in file.iter_batches(batch_rows, columns=columns, use_threads=False):
+            for batch in file.iter_batches(batch_rows, chosen, columns=columns, use_threads=False):
                 share = source.size * (done + len(batch)) // rows - source.size * done // rows
                 yield Chunk(functools.partial(_parquet_block, arrow, batch, done, source, options), share)
                 done += len(batch)
     except (OSError, arrow.ArrowException) as error:
-        raise CorpusError(f"cannot read {source.path} as Parquet: {error}") from error
+        raise CorpusError(f"cannot read {shown} as Parquet: {error}") from error
 
 
 def _parquet_block(arrow: Any, batch: Any, first: int, source: Source, options: ReadOptions) -> Block:
     def place(index: int) -> str:
-        return f"{source.path}, row {first + index + 1}"
+        return f"{display_name(source.path)}, row {first + index + 1}"
 
     column = batch.column(options.text_field)
     kind = column.type.value_type if arrow.types.is_dictionary(column.type) else column.type
     if ("string" not in str(kind) and "binary" not in str(kind)) or arrow.types.is_nested(kind):
-        raise CorpusError(f"{source.path}: the column {options.text_field!r} holds {kind}, not text")
+        raise CorpusError(f"{display_name(source.path)}: the column {options.text_field!r} holds {kind}, not text")
     fields = {options.text_field: column.cast(arrow.large_binary()).to_pylist()}
     if options.group_field:
         fields[options.group_field] = batch.column(options.group_field).to_pylist()

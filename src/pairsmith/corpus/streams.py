@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from pairsmith.corpus import urls
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.errors import CorpusError, describe_os_error
 
@@ -20,10 +21,12 @@ codecs.register_error("pairsmith.mark", lambda error: ("\udcff", error.end))
 
 
 def display_name(path: str) -> str:
-    return "standard input" if path == STDIN else path
+    return "standard input" if path == STDIN else urls.without_secrets(path) if urls.is_url(path) else path
 
 
 def open_raw(path: str) -> Any:
+    if urls.is_url(path):
+        return urls.open_url(path)
     return contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb")
 
 

@@ -1,43 +1,40 @@
-"""Counting a corpus's pieces on threads, with seeded sampling and by group."""
+"""A corpus's counts of pieces, from its text and its tallies, on this machine or on a cluster."""
 
-import threading
+import contextlib
+import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from pairsmith.corpus import blocks
-from pairsmith.corpus.blocks import Block
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.resources import Resources
-from pairsmith.native.parallel import ordered_map
+from pairsmith.corpus.sources import is_tally
+from pairsmith.errors import CorpusError, UsageError
 from pairsmith.native.table import Table
-from pairsmith.native.texts import SurrogateFound, Texts
 from pairsmith.spec.model import Spec
-from pairsmith.splitting.pipeline import Pipeline
-from pairsmith.training.counter import Counter
-
-SAMPLED_BLOCK = 1 << 17
-"""A document longer than this is sampled in blocks of about this size."""
-_EXCERPT_BYTES = 1 << 21
+from pairsmith.training import budget, cluster_counting, sorted_counts, tally_file
+from pairsmith.training.store import Store
+from pairsmith.training.tally_file import Sample, Splitting, Tally
+from pairsmith.training.text_counting import Excerpts, Method, count_text
 
 
 @dataclass
 class Counts:
-    """How often each piece occurs. Counts of parts of a corpus add up."""
+    """How often each piece occurs."""
 
     groups: dict[str, Table] = field(default_factory=dict)
     """The one group "" unless counted by group."""
     totals: Totals = field(default_factory=Totals)
     excerpts: list[bytes] = field(default_factory=list)
-    """About 2 MB from all over the corpus, for the report. An excerpt may end inside a character."""
+    """About 2 MB from all over the corpus's text, for the report. An excerpt may end inside a character."""
     notes: dict[str, Any] = field(default_factory=dict)
     """What else the report should say of the counting, as JSON."""
 
-    def add_table(self, group: str, table: Table) -> None:
-        """Takes the table over."""
-        if present := self.groups.get(group):
-            smaller, table = sorted((present, table), key=len)
-            table.absorb(smaller)
-        self.groups[group] = table
+
+class Gathered(NamedTuple):
+    store: Store
+    totals: Totals
+    excerpts: list[bytes]
 
 
 def count_pieces(
@@ -49,69 +46,59 @@ def count_pieces(
     seed: int = 0,
     by_group: bool = False,
 ) -> Counts:
-    threads, progress = resources.threads, resources.progress
-    counters: dict[tuple[int, str], Counter] = {}
-    size = corpus.size
-    sampling = sample_ratio < 1
-    pipeline = Pipeline(spec)
-    divider = pipeline.divider
-
-    def work(block: Block) -> list[bytes]:
-        excerpts, used = [], 0
-        for group, texts in (block.by_group() if by_group else {"": block.texts}).items():
-            chosen = _sample(texts, sample_ratio, seed, divider) if sampling else texts
-            key = threading.get_ident(), group
-            if key not in counters:
-                counters[key] = Counter(pipeline.splitter())
-            try:
-                counters[key].count(chosen)
-            except SurrogateFound as found:
-                broken = chosen[found.args[0]]
-                raise SurrogateFound(next(i for i in range(len(block.texts)) if block.texts[i] == broken)) from None
-            used += chosen.bytes_read
-            excerpts += _excerpts(chosen, texts.length * _EXCERPT_BYTES // (size or _EXCERPT_BYTES * 4))
-        block.texts.bytes_read = used
-        return excerpts
-
-    counts = Counts()
-    stride = kept = 0
-    step = SAMPLED_BLOCK if sampling else None
-    results = corpus.map(
-        work, divider, totals=counts.totals, threads=threads, progress=progress, stage="Counting", step=step
-    )
-    for number, excerpts in enumerate(results):
-        if number % 2**stride == 0:
-            counts.excerpts += excerpts
-            kept += sum(map(len, excerpts))
-        if kept > 2 * _EXCERPT_BYTES:  # the corpus is larger than its files let on
-            counts.excerpts, stride = counts.excerpts[::2], stride + 1
-            kept = sum(map(len, counts.excerpts))
-    groups = [group for _, group in counters]
-    for group, table in zip(groups, ordered_map(Counter.finish, counters.values(), threads), strict=True):
-        counts.add_table(group, table)
-    counts.groups = dict(sorted(counts.groups.items()))
+    """Exact, unless `resources.max_memory` is too little to train on all pieces; then the notes say what is missing."""
+    text, tallies = text_and_tallies(corpus)
+    method = Method(spec, sample_ratio, seed, by_group, text.size)
+    with gathered(text, tallies, method, resources) as (store, totals, excerpts):
+        counts, least = Counts(totals=totals, excerpts=excerpts), 1
+        if tallies:
+            counts.notes["tallies"] = [_note(tally) for tally in tallies]
+        if resources.memory:
+            least, counts.notes["max_memory"] = budget.threshold(store, resources.memory)
+        counts.groups = {group: store.take_table(group, least) for group in store.groups}
     return counts
 
 
-def _sample(texts: Texts, ratio: float, seed: int, divide: blocks.Divide) -> Texts:
-    """A text's own content decides, so the sample is the same however the documents are ordered or stored."""
-    seed %= 2**64
-    picked, long = texts.draw(seed, ratio, SAMPLED_BLOCK)
-    chosen = texts.select(picked)
-    for index in long:
-        text, parts = texts[index], Texts()
-        for start, end in blocks.parts(text, divide, SAMPLED_BLOCK):
-            parts.append(text[start:end], start > 0 or texts.is_continued(index))
-        for part in parts.draw(seed, ratio, len(text))[0]:
-            chosen.append(parts[part], parts.is_continued(part))
-    return chosen
+def text_and_tallies(corpus: Corpus) -> tuple[Corpus, list[Tally]]:
+    marks = [(source, is_tally(source)) for source in corpus.sources]
+    text = dataclasses.replace(corpus, sources=[source for source, tally in marks if not tally])
+    return text, [tally_file.read(source) for source, tally in marks if tally]
 
 
-def _excerpts(texts: Texts, budget: int) -> list[bytes]:
-    excerpts = []
-    for index in range(min(len(texts), 2000)):
-        if budget <= 0:
-            break
-        excerpts.append(texts.head(index, budget))
-        budget -= len(excerpts[-1])
-    return excerpts
+def sample_of(method: Method) -> Sample:
+    return (float(method.sample_ratio), method.seed % 2**64) if method.sample_ratio < 1 else (1.0, 0)
+
+
+@contextlib.contextmanager
+def gathered(text: Corpus, tallies: list[Tally], method: Method, resources: Resources) -> Iterator[Gathered]:
+    """Every count, with none left out. A tally that does not fit the method is refused before any text is read."""
+    totals, excerpts = Totals(), Excerpts()
+    with contextlib.closing(Store(spilling=resources.memory is not None)) as store:
+        for tally in tallies:
+            _require_fit(tally, method)
+            totals.add(tally.footer.totals)
+            for group, run in tally.runs():
+                store.add_run((group or tally.source.group) if method.by_group else "", run)
+        if sum(group.bytes for tally in tallies for group in tally.footer.groups) > sorted_counts.MAX_BYTES // 2:
+            raise CorpusError("the tallies stand for more text than the limit of 2^59 bytes")
+        if text.sources or text.texts is not None:
+            count = cluster_counting.count_text if resources.distributed else count_text
+            count(text, method, resources, store, totals, excerpts)
+        yield Gathered(store, totals, excerpts.texts)
+
+
+def _require_fit(tally: Tally, method: Method) -> None:
+    if difference := tally.footer.splitting.difference(Splitting.of(method.spec)):
+        raise CorpusError(
+            f"{tally.name} was counted with another splitting: {difference}. Give `tally` and this command the same "
+            "preset, pattern, normalizers and special tokens; for `extend`, count with `tally --tokenizer`"
+        )
+    if method.sample_ratio < 1 and tally.footer.samples != [sample_of(method)]:
+        raise UsageError(
+            f"{tally.name} is a tally, which has no documents to sample. Give --sample-ratio and --seed to `tally`"
+        )
+
+
+def _note(tally: Tally) -> dict[str, Any]:
+    samples = [{"sample_ratio": ratio, "seed": seed} for ratio, seed in tally.footer.samples if ratio < 1]
+    return {"path": tally.name, **vars(tally.footer.totals), "samples": samples}

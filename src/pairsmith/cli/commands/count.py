@@ -4,7 +4,7 @@ from typer import Option
 
 from pairsmith.cli import options
 from pairsmith.cli.options import Json, Options, Paths, TokenizerPath, with_groups
-from pairsmith.cli.resources import resource_options
+from pairsmith.cli.resources import cluster_options
 from pairsmith.cli.terminal import print_json, progress_bar
 
 
@@ -18,10 +18,13 @@ def command(
     reading: Annotated[Options, options.reading_options],
     encoding: Annotated[Options, options.encoding_options],
     loading: Annotated[Options, options.loading_options],
-    resources: Annotated[Options, resource_options],
+    resources: Annotated[Options, cluster_options],
 ) -> None:
     """Print the number of tokens in a corpus; with --json, its documents and bytes too."""
+    from pairsmith.encoding.corpora import count_files
+
     tok = options.load(tokenizer, loading)
+    job = tok.engine.job(template, encoding.get("special", "text"), encoding.get("unknown", "error"))
     with progress_bar() as progress:
-        counted = tok.count_files(paths, template=template, progress=progress, **reading, **encoding, **resources)
+        counted = count_files(tok.engine, paths, job, reading | resources | {"progress": progress})
     print_json(counted if as_json else counted["tokens"])

@@ -1,0 +1,192 @@
+"""Running the parts of a corpus in other processes: on a Dask cluster, or on any `concurrent.futures` executor.
+
+A task depends on its arguments alone and writes nothing, so running it twice, as Dask does when a worker dies,
+changes nothing.
+"""
+
+import concurrent.futures
+import contextlib
+import functools
+import logging
+import pickle
+import threading
+import zlib
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, TypeVar
+
+import pairsmith
+from pairsmith.corpus import parts
+from pairsmith.corpus.corpus import Corpus
+from pairsmith.corpus.parts import Part
+from pairsmith.corpus.resources import Resources
+from pairsmith.corpus.sources import require_same_size
+from pairsmith.errors import PairsmithError, import_extra, warn
+
+R = TypeVar("R")
+Task = Callable[[Any, Corpus, int | None], R]
+"""A function of a module, given what was prepared for the job, a part, and a number of threads."""
+
+FAN_IN = 4
+"""How many results one task of a tree combines."""
+SMALLEST_PART = 2 << 20
+
+
+class Cluster:
+    """On an executor. `prepare` makes what all of a job's tasks need, once in each process."""
+
+    def __init__(self, executor: Any, prepare: Callable[[], Any], threads: int | None) -> None:
+        self.executor, self._threads = executor, threads or 1
+        self._prepare: Any = zlib.compress(pickle.dumps(prepare), 1)
+
+    @property
+    def slots(self) -> int:
+        """How many tasks can run at once; a guess, for an executor that does not say."""
+        return int(getattr(self.executor, "_max_workers", None) or 32)
+
+    def part_size(self, total: int | None, largest: int) -> int:
+        """Several parts for each slot, so that all finish at about the same time."""
+        return min(max((total or 0) // (4 * self.slots), SMALLEST_PART), largest)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A future among the arguments stands for its result."""
+        results = (a.result() if isinstance(a, concurrent.futures.Future) else a for a in arguments)
+        with _failures():
+            return self.executor.submit(function, *results)
+
+    def result(self, future: Any) -> Any:
+        with _failures():
+            return future.result()
+
+    def finished(
+        self, task: Task[Any], parts: Iterable[Part], keep: Callable[[Part], bool] = lambda part: False
+    ) -> Generator[tuple[Part, Any], None, None]:
+        """Each part in order, with its task's future once that is done. A few are under way for each slot.
+
+        The future is None for a part that the caller has to read itself: a pipe, an iterable, or one to `keep`.
+        """
+        waiting: deque[tuple[Part, Any]] = deque()
+        try:
+            for part in parts:
+                waiting.append((part, self._start(task, part) if part.portable and not keep(part) else None))
+                while len(waiting) > 2 * self.slots:
+                    yield self._when_done(*waiting.popleft())
+            while waiting:
+                yield self._when_done(*waiting.popleft())
+        finally:
+            for _, future in waiting:
+                if future is not None:
+                    future.cancel()
+
+    def _start(self, task: Task[Any], part: Part) -> Any:
+        # As bytes, which a scheduler passes on without looking inside.
+        work = pickle.dumps((task, parts.from_anywhere(part.corpus), self._threads))
+        return self.submit(_run, pairsmith.__version__, self._prepare, work)
+
+    def _when_done(self, part: Part, future: Any) -> tuple[Part, Any]:
+        with _failures():
+            if future is not None and future.exception() is not None:
+                future.result()
+        return part, future
+
+
+class _DaskCluster(Cluster):
+    """Results stay on the workers until they are asked for, and move from one worker straight to another."""
+
+    def __init__(self, client: Any, prepare: Callable[[], Any], threads: int | None) -> None:
+        super().__init__(client, prepare, threads)
+        self._prepare = self.submit(bytes, self._prepare)  # unlike scattered data, this outlives any worker
+        with _failures():
+            if not client.nthreads():
+                warn("the Dask scheduler has no workers yet; waiting for one")
+
+    @property
+    def slots(self) -> int:
+        with _failures():
+            return int(sum(self.executor.nthreads().values())) or 1
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        with _failures():
+            return self.executor.submit(function, *arguments, pure=False)
+
+
+class Tree:
+    """Combines tasks' results FAN_IN at a time, in further tasks, so that no process has to add them all."""
+
+    def __init__(self, cluster: Cluster, combine: Callable[..., Any]) -> None:
+        self._cluster, self._combine = cluster, combine
+        self._levels: list[list[Any]] = []
+
+    def add(self, future: Any, level: int = 0) -> None:
+        if level == len(self._levels):
+            self._levels.append([])
+        self._levels[level].append(future)
+        if len(self._levels[level]) > FAN_IN:  # not the newest, which an executor has yet to finish
+            oldest, self._levels[level] = self._levels[level][:FAN_IN], [future]
+            self.add(self._cluster.submit(self._combine, *oldest), level + 1)
+
+    def results(self) -> list[Any]:
+        """At most FAN_IN, for the caller to combine."""
+        left = [future for level in self._levels for future in level]
+        while len(left) > FAN_IN:
+            left = [*left[FAN_IN:], self._cluster.submit(self._combine, *left[:FAN_IN])]
+        return [self._cluster.result(future) for future in left]
+
+
+def reported(
+    finished: Iterable[tuple[Part, Any]], stage: str, corpus: Corpus, resources: Resources
+) -> Iterator[tuple[Part, Any]]:
+    """Moves the progress bar as parts go by."""
+    done, size = 0, corpus.size
+    for part, future in finished:
+        yield part, future
+        done += part.size
+        if resources.progress:
+            resources.progress(stage, done, size)
+
+
+@contextlib.contextmanager
+def connected(resources: Resources, prepare: Callable[[], Any]) -> Iterator[Cluster]:
+    if resources.scheduler is None:
+        kind = _DaskCluster if hasattr(resources.executor, "scheduler_info") else Cluster
+        yield kind(resources.executor, prepare, resources.threads)
+        return
+    distributed = import_extra("distributed", "dask", "--scheduler")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what it then raises
+    try:
+        client = distributed.Client(resources.scheduler, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise PairsmithError(f"cannot reach a Dask scheduler at {resources.scheduler}: {error}") from error
+    with contextlib.closing(client):
+        yield _DaskCluster(client, prepare, resources.threads)
+
+
+@contextlib.contextmanager
+def _failures() -> Iterator[None]:
+    """Each executor has error classes of its own for lost workers and connections."""
+    try:
+        yield
+    except PairsmithError:
+        raise
+    except Exception as error:
+        hint = ". The scheduler and the workers need pairsmith" if "deserializ" in str(error).lower() else ""
+        raise PairsmithError(f"the cluster failed: {type(error).__name__}: {error}{hint}") from error
+
+
+_preparing = threading.Lock()
+
+
+@functools.lru_cache(2)
+def _prepared(prepare: bytes) -> Any:
+    return pickle.loads(zlib.decompress(prepare))()
+
+
+def _run(version: str, prepare: bytes, work: bytes) -> Any:
+    if version != pairsmith.__version__:
+        raise PairsmithError(f"a worker has pairsmith {pairsmith.__version__}, but the job comes from {version}")
+    task, corpus, threads = pickle.loads(work)
+    for source in corpus.sources:
+        require_same_size(source)
+    with _preparing:
+        prepared = _prepared(prepare)
+    return task(prepared, corpus, threads)

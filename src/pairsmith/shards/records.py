@@ -1,0 +1,106 @@
+"""What `pack` writes besides ids: the manifest of a finished run, and the state of an unfinished one."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from pairsmith.corpus.corpus import Totals
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.parts import Position
+
+KIND = "pairsmith-shards"
+VERSION = 1
+"""Of the manifest and of the state."""
+
+
+class Settings(Struct, frozen=True):
+    """With the inputs, these decide every byte of the output."""
+
+    tokenizer_sha256: str
+    """Of tokenizer.json as pairsmith saves it."""
+    vocab_size: int
+    format: str
+    dtype: str
+    shard_size: int | None
+    eos_id: int | None
+    eos_position: str
+    template: bool
+    special: str
+    unknown: str
+    val_ratio: float
+    seed: int
+    reading: ReadOptions
+
+
+class File(Struct):
+    name: Annotated[str, Meta(pattern=r"\A(train|val)\w*\.(bin|idx|npy|lengths)\Z")]
+    bytes: int
+    sha256: str
+
+
+class Shard(Struct):
+    tokens: int = 0
+    documents: int = 0
+    """Those that end in it."""
+    files: list[File] = field(default_factory=list)
+
+
+class Split(Struct):
+    tokens: int
+    documents: int
+    shards: list[Shard]
+
+
+class Input(Struct):
+    name: str
+    bytes: int | None
+
+
+class Versioned(Struct, kw_only=True):
+    kind: str
+    version: int
+
+
+class Manifest(Versioned, kw_only=True):
+    tokens: int
+    documents: int
+    dropped_symbols: int
+    settings: Settings
+    splits: dict[str, Split]
+    inputs: list[Input]
+    read: Totals
+
+    @property
+    def files(self) -> list[File]:
+        return [file for split in self.splits.values() for shard in split.shards for file in shard.files]
+
+
+class Plan(Versioned, kw_only=True):
+    """What an unfinished run set out to do."""
+
+    settings: Settings
+    inputs: list[tuple[str, str]]
+    """Each one's name, and a digest of its place, size and time of change."""
+
+
+class SplitState(Struct):
+    shards: list[Shard] = field(default_factory=list)
+    """The finished ones."""
+    open: Shard = field(default_factory=Shard)
+    """Its one file is described as far as it goes."""
+    pending: int = 0
+    """The tokens of a document that has yet to end."""
+    lengths: File | None = None
+    """The length of every document so far, for formats with an index."""
+
+
+class Checkpoint(Struct):
+    """How far it has got. Whatever the files hold beyond this is written again."""
+
+    position: Position = field(default_factory=Position)
+    consumed: int = 0
+    documents: int = 0
+    """That have ended."""
+    dropped_symbols: int = 0
+    read: Totals = field(default_factory=Totals)
+    splits: dict[str, SplitState] = field(default_factory=dict)

@@ -1,0 +1,11 @@
+cimport cython
+from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.types cimport *
+
+
+@cython.final
+cdef class Checker:
+    cdef bint utf8
+    cdef Buffer last
+    cdef readonly u64 pieces
+    cdef readonly u64 bytes

@@ -1,0 +1,38 @@
+"""Corpora and outputs for the tests of pack, tally and clusters."""
+
+import json
+import random
+from pathlib import Path
+
+from support import SUITE, random_text
+
+from pairsmith.corpus import blocks, cluster, parts
+from pairsmith.training import text_counting
+
+_LINES = [line for text in SUITE.values() for line in text.splitlines(keepends=True)]
+
+
+def documents(count, seed=0):
+    """Prose in many scripts, code, odd characters, and a few empty ones."""
+    rng = random.Random(seed)
+    return ["".join(rng.choices(_LINES, k=rng.randint(0, 4))) + random_text(rng, 8) for _ in range(count)]
+
+
+def write_jsonl(path, texts):
+    records = ({"text": text, "group": "ab"[len(text) % 2]} for text in texts)
+    path.write_text("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def contents(folder):
+    """Everything in a folder, hidden or not."""
+    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+def shrink(monkeypatch, part=20_000, block=4096):
+    """Small corpora then have many parts, of many blocks."""
+    monkeypatch.setattr(parts, "PART_BYTES", part)
+    monkeypatch.setattr(parts, "_WINDOW", 700)
+    monkeypatch.setattr(cluster, "SMALLEST_PART", part // 4)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block)
+    monkeypatch.setattr(text_counting, "SAMPLED_BLOCK", 1500)
