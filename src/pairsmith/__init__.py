@@ -17,6 +17,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "Batch": "encoding.batch",
     "DecodeStream": "encoding.decoding",
+    "ModelInputs": "encoding.inputs",
+    "ModelInputsBatch": "encoding.inputs",
     "Report": "evaluation.report",
     "Tokenizer": "tokenizer",
     "check": "checks.api",
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
     from pairsmith.checks.api import check as check
     from pairsmith.encoding.batch import Batch as Batch
     from pairsmith.encoding.decoding import DecodeStream as DecodeStream
+    from pairsmith.encoding.inputs import ModelInputs as ModelInputs
+    from pairsmith.encoding.inputs import ModelInputsBatch as ModelInputsBatch
     from pairsmith.evaluation.api import evaluate as evaluate
     from pairsmith.evaluation.report import Report as Report
     from pairsmith.exports.api import export as export

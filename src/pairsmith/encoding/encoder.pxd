@@ -12,6 +12,7 @@ from pairsmith.splitting.splitter cimport Splitter
 cdef class Encoder:
     cdef Splitter splitter
     cdef Speller speller
+    cdef Speller lone_speller
     cdef readonly Locator locator
     cdef Table whole
     cdef Buffer seams
@@ -30,9 +31,11 @@ cdef class Encoder:
 
     cdef int add_document(self, bint continued, int special) except -1 nogil
     cdef int flush(self) except -1 nogil
+    cdef bint has_lost(self) noexcept nogil
     cdef i64 remove_lost(self, p_i64 first_text) noexcept nogil
 
     cdef int _segment(self, p_u8 text, i64 size) except -1 nogil
+    cdef p_Record _whole_token(self, p_u8 text, i64 size) noexcept nogil
     cdef int _piece(self, p_u8 text, i64 size) except -1 nogil
     cdef int _part(self, p_u8 text, i64 size) except -1 nogil
     cdef int _look_up_parts(self) except -1 nogil

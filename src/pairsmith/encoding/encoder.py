@@ -40,6 +40,16 @@ _MOST_ASKED = cython.declare(i64, 192)
 _LONGEST_DRAFT = cython.declare(i64, 1 << 16)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _answer(question: p_Question, ids: Buffer, bounds: p_i64) -> p_i64:
+    """Answer with the ids between the next two bounds, and step on."""
+    question.answer, question.count = cast(p_u32, ids.data) + bounds[0], bounds[1] - bounds[0]
+    return bounds + 1
+
+
 class Encoder:
     """Writes to `out`. `whole` has the tokens that the model gives for a whole piece although merging would not."""
 
@@ -51,6 +61,7 @@ class Encoder:
         self, splitter: Splitter, alphabet: Alphabet, whole: Table | None, seams: bytes, cache_bytes: i64
     ) -> None:
         self.splitter, self.speller, self.whole, self.seams = splitter, Speller(alphabet), whole, Buffer(seams)
+        self.lone_speller = Speller(alphabet)
         self.spans, self.parts = Cache(cache_bytes // 2), Cache(cache_bytes // 4)
         self.locator = Locator(splitter, self.speller, whole, cache_bytes // 4)
         self.part_text, self.merged, self.merged_ends = Buffer(), Buffer(), Buffer()
@@ -129,25 +140,44 @@ class Encoder:
 
     def flush(self) -> cython.int:
         """Answer the span cache's questions, and move its draft to `out`."""
+        questions: p_Question = cast(p_Question, self.spans.questions.data)
+        sheet: p_Sheet = address(self.splitter.pieces)
         self.answers.size = self.answer_ends.size = 0
         cast(p_i64, self.answer_ends.extend(8))[0] = 0
-        sheet: p_Sheet = address(self.splitter.pieces)
         number: i64
         at: i64
         for number in range(self.spans.asked):
-            question: p_Question = cast(p_Question, self.spans.questions.data) + number
-            span: p_u8 = self.spans.texts.data + question.start
-            self.splitter.find_pieces(span, question.size)
+            span: p_u8 = self.spans.texts.data + questions[number].start
+            size: i64 = questions[number].size
+            self.splitter.find_pieces(span, size)
+            # A short span that is one piece would only miss in the second cache too.
+            alone: cython.bint = sheet.count == 1 and sheet.ranges.end - sheet.ranges.start == size <= _LONGEST_UNCUT
+            alone = alone and self._whole_token(span, size) == NULL
+            questions[number].count = alone
+            if alone:
+                self.lone_speller.add(span, size)
+                continue
             for at in range(sheet.count):
                 self._piece(span + sheet.ranges[at].start, sheet.ranges[at].end - sheet.ranges[at].start)
             self._part(span, 0)
-        if self.spans.asked:
+        if self.spans.asked > self.lone_speller.count:
             self._look_up_parts()
             self._merge_parts()
-        return self.spans.fill(cast(p_u32, self.answers.data), cast(p_i64, self.answer_ends.data), self.out, self.ends)
+        self.lone_speller.merge_all(self.merged, self.merged_ends)
+        lone_end: p_i64 = cast(p_i64, self.merged_ends.data)
+        other_end: p_i64 = cast(p_i64, self.answer_ends.data)
+        for number in range(self.spans.asked):
+            if questions[number].count:
+                lone_end = _answer(questions + number, self.merged, lone_end)
+            else:
+                other_end = _answer(questions + number, self.answers, other_end)
+        return self.spans.fill(self.out, self.ends)
+
+    def _whole_token(self, text: p_u8, size: i64) -> p_Record:
+        return NULL if self.whole is None or size > self.whole.longest else self.whole.find(text, size)
 
     def _piece(self, text: p_u8, size: i64) -> cython.int:
-        record: p_Record = NULL if self.whole is None or size > self.whole.longest else self.whole.find(text, size)
+        record: p_Record = self._whole_token(text, size)
         if record != NULL:
             self._look_up_parts()
             self.parts.draft.append(value_of(record), 4)
@@ -183,17 +213,22 @@ class Encoder:
         return 0
 
     def _merge_parts(self) -> cython.int:
+        questions: p_Question = cast(p_Question, self.parts.questions.data)
         number: i64
         for number in range(self.parts.asked):
-            question: p_Question = cast(p_Question, self.parts.questions.data) + number
-            self.speller.add(self.parts.texts.data + question.start, question.size)
+            self.speller.add(self.parts.texts.data + questions[number].start, questions[number].size)
         self.speller.merge_all(self.merged, self.merged_ends)
-        merged: p_u32 = cast(p_u32, self.merged.data)
-        return self.parts.fill(merged, cast(p_i64, self.merged_ends.data), self.answers, self.answer_ends)
+        end: p_i64 = cast(p_i64, self.merged_ends.data)
+        for number in range(self.parts.asked):
+            end = _answer(questions + number, self.merged, end)
+        return self.parts.fill(self.answers, self.answer_ends)
+
+    def has_lost(self) -> cython.bint:
+        return self.speller.has_lost or self.lone_speller.has_lost
 
     def remove_lost(self, first_text: p_i64) -> i64:
         """Take the LOST stand-ins out of `out`, and return how many there were. They are cached like any id."""
-        if not self.speller.has_lost:
+        if not self.has_lost():
             return 0
         ids: p_u32 = cast(p_u32, self.out.data)
         ends: p_i64 = cast(p_i64, self.ends.data)

@@ -47,7 +47,7 @@ class Lists:
                     encoder.add_document(False, as_text)
             if framed and self.after.size:
                 draft.append(self.after.data, self.after.size)
-            if not (encoder.spans.asked or encoder.out.size or encoder.speller.has_lost):  # the draft is the result
+            if not (encoder.spans.asked or encoder.out.size or encoder.has_lost()):  # the draft is the result
                 ids = self._list(cast(p_u32, draft.data), draft.size // 4)
                 draft.size = 0
             else:

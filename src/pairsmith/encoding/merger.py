@@ -30,9 +30,10 @@ from cython.cimports.pairsmith.encoding.symbols import (
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u32, p_u64, prefetch, u32, u64, unlikely
 
-# A tree entry is `rank << 8 | its place in its node << 4 | the place of its best child`.
+# A tree entry is `(rank + _BIAS) << 8 | its place in its node << 4 | the place of its best child`.
 # The top node is entries 0 to 15, and the children of entry n start at 16 * (n + 1).
-_NO_MERGE = cython.declare(u32, NO_RANK << 8)
+_BIAS = cython.declare(u32, 1 << 21)  # keeps an entry, read as a float, a normal number
+_NO_MERGE = cython.declare(u32, (NO_RANK + _BIAS) << 8)
 _EMPTY = cython.declare(u64, 2**64 - 1)
 
 
@@ -134,11 +135,14 @@ class Rules:
 @cython.nogil
 @cython.exceptval(check=False)
 def _least(node: p_u32) -> u32:
-    first: u32 = min(min(node[0], node[1]), min(node[2], node[3]))
-    second: u32 = min(min(node[4], node[5]), min(node[6], node[7]))
-    third: u32 = min(min(node[8], node[9]), min(node[10], node[11]))
-    fourth: u32 = min(min(node[12], node[13]), min(node[14], node[15]))
-    return min(min(first, second), min(third, fourth))
+    """Positive floats are ordered as their bits are, and every x86-64 has a vector minimum for floats only."""
+    entries: cython.p_float = cast(cython.p_float, node)
+    least = cython.declare(cython.float[4])
+    at: cython.int
+    for at in range(4):
+        least[at] = min(min(entries[at], entries[at + 4]), min(entries[at + 8], entries[at + 12]))
+    least[0] = min(min(least[0], least[2]), min(least[1], least[3]))
+    return cast(p_u32, least)[0]
 
 
 @cython.cfunc
@@ -146,7 +150,7 @@ def _least(node: p_u32) -> u32:
 @cython.nogil
 @cython.exceptval(check=False)
 def _set_leaf(lane: p_Lane, at: u32, rank: u32) -> cython.void:
-    lane.leaves[at] = rank << 8 | (at & 15) << 4
+    lane.leaves[at] = (rank + _BIAS) << 8 | (at & 15) << 4
 
 
 @cython.cfunc
@@ -174,7 +178,7 @@ def _choose(lane: p_Lane) -> cython.bint:
         return False
     while lane.tree + entry < lane.leaves:
         entry = 16 * (entry + 1) + (lane.tree[entry] & 15)
-    lane.rank, lane.at = best >> 8, lane.tree + entry - lane.leaves
+    lane.rank, lane.at = (best >> 8) - _BIAS, lane.tree + entry - lane.leaves
     return True
 
 
@@ -200,7 +204,7 @@ def _enter(lane: p_Lane, ranks: p_Ranks, symbols: p_Symbol, count: u32, tree: p_
     lane.symbols, lane.tree, lane.leaves = symbols, tree, tree + _inner_entries(count)
     end: p_u32 = lane.leaves + (count | 15) + 1
     while tree < end:
-        memset(tree, 0xFF, 64)
+        memset(tree, 0x7E, 64)
         tree += 16
     at: u32
     for at in range(1, count):

@@ -38,7 +38,9 @@ class Column(NamedTuple):
 
 
 TOKENS = Column("tokens", "Tokens", "{:,}", "Tokens for the whole text")
-RELATIVE = Column("tokens_relative_to_english", "vs English", "{:.2f}", "Tokens over those of the same lines in English")
+RELATIVE = Column(
+    "tokens_relative_to_english", "vs English", "{:.2f}", "Tokens over those of the same lines in English"
+)
 RATE = Column("chars_per_token", "Chars/token", "{:.2f}", "Characters per token")
 CEILING = Column(
     "ceiling_chars_per_token", "Ceiling", "{:.2f}", "The most characters per token that the pattern allows"

@@ -10,26 +10,26 @@ a few hundred questions at once, and `fill` puts the draft and the answers toget
 
 A key belongs to one cache line of two slots, and a third key evicts one. A slot holds
 
-    head, tail   a key of up to 15 bytes with its size in the top byte; or a longer key's hash and size
-    low, high    up to four words, with their number in the top byte; or, by that byte, an offset in the arena
-                 (IN_ARENA: sizes, words and a long key are there) or the number of an open question (ASKED)
+    head, tail   a key of up to 15 bytes, or a longer key's hash and size. The top byte is `state << 4 | size`
+    words        by the state: that many words (0 to 4); their number and offset in the arena, where a long key
+                 follows them (IN_ARENA); or the number of an open question (ASKED)
 
-Words must be below 2**24, and every key must be followed by 16 readable bytes.
+Every key must be followed by 32 readable bytes.
 """
 
 import os
 from typing import Any
 
 import cython
-from cython import NULL, address, cast
+from cython import NULL, cast
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import hash_bytes, same_bytes
 from cython.cimports.pairsmith.native.types import (
     Hole,
     Question,
-    Slot,
     i64,
+    p_Fetch,
     p_Hole,
     p_i64,
     p_Keys,
@@ -43,32 +43,58 @@ from cython.cimports.pairsmith.native.types import (
     unlikely,
 )
 
-_IN_ARENA = cython.declare(u64, 0x80)
-_ASKED = cython.declare(u64, 0x40)
-_LONG = cython.declare(u64, 0xFF << 56)
+_IN_ARENA = cython.declare(u64, 8)
+_ASKED = cython.declare(u64, 9)
+_KEY_BITS = cython.declare(u64, 2**60 - 1)
 _LONGEST_KEPT = cython.declare(i64, 256)
-_MASKS = cython.declare(u64[32], [(1 << 8 * size) - 1 >> half & 2**64 - 1 for size in range(16) for half in (0, 64)])
+# For each size: the masks of head and tail, and the size in its place.
+_SHAPES = cython.declare(
+    u64[48],
+    [*[2 ** (8 * n) - 1 >> half & 2**64 - 1 for half in (0, 64) for n in range(16)], *[n << 56 for n in range(16)]],
+)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _find(line: p_Slot, head: u64, tail: u64, otherwise: p_Slot) -> p_Slot:
-    """Without a branch: which slot it is cannot be predicted."""
-    slot: p_Slot = line + (((line[1].head ^ head) | (line[1].tail ^ tail)) == 0)
-    different: u64 = -cast(u64, ((slot.head ^ head) | (slot.tail ^ tail)) != 0)
-    return cast(p_Slot, cast(u64, slot) ^ (cast(u64, slot) ^ cast(u64, otherwise)) & different)
+def _state(slot: p_Slot, probe: p_Probe) -> u64:
+    """The slot's state if it has the probe's tail, else a number above 15."""
+    different: u64 = slot.tail ^ probe.tail
+    return different << 4 | different >> 60
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _line_of(slots: p_Slot, line_count: u64, head: u64, tail: u64, seed: u64) -> p_Slot:
-    mixed: u64 = (head ^ seed) * cast(u64, 0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> 32 ^ tail) * cast(u64, 0xD6E8FEB86659FD93)
-    return slots + 2 * ((mixed >> 32) * line_count >> 32)
+def _find(probe: p_Probe) -> p_Slot:
+    slot: p_Slot = probe.line
+    if slot.head == probe.head and _state(slot, probe) < 16:
+        return slot
+    return slot + 1 if slot[1].head == probe.head and _state(slot + 1, probe) < 16 else NULL
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _line(slots: p_Slot, shift: u64, head: u64, tail: u64, head_factor: u64, tail_factor: u64) -> p_Slot:
+    """Multiply-shift hashing with random factors."""
+    return slots + 2 * ((head * head_factor + tail * tail_factor) >> shift)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(-1, check=False)
+def _hole(holes: Buffer, position: i64, question: i64) -> cython.int:
+    if unlikely(holes.size + cast(i64, cython.sizeof(Hole)) > holes.capacity):
+        holes.reserve(cython.sizeof(Hole))
+    hole: p_Hole = cast(p_Hole, holes.data + holes.size)
+    hole.position, hole.question = position, question
+    holes.size += cython.sizeof(Hole)
+    return 0
 
 
 @cython.cfunc
@@ -90,113 +116,146 @@ def _append(target: Buffer, source: p_u8, size: i64) -> cython.int:
 class Cache:
     """Grows with use to at most `limit` bytes, half for slots and half for the arena. One thread at a time."""
 
-    absent: Slot
     probes: Any
+    fetches: Any
+    seeds: Any
 
     def __init__(self, limit: i64) -> None:
-        self.most_lines, self.most_arena = max(limit // 128, 1), limit // 2
-        self.seed = int.from_bytes(os.urandom(8))  # results never depend on it; crafted collisions do
+        self.most_line_bits, self.most_arena = max((limit // 128).bit_length() - 1, 1), min(limit // 2, 1 << 30)
+        self.seeds = [int.from_bytes(os.urandom(8)) | 1 for _ in range(3)]  # results never depend on them
         self.memory, self.arena = Buffer(), Buffer()
         self.draft, self.holes, self.questions, self.texts = Buffer(), Buffer(), Buffer(), Buffer()
-        self.absent.high = _ASKED << 56
-        self.slots, self.line_count, self.inserted, self.asked = NULL, 0, 0, 0
-        self._rebuild(min(cast(u64, 1024), self.most_lines), False)
+        self.slots, self.line_bits, self.inserted, self.asked, self.fetching = NULL, 0, 0, 0, 0
+        self._rebuild(min(cast(u64, 11), self.most_line_bits), False)
 
     def look_up(self, keys: p_Keys) -> cython.int:
         """Append each key's value, or a hole, to the draft. An empty key leaves a mark."""
+        draft_size: i64 = self.draft.size
+        holes_size: i64 = self.holes.size
         self._probe(keys)
-        count: i64 = keys.count
-        target: p_u8 = self.draft.reserve(16 * count)
-        words = cython.declare(u64[2])
-        at: i64
-        for at in range(count):
-            probe: p_Probe = self.probes + at
-            slot: p_Slot = probe.slot
-            size: u64 = slot.high >> 56
-            if size <= 4:
-                words[0], words[1] = slot.low, slot.high << 8 >> 8
-                memcpy(target, words, 16)
-                target += 4 * size
-                continue
-            self.draft.size = target - self.draft.data
-            self._look_closely(probe, keys.text + keys.bounds[at], keys.bounds[at + 1] - keys.bounds[at])
-            if unlikely(self.draft.size + 16 * (count - at) > self.draft.capacity):
-                self.draft.reserve(16 * (count - at))
-            target = self.draft.data + self.draft.size
-        self.draft.size = target - self.draft.data
+        self._copy_values(keys)
+        while unlikely(not self._fetch(keys)):
+            self.draft.size, self.holes.size = draft_size, holes_size
+            self._copy_values(keys)
         return 0
 
     def _probe(self, keys: p_Keys) -> cython.void:
-        """Prefetch every key's line; then find every key's slot, and prefetch what it has in the arena."""
+        """Work out every key's line, and send for it."""
         slots: p_Slot = self.slots
-        line_count: u64 = self.line_count
-        seed: u64 = self.seed
+        shift: u64 = 64 - self.line_bits
+        head_factor: u64 = self.seeds[0]
+        tail_factor: u64 = self.seeds[1]
         text: p_u8 = keys.text
-        bound: p_i64 = keys.bounds
-        end: p_Probe = self.probes + keys.count
+        bound: p_u32 = keys.bounds
+        end: p_u32 = bound + keys.count
         probe: p_Probe = self.probes
         words = cython.declare(u64[2])
-        while probe < end:
+        while bound < end:
             size: u64 = bound[1] - bound[0]
-            if size < 16:
-                memcpy(words, text + bound[0], 16)
-                head: u64 = words[0] & _MASKS[2 * size]
-                tail: u64 = words[1] & _MASKS[2 * size + 1] | (size + 1) << 56
+            if unlikely(size - 1 > 14):
+                head: u64 = hash_bytes(text + bound[0], min(cast(i64, size), _LONGEST_KEPT), self.seeds[2])
+                tail: u64 = size + 1
             else:
-                head, tail = hash_bytes(text + bound[0], min(cast(i64, size), _LONGEST_KEPT), seed), _LONG | size
-            probe.head, probe.tail, probe.slot = head, tail, _line_of(slots, line_count, head, tail, seed)
-            prefetch(probe.slot)
+                memcpy(words, text + bound[0], 16)
+                head, tail = words[0] & _SHAPES[size], words[1] & _SHAPES[16 + size] | _SHAPES[32 + size]
+            line: p_Slot = _line(slots, shift, head, tail, head_factor, tail_factor)
+            prefetch(line)
+            probe.head, probe.tail, probe.line = head, tail, line
             probe, bound = probe + 1, bound + 1
-        arena: p_u8 = self.arena.data
-        probe = self.probes
+
+    def _copy_values(self, keys: p_Keys) -> cython.int:
+        probe: p_Probe = self.probes
+        end: p_Probe = probe + keys.count
+        target: p_u32 = cast(p_u32, self.draft.reserve(16 * keys.count))
+        self.fetching = 0
         while probe < end:
-            slot: p_Slot = _find(probe.slot, probe.head, probe.tail, address(self.absent))
-            record: p_u8 = arena + (slot.low & -(slot.high >> 63))
-            prefetch(record)
-            prefetch(record + 56)
-            probe.slot = slot
+            slot: p_Slot = probe.line + (probe.line.head != probe.head)  # no branch: it cannot be predicted
+            count: u64 = _state(slot, probe)
+            if unlikely(slot.head != probe.head or count > 4):
+                self.draft.size = cast(p_u8, target) - self.draft.data
+                self._look_closely(keys, probe - self.probes)
+                target = cast(p_u32, self.draft.data + self.draft.size)
+            else:
+                memcpy(target, slot.words, 16)
+                target += count
             probe += 1
+        self.draft.size = cast(p_u8, target) - self.draft.data
+        return 0
 
-    def _look_closely(self, probe: p_Probe, key: p_u8, size: i64) -> cython.int:
-        """A slot that another key has taken since `_probe` is ASKED, so every such change ends up here."""
-        slot: p_Slot = probe.slot
-        if slot.high >> 63:
-            record: p_u32 = cast(p_u32, self.arena.data + slot.low)
-            if size < 16 or same_bytes(key, cast(p_u8, record + 1 + record[0]), size):
-                return _append(self.draft, cast(p_u8, record + 1), 4 * record[0])
+    def _look_closely(self, keys: p_Keys, at: i64) -> cython.int:
+        probe: p_Probe = self.probes + at
+        slot: p_Slot = _find(probe)
+        state: u64 = 16 if slot == NULL else slot.tail >> 60
+        if state == _IN_ARENA:
+            fetch: p_Fetch = self.fetches + self.fetching
+            fetch.slot, fetch.record, fetch.position, fetch.key = (
+                slot,
+                self.arena.data + slot.words[1],
+                self.draft.size,
+                at,
+            )
+            prefetch(fetch.record)
+            prefetch(fetch.record + 56)
+            self.fetching += 1
+            fetch.count = slot.words[0]
+            if unlikely(self.draft.size + 4 * fetch.count + 16 * (keys.count - at) > self.draft.capacity):
+                self.draft.reserve(4 * fetch.count + 16 * (keys.count - at))
+            self.draft.size += 4 * fetch.count
+            return 0
+        if state <= 4:
+            return _append(self.draft, cast(p_u8, slot.words), 4 * state)
+        key: p_u8 = keys.text + keys.bounds[at]
+        size: i64 = keys.bounds[at + 1] - keys.bounds[at]
         if not size:
-            return self._hole(-1)
-        slot = _find(self._line(probe.head, probe.tail), probe.head, probe.tail, NULL)
-        if slot != NULL and slot.high >> 56 == _ASKED:
-            question: p_Question = cast(p_Question, self.questions.data) + slot.low
+            return _hole(self.holes, self.draft.size, -1)
+        if state == _ASKED:
+            question: p_Question = cast(p_Question, self.questions.data) + slot.words[0]
             if size < 16 or same_bytes(key, self.texts.data + question.start, size):
-                return self._hole(slot.low)
-        return self._ask(probe, key, size)
+                return _hole(self.holes, self.draft.size, slot.words[0])
+        return self._ask(probe, slot, key, size)
 
-    def _ask(self, probe: p_Probe, key: p_u8, size: i64) -> cython.int:
+    def _fetch(self, keys: p_Keys) -> cython.bint:
+        """Copy the values from the arena. False if a long key has only another's hash; that one is then forgotten."""
+        fetch: p_Fetch = self.fetches
+        end: p_Fetch = fetch + self.fetching
+        following = cython.declare(u64[4])
+        while fetch < end:
+            length: i64 = 4 * fetch.count
+            size: i64 = keys.bounds[fetch.key + 1] - keys.bounds[fetch.key]
+            if size > 15 and unlikely(not same_bytes(keys.text + keys.bounds[fetch.key], fetch.record + length, size)):
+                fetch.slot.head = fetch.slot.tail = 0
+                return False
+            target: p_u8 = self.draft.data + fetch.position
+            memcpy(following, target + length, 32)  # copying in whole strides overwrites these
+            memcpy(target, fetch.record, 32)
+            copied: i64 = 32
+            while copied < length:
+                memcpy(target + copied, fetch.record + copied, 32)
+                copied += 32
+            memcpy(target + length, following, 32)
+            fetch += 1
+        return True
+
+    def _ask(self, probe: p_Probe, present: p_Slot, key: p_u8, size: i64) -> cython.int:
         question: p_Question = cast(p_Question, self.questions.extend(cython.sizeof(Question)))
-        question.head, question.tail, question.start, question.size = probe.head, probe.tail, self.texts.size, size
+        question.slot, question.start, question.size = NULL, self.texts.size, size
         _append(self.texts, key, size)
-        line: p_Slot = self._line(probe.head, probe.tail)
-        if size <= _LONGEST_KEPT and _find(line, probe.head, probe.tail, NULL) == NULL:
+        if size <= _LONGEST_KEPT and present == NULL:
             # The first slot has the older key, which is likelier to be frequent; it seldom gives way.
+            line: p_Slot = probe.line
             self.inserted += 1
-            slot: p_Slot = line + (line.tail != 0 and (line[1].tail == 0 or self.inserted & 7 != 0))
-            slot.head, slot.tail, slot.low, slot.high = probe.head, probe.tail, self.asked, _ASKED << 56
+            slot: p_Slot = line + ((line.tail != 0) & ((line[1].tail == 0) | (self.inserted & 7 != 0)))
+            slot.head, slot.tail, slot.words[0], question.slot = probe.head, probe.tail | _ASKED << 60, self.asked, slot
         self.asked += 1
-        return self._hole(self.asked - 1)
+        return _hole(self.holes, self.draft.size, self.asked - 1)
 
     def mark(self) -> cython.int:
         """Have `fill` say where the draft's present end comes to lie."""
-        return self._hole(-1)
+        return _hole(self.holes, self.draft.size, -1)
 
-    def _hole(self, question: i64) -> cython.int:
-        hole: p_Hole = cast(p_Hole, self.holes.extend(cython.sizeof(Hole)))
-        hole.position, hole.question = self.draft.size, question
-        return 0
-
-    def fill(self, answers: p_u32, ends: p_i64, out: Buffer, marks: Buffer) -> cython.int:
-        """Answer i is answers[ends[i]:ends[i + 1]]. Move the draft to `out`, and each mark's word offset to `marks`."""
+    def fill(self, out: Buffer, marks: Buffer) -> cython.int:
+        """With every question answered, move the draft to `out`, and append each mark's word offset to `marks`."""
+        questions: p_Question = cast(p_Question, self.questions.data)
         hole: p_Hole = cast(p_Hole, self.holes.data)
         done: i64 = 0
         at: i64
@@ -204,52 +263,48 @@ class Cache:
             _append(out, self.draft.data + done, hole.position - done)
             done, at = hole.position, hole.question
             if at < 0:
-                cast(p_i64, marks.extend(8))[0] = out.size // 4
+                cast(p_i64, marks.extend(8))[0] = out.size >> 2
             else:
-                _append(out, cast(p_u8, answers + ends[at]), 4 * (ends[at + 1] - ends[at]))
+                _append(out, cast(p_u8, questions[at].answer), 4 * questions[at].count)
             hole += 1
         _append(out, self.draft.data + done, self.draft.size - done)
         for at in range(self.asked):
-            self._store(cast(p_Question, self.questions.data) + at, answers + ends[at], ends[at + 1] - ends[at])
+            self._store(questions + at, at)
         self.draft.size = self.holes.size = self.questions.size = self.texts.size = self.asked = 0
-        if unlikely(self.arena.size > self.most_arena):
-            self._rebuild(self.line_count, False)
-        elif unlikely(self.inserted > self.line_count and self.line_count < self.most_lines):
-            self._rebuild(min(4 * self.line_count, self.most_lines), True)
+        full: cython.bint = self.arena.size > self.most_arena
+        if unlikely(full or (self.inserted >> self.line_bits != 0 and self.line_bits < self.most_line_bits)):
+            with cython.gil:
+                self._rebuild(self.line_bits if full else min(self.line_bits + 2, self.most_line_bits), not full)
         return 0
 
-    def _store(self, question: p_Question, words: p_u32, count: i64) -> cython.int:
-        slot: p_Slot = _find(self._line(question.head, question.tail), question.head, question.tail, NULL)
-        if slot == NULL or slot.high >> 56 != _ASKED:
+    def _store(self, question: p_Question, number: i64) -> cython.int:
+        slot: p_Slot = question.slot
+        if slot == NULL or slot.tail >> 60 != _ASKED or slot.words[0] != number:  # evicted meanwhile
             return 0
-        if count <= 4 and question.size < 16:
-            memcpy(address(slot.low), words, 16)
-            slot.high = slot.high << 8 >> 8 | cast(u64, count) << 56
+        if question.count <= 4 and question.size < 16:
+            memcpy(slot.words, question.answer, 16)
+            slot.tail = slot.tail & _KEY_BITS | cast(u64, question.count) << 60
             return 0
-        slot.low, slot.high = self.arena.size, _IN_ARENA << 56
-        cast(p_u32, self.arena.extend(4))[0] = count
-        _append(self.arena, cast(p_u8, words), 4 * count)
-        return _append(
-            self.arena, self.texts.data + question.start, (question.size + 3) & -4 if question.size > 15 else 0
+        slot.tail, slot.words[0], slot.words[1] = (
+            slot.tail & _KEY_BITS | _IN_ARENA << 60,
+            question.count,
+            self.arena.size,
         )
+        _append(self.arena, cast(p_u8, question.answer), 4 * question.count)
+        return _append(self.arena, self.texts.data + question.start, question.size if question.size > 15 else 0)
 
-    def _line(self, head: u64, tail: u64) -> p_Slot:
-        return _line_of(self.slots, self.line_count, head, tail, self.seed)
-
-    def _rebuild(self, line_count: u64, keep_arena: cython.bint) -> cython.int:
+    def _rebuild(self, line_bits: u64, keep_arena: cython.bint) -> cython.int:
         """Move to new memory. Lines keep their order, so both sides are streamed."""
-        with cython.gil:
-            old_memory: Buffer = self.memory
-            self.memory = Buffer()
-            with cython.nogil:
-                old: p_Slot = self.slots
-                end: p_Slot = old + 2 * self.line_count
-                self.slots, self.line_count = cast(p_Slot, self.memory.fresh(64 * line_count)), line_count
-                self.arena.size *= keep_arena
-                while old < end:
-                    if old.tail and (keep_arena or not old.high >> 63):
-                        line: p_Slot = self._line(old.head, old.tail)
-                        line[line.tail != 0] = old[0]
-                    old += 1
-            del old_memory
+        memory: Buffer = Buffer()
+        with cython.nogil:
+            slots: p_Slot = cast(p_Slot, memory.fresh(cast(i64, 64) << line_bits))
+            old: p_Slot = self.slots
+            at: u64
+            for at in range(0 if old == NULL else cast(u64, 2) << self.line_bits):
+                if old[at].tail and (keep_arena or old[at].tail >> 60 != _IN_ARENA):
+                    tail: u64 = old[at].tail & _KEY_BITS
+                    line: p_Slot = _line(slots, 64 - line_bits, old[at].head, tail, self.seeds[0], self.seeds[1])
+                    line[line.tail != 0] = old[at]
+        self.memory, self.slots, self.line_bits = memory, slots, line_bits
+        self.arena.size *= keep_arena
         return 0

@@ -23,7 +23,6 @@ from cython.cimports.pairsmith.native.types import (
     Lookup,
     Record,
     i64,
-    p_i64,
     p_Keys,
     p_Lookup,
     p_Record,
@@ -196,7 +195,7 @@ class Table:
         slots: p_u64 = cast(p_u64, self.index.data)
         arena: p_u64 = cast(p_u64, self.arena.data)
         text: p_u8 = keys.text
-        bound: p_i64 = keys.bounds
+        bound: p_u32 = keys.bounds
         mask: u64 = self.slot_count - 2  # a key starts at an even slot, so that the next is in the same line
         seed: u64 = self.seed
         lookup: p_Lookup = lookups

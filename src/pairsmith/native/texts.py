@@ -15,6 +15,8 @@ from cython.cimports.pairsmith.native.table import hash_bytes
 from cython.cimports.pairsmith.native.types import PyUnicode_IS_ASCII, TextView, i64, p_TextView, p_u8, u64
 from cython.cimports.pairsmith.native.utf8 import is_valid, transcode
 
+_LONGEST = cython.declare(i64, 2**30 - 1)
+
 
 class NotText(TypeError):
     """Something is neither str nor bytes."""
@@ -39,6 +41,8 @@ def view_text(text: object, view: p_TextView) -> cython.int:
 def copy_text(view: p_TextView, target: Buffer) -> cython.bint:
     """Replace a buffer's content with a text's UTF-8. False if the text has a surrogate."""
     target.size = 0
+    if view.length > _LONGEST:
+        raise MemoryError("a text that cannot be divided is longer than the limit of 1 GiB")
     if view.width == 0:
         target.append(view.data, view.length)
         return True

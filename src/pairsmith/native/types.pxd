@@ -37,7 +37,7 @@ ctypedef Record* p_Record
 cdef struct Keys:
     p_u8 text
     i64 count
-    i64 bounds[WINDOW + 2]
+    u32 bounds[WINDOW + 16]
 ctypedef Keys* p_Keys
 
 # A key on its way into a table, and the record that is probably its own.
@@ -52,23 +52,32 @@ ctypedef Lookup* p_Lookup
 cdef struct Slot:
     u64 head
     u64 tail
-    u64 low
-    u64 high
+    u32 words[4]
 ctypedef Slot* p_Slot
 
-# A key as a cache sees it, and the slot where it was found or the line where it belongs.
+# A key as a cache sees it, and the line where it belongs.
 cdef struct Probe:
     u64 head
     u64 tail
-    p_Slot slot
+    p_Slot line
 ctypedef Probe* p_Probe
 
-# A key that a cache has no value for yet.
+# A value that is on its way from a cache's arena to its place in the draft.
+cdef struct Fetch:
+    p_Slot slot
+    p_u8 record
+    i64 count
+    i64 position
+    i64 key
+ctypedef Fetch* p_Fetch
+
+# A key that a cache has no value for, until its caller sets `answer` and `count`.
 cdef struct Question:
-    u64 head
-    u64 tail
+    p_Slot slot
     i64 start
     i64 size
+    p_u32 answer
+    i64 count
 ctypedef Question* p_Question
 
 # A place in a cache's draft where a question's answer goes; or a mark, if the question is -1.

@@ -11,7 +11,7 @@ Then the cut is sure if the split puts an edge there anyway, or else if the late
 With the GPT-2 pattern, "letter, space" is sure whatever follows, and "space, letter" is sure *before* the space.
 
 The result is projected onto pairs of bytes, a byte standing for every character that it can belong to:
-bit 1 of `table[x | y << 8]` means a cut between x and y, and bit 2 a cut before x.
+bit 0 of `table[x | y << 8]` means a cut before x, and bit 1 a cut between x and y.
 """
 
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Cuts(NamedTuple):
     before: Grid
 
     def table(self) -> bytes:
-        return (self.between + 2 * self.before.astype(np.uint8)).T.tobytes()
+        return (self.before + 2 * self.between.astype(np.uint8)).T.tobytes()
 
 
 def sure_cuts(stages: list[SplitStage], within_piece: Grid | None = None) -> Cuts:

@@ -48,7 +48,7 @@ class Divider:
         if not window or any("\ud800" <= character <= "\udfff" for character in window):
             return False
         last, following = window[_BEFORE - 1].encode()[-1], window[_BEFORE:].encode()
-        return bool(self.table[last | following[0] << 8] & 1 or self.table[following[0] | following[1] << 8] & 2)
+        return bool(self.table[last | following[0] << 8] & 2 or self.table[following[0] | following[1] << 8] & 1)
 
 
 def _probes(start: int, end: int) -> Iterator[int]:

@@ -8,9 +8,11 @@ from cython import NULL, address, cast
 from cython.cimports.libc.string import memchr, memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import WINDOW, i64, p_i64, p_Keys, p_u8, p_u32, u16, u32, u64, unlikely
-from cython.cimports.pairsmith.splitting.ranges import CUT_BETWEEN
 
 _BLOCK = cython.declare(i64, 256)
+_BITS = [[bit for bit in range(8) if mask >> bit & 1] for mask in range(256)]
+_POSITIONS = cython.declare(u32[2048], [bit for bits in _BITS for bit in [*bits, *[0] * 8][:8]])
+_COUNTS = cython.declare(u32[256], [len(bits) for bits in _BITS])
 
 
 def read_character(text: p_u8, available: i64, point: p_u32) -> i64:
@@ -51,37 +53,34 @@ def previous_character(text: p_u8, start: i64, position: i64) -> i64:
 def find_cuts(table: p_u8, keys: p_Keys, position: i64, size: i64) -> i64:
     """Make the next spans of `keys.text` the keys, and return where to go on.
 
-    Start with position 0; afterwards `keys` remembers where its last span ended. The loop has no branch:
-    it stores every position, and keeps those that the table calls a cut.
+    Start with position 0; afterwards `keys` remembers where its last span ended. The table's entry for the pair at
+    a position has bit 0 for a cut there and bit 1 for a cut at the next, so eight entries, shifted, make a mask of
+    eight positions. Its positions come from another table, and nothing branches on the text.
     """
-    text: p_u8 = keys.text
     keys.bounds[0] = keys.bounds[keys.count] if position else 0
-    bounds: p_i64 = keys.bounds
+    text: p_u8 = keys.text
+    bound: p_u32 = keys.bounds + 1
     position = max(position, 1)
     stop: i64 = min(position + WINDOW, size)
-    count: i64 = 1
-    before: u64 = _pair(table, text + position - 1)
-    while position + 4 < stop:
-        first: u64 = _pair(table, text + position)
-        second: u64 = _pair(table, text + position + 1)
-        third: u64 = _pair(table, text + position + 2)
-        fourth: u64 = _pair(table, text + position + 3)
-        bounds[count] = position
-        count += (before | first >> 1) & 1
-        bounds[count] = position + 1
-        count += (first | second >> 1) & 1
-        bounds[count] = position + 2
-        count += (second | third >> 1) & 1
-        bounds[count] = position + 3
-        count += (third | fourth >> 1) & 1
-        before, position = fourth, position + 4
+    mask: u64 = _pair(table, text + position - 1) << 7
+    positions = cython.declare(u32[8])
+    at: i64
     while position < stop:
-        first = _pair(table, text + position) if position + 1 < size else 0
-        bounds[count] = position
-        count += (before | first >> 1) & CUT_BETWEEN
-        before, position = first, position + 1
-    bounds[count] = size
-    keys.count = count if stop == size else count - 1
+        mask >>= 8
+        if position + 8 < size:
+            for at in range(8):
+                mask |= _pair(table, text + position + at) << at
+        else:  # the last byte starts no pair, and the end is no cut
+            for at in range(8):
+                mask |= _pair(table, text + position + at) << at & -cast(u64, position + at + 1 < size)
+        memcpy(positions, _POSITIONS + 8 * (mask & 255), 32)
+        for at in range(8):
+            positions[at] += cast(u32, position)
+        memcpy(bound, positions, 32)
+        bound += _COUNTS[mask & 255]
+        position += 8
+    bound[0] = size
+    keys.count = bound - keys.bounds - (stop < size)
     return stop
 
 

@@ -10,11 +10,6 @@ cdef enum:
     MATCH_SPECIAL = 0
     SPECIAL_AS_TEXT = 1
 
-# In a table of cuts, for a pair of bytes.
-cdef enum:
-    CUT_BETWEEN = 1
-    CUT_BEFORE = 2
-
 cdef struct Range:
     i64 start
     i64 end
