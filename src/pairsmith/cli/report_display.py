@@ -14,17 +14,20 @@ from pairsmith.evaluation.schema import Gate, Result, Row
 from pairsmith.evaluation.verdicts import same_texts
 
 _COLOURS = {"problem": "bold red", "warning": "yellow", "note": "cyan"}
-_TEXT_WIDTH = 110
+_TEXT_WIDTH, _LABEL_WIDTH, _COLUMN_WIDTH = 110, 22, 18
 
 
 def print_report(report: Report) -> None:
     out, results = console(), report.results
-    out.print(_one_tokenizer(results[0], out.width) if len(results) == 1 else _side_by_side(results))
-    out.print()
-    out.print(_overall(results))
+    fitting = max((out.width - _LABEL_WIDTH) // _COLUMN_WIDTH, 1)
+    for start in range(0, len(results), fitting):
+        shown = results[start : start + fitting]
+        out.print(_one_tokenizer(results[0], out.width) if len(results) == 1 else _side_by_side(shown, results))
+        out.print()
+        out.print(_overall(shown))
+        out.print()
     for result in results:
         _print_findings(out, result, named=len(results) > 1)
-    out.print()
     for note in report.notes:
         _paragraph(out, "note", note, _COLOURS["note"])
     _paragraph(out, "Verdict", report.verdict.headline, "bold")
@@ -59,17 +62,17 @@ def _one_tokenizer(result: Result, width: int) -> Table:
     return table
 
 
-def _side_by_side(results: list[Result]) -> Table:
+def _side_by_side(shown: list[Result], results: list[Result]) -> Table:
     comparable = same_texts(results)
     column = figures.TOKENS if comparable else figures.RATE
     relative = comparable and bool(figures.filled([figures.RELATIVE], results))
-    caption = "Tokens, and times those of English." if relative else f"{column.help}."
+    caption = "Tokens; × English." if relative else f"{column.help}."
     caption += " * fewest" * comparable + ", ! loses text" * any(r.missing for x in results for r in x.rows.values())
-    table = _table("Language", [inert(result.name) for result in results], caption)
+    table = _table("Language", [inert(result.name) for result in shown], caption)
     for name in figures.row_order(results):
         rows = [result.rows.get(name) for result in results]
         fewest = min((row.tokens for row in rows if row and not row.missing), default=None) if comparable else None
-        table.add_row(inert(label(name)), *(_cell(row, column, relative, fewest) for row in rows))
+        table.add_row(inert(label(name)), *(_cell(one.rows.get(name), column, relative, fewest) for one in shown))
     return table
 
 
@@ -89,10 +92,12 @@ def _overall(results: list[Result]) -> Table:
 
 
 def _print_findings(out: Console, result: Result, *, named: bool) -> None:
-    if result.findings:
-        out.print(Text(f"\nFindings for {inert(result.name)}" if named else "\nFindings", "bold"))
-    for finding in result.findings or ():
+    if not result.findings:
+        return
+    out.print(Text(f"Findings for {inert(result.name)}" if named else "Findings", "bold"))
+    for finding in result.findings:
         _paragraph(out, finding.level, finding.text, _COLOURS[finding.level])
+    out.print()
 
 
 def _print_gate(out: Console, gate: Gate) -> None:

@@ -67,7 +67,7 @@ def evaluate(
         result.findings = findings_of(result)
     results = _named(sources, opened, [result for result, _ in measured])
     details = {result.name: detail for result, detail in measured}
-    gate = None if baseline is None else verdicts.gate_of(results[0], results[1:], max_regression or 0)
+    gate = None if baseline is None else verdicts.gate_of(results[0], results[1:], float(max_regression or 0))
     verdict = verdicts.verdict_of(results, {name: detail.mean_chars_per_token for name, detail in details.items()})
     return Report(results, verdict, gate, details)
 

@@ -14,7 +14,7 @@ _LEVELS = ("problem", "warning", "note")
 def findings_of(result: Result) -> list[Finding]:
     """The gravest first."""
     rows = result.rows
-    found = [*_losses(rows), *_ceilings(rows), *_costs(rows), *_partial_characters(rows), *_length_limit(result)]
+    found = [*_losses(rows), *_ceilings(rows), *_costs(result), *_partial_characters(result), *_length_limit(result)]
     found += [*_numbers_and_code(result.overall), *_room(result)] if result.overall else _earlier_report(result)
     return sorted(found, key=lambda finding: _LEVELS.index(finding.level))
 
@@ -78,25 +78,30 @@ def _raises(row: Row) -> str:
     return f"`--preset multilingual` raises it from {before:.1f} to {after:.1f}"
 
 
-def _costs(rows: dict[str, Row]) -> Iterator[Finding]:
-    costs = {name: row.tokens_relative_to_english or 0 for name, row in rows.items()}
+def _unless_used(result: Result, option: str, advice: str) -> str:
+    return "" if (result.config or {}).get(option) else advice
+
+
+def _costs(result: Result) -> Iterator[Finding]:
+    costs = {name: row.tokens_relative_to_english or 0 for name, row in result.rows.items()}
     if names := sorted((name for name in costs if costs[name] >= _COSTLY), key=lambda name: -costs[name]):
         others = f"; {listed(names[1:])} {'take' if names[2:] else 'takes'} twice or more" if names[1:] else ""
         text = (
             f"{label(names[0])} takes {costs[names[0]]:.1f} times the tokens of English for the same sentences"
-            f"{others}. Train on more such text, or with `--fair`; `pairsmith extend` adds tokens to an existing "
-            "tokenizer."
+            f"{others}. Train on more such text{_unless_used(result, 'fair', ', or with `--fair`')}; "
+            "`pairsmith extend` adds tokens to an existing tokenizer."
         )
         yield Finding("cost", "warning", text, names)
 
 
-def _partial_characters(rows: dict[str, Row]) -> Iterator[Finding]:
-    shares = {name: row.partial_character_ratio or 0 for name, row in rows.items() if name not in SAMPLES}
+def _partial_characters(result: Result) -> Iterator[Finding]:
+    shares = {name: row.partial_character_ratio or 0 for name, row in result.rows.items() if name not in SAMPLES}
     if names := sorted((name for name in shares if shares[name] >= _MANY_PARTS), key=lambda name: -shares[name]):
         others = f", and so are a tenth or more in {listed(names[1:])}" if names[1:] else ""
+        option = ", and `--whole-characters` keeps merges from straddling two characters"
         text = (
             f"{shares[names[0]]:.0%} of the tokens in {label(names[0])} are parts of characters{others}. More text "
-            "in those scripts helps, and `--whole-characters` keeps merges from straddling two characters."
+            f"of that kind helps{_unless_used(result, 'whole_characters', option)}."
         )
         yield Finding("partial_characters", "warning", text, names)
 

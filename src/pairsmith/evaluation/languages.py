@@ -21,7 +21,7 @@ _NAMES = {code.lower(): entry.split()[-1] for entry in _TABLE.split(",") for cod
 
 SAMPLES = {"arithmetic": "Arithmetic", "code": "Code", "javascript": "JavaScript", "math": "Math", "python": "Python"}
 """Groups that are no natural language."""
-CODE = re.compile(r"[a-z]{2,3}([-_]([A-Z][a-z]{3}|[A-Z]{2}))*")
+CODE = re.compile(r"[a-z]{2,3}([-_]([A-Z][a-z]{3}|[A-Z]{2}|[a-z]{2}|\d{3}))*")
 """A language code, with or without a script and a region."""
 
 

@@ -11,6 +11,7 @@ FEWEST_TEXTS = 5
 """Resampling fewer says nothing."""
 RENYI_ORDER = 2.5
 _MOST_UNITS = 2000
+_BATCH = 20
 
 Floats = NDArray[np.float64]
 
@@ -30,8 +31,9 @@ def sums(counts: NDArray[Any], seed: int) -> Floats:
 def _weights(units: int, seed: int) -> Floats:
     random = np.random.RandomState(seed % 2**32)  # unlike Generator, it gives the same numbers in every NumPy
     weights = np.ones((RESAMPLES + 1, units))
-    for row in weights[1:]:
-        row[:] = np.bincount(random.randint(units, size=units), minlength=units)
+    for start in range(1, RESAMPLES, _BATCH):
+        drawn = random.randint(units, size=(_BATCH, units)) + units * np.arange(_BATCH)[:, None]
+        weights[start : start + _BATCH] = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
     return weights
 
 

@@ -14,8 +14,10 @@ import numpy as np
 
 from pairsmith.corpus import sources
 from pairsmith.corpus.corpus import Corpus, Totals
-from pairsmith.corpus.options import Reading
-from pairsmith.errors import CorpusError, UsageError
+from pairsmith.corpus.options import Reading, ReadOptions
+from pairsmith.corpus.sources import Source
+from pairsmith.corpus.streams import open_stream
+from pairsmith.errors import CorpusError, UsageError, warn
 from pairsmith.evaluation import languages
 from pairsmith.output import StrPath
 
@@ -27,6 +29,7 @@ SuiteSource = StrPath | Mapping[str, Iterable[str | bytes]] | None
 
 _BUILT_IN = Path(__file__).with_name("suite")
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|citation|metadata)(\b|_)", re.IGNORECASE)
+_NOT_SENTENCES = re.compile(r"(\.html?|\.[ct]sv|report\.json)$", re.IGNORECASE)
 _ENDINGS = {"txt", "text", "dev", "devtest", "test", "jsonl", "ndjson", "json", "parquet", "gz", "zst", "xz", "bz2"}
 _SOURCE_CODE = {".py", ".js", ".c", ".h", ".cpp", ".rs", ".go", ".java", ".tex"}
 
@@ -92,7 +95,8 @@ def _built_in() -> dict[str, list[str]]:
 
 def _given(source: Mapping[str, Iterable[str | bytes]]) -> Iterator[tuple[str, str]]:
     for name, texts in source.items():
-        for index, text in enumerate([texts] if isinstance(texts, str | bytes) else texts):
+        several = isinstance(texts, Iterable) and not isinstance(texts, str | bytes)
+        for index, text in enumerate(texts if several else [texts]):
             try:
                 yield storable(str(name)), (text.encode() if isinstance(text, str) else text).decode()
             except (UnicodeError, AttributeError) as error:
@@ -103,11 +107,13 @@ def _given(source: Mapping[str, Iterable[str | bytes]]) -> Iterator[tuple[str, s
 def _from_files(path: StrPath, reading: Reading, samples: set[str]) -> Iterator[tuple[str, str]]:
     """Each text with its group. Adds the groups that are source code to `samples`."""
     corpus = Corpus.of(path, **reading)
-    files = [file for file in corpus.sources if not _ABOUT.match(os.path.basename(file.path))]
+    files = _text_files(corpus.sources) if os.path.isdir(path) else corpus.sources
+    names = _group_names([file.path for file in files])
     options, totals = corpus.options, Totals()
-    if len(files) == 1 and sources.named_format(files[0].path, options) not in (None, "text"):
-        options = dataclasses.replace(options, group_field=options.group_field or "group")
-    for file, name in zip(files, _group_names([file.path for file in files]), strict=True):
+    holds_records = [_holds_records(file, options) for file in files]
+    if holds_records == [True] and options.group_field is None and not languages.language_of(names[0]):
+        options = dataclasses.replace(options, group_field="group")
+    for file, name in zip(files, names, strict=True):
         whole = sources.suffix_of(file.path) in _SOURCE_CODE
         samples.update([name] if whole else [])
         layout = dataclasses.replace(options, lines=not whole and options.separator is None)
@@ -122,6 +128,26 @@ def _from_files(path: StrPath, reading: Reading, samples: set[str]) -> Iterator[
         if not found:
             raise CorpusError(f"{file.path} has no text; leave it out of the suite")
     totals.warn_of_repairs()
+
+
+def _text_files(files: list[Source]) -> list[Source]:
+    """A folder often holds a README, and reports that were written beside the texts."""
+    files = [file for file in files if not _ABOUT.match(os.path.basename(file.path))]
+    if others := [file.path for file in files if _NOT_SENTENCES.search(file.path)]:
+        warn(f"left out of the suite, as tables or reports: {', '.join(others)}")
+    return [file for file in files if file.path not in others]
+
+
+def _holds_records(file: Source, options: ReadOptions) -> bool:
+    format_ = sources.named_format(file.path, options)
+    if format_ is None and file.size is not None:
+        with open_stream(file.path, options) as stream:
+            format_ = sources.format_of(file.path, stream.head, options)
+        if format_ == "text" and sources.suffix_of(file.path) == ".json":
+            raise CorpusError(
+                f"{file.path}: JSON in a suite is records with the field {options.text_field!r} (see --text-field)"
+            )
+    return format_ not in (None, "text")
 
 
 def _group_names(paths: list[str]) -> list[str]:

@@ -46,7 +46,7 @@ def verdict_of(results: list[Result], draws: dict[str, Floats]) -> Verdict:
     if len(ranked) == 1:
         return Verdict(f"{ranked[0].name} is the only one that keeps all the text.", details, ranked[0].name)
     verdict = _lead(ranked[0], ranked[1], draws)
-    verdict.details += [*_wins(ranked), *_fairest(ranked), *details]
+    verdict.details += [*_wins(ranked), *_fairest(ranked), *_inexact(ranked), *details]
     return verdict
 
 
@@ -100,6 +100,12 @@ def _fairest(ranked: list[Result]) -> Iterator[str]:
         gini, fairest = min(ginis, key=lambda pair: pair[0])
         if sum(other == gini for other, _ in ginis) == 1:
             yield f"{fairest.name} is the most even across languages, with a Gini coefficient of {gini:.3f}."
+
+
+def _inexact(ranked: list[Result]) -> Iterator[str]:
+    for result in ranked:
+        if names := [name for name, row in result.rows.items() if row.round_trips is False]:
+            yield f"{result.name} does not give back the exact text in {listed(names)}, which can save it tokens."
 
 
 def worst_language(result: Result) -> tuple[str, float] | None:

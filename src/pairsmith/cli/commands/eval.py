@@ -51,12 +51,16 @@ def command(
     from pairsmith.evaluation.report import Report
 
     outputs = {path: form for path, form in ((html, Report.to_html), (csv, Report.to_csv)) if path}
-    if html and csv and html.resolve() == csv.resolve():
-        raise UsageError("--html and --csv name the same file")
+    given = tokenizers + ([measuring["baseline"]] if "baseline" in measuring else [])
+    _require_apart([path for path in (html, csv) if path], [*given, measuring.get("suite", "")])
     check_writable(outputs, force=force)
     with progress_bar() as progress:
-        sources = [_loaded(source, loading) for source in tokenizers] if loading else tokenizers
-        report = evaluate(sources, progress=progress, **measuring, **reading)
+        loaded = _load_bare(given, loading) if loading else {}
+        if "baseline" in measuring:
+            measuring["baseline"] = loaded.get(given[-1], given[-1])
+        report = evaluate(
+            [loaded.get(source, source) for source in tokenizers], progress=progress, **measuring, **reading
+        )
     for path, form in outputs.items():
         with staged(path) as temporary:
             temporary.write_bytes(form(report).encode())
@@ -74,8 +78,18 @@ def command(
         raise typer.Exit(1)
 
 
-def _loaded(source: str, loading: Options) -> "str | Tokenizer":
-    """The options for rank files apply to those among the tokenizers, and leave JSON files as they are."""
+def _require_apart(outputs: list[Path], inputs: list[str]) -> None:
+    """Not even --force writes over what is being measured."""
+    taken = {path.resolve() for source in inputs for path in (Path(source), Path(source, "tokenizer.json"))}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise UsageError(f"{path} is an input or the other output; choose another file")
+        taken.add(path.resolve())
+
+
+def _load_bare(sources: list[str], loading: Options) -> dict[str, "Tokenizer"]:
+    """The loading options are for the rank files among the tokenizers. If there is none, `load` has the say."""
     from pairsmith.spec.loading import locate
 
-    return source if locate(source).suffix == ".json" else options.load(source, loading)
+    bare = [source for source in sources if locate(source).suffix != ".json"]
+    return {source: options.load(source, loading) for source in bare or sources}
