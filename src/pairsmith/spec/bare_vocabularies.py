@@ -1,88 +1,88 @@
-"""Formats that hold a vocabulary but no pattern: vocab.json with merges.txt, and tiktoken rank files."""
+"""A vocabulary that comes without a pipeline, as in GPT-2's vocab.json with merges.txt."""
 
-import base64
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from pairsmith.errors import TokenizerFileError
-from pairsmith.spec import alphabet, json_file, patterns, tokenizer_json
-from pairsmith.spec.components import NFC, AddedToken, ByteLevel, RobertaProcessing
+from pairsmith.errors import TokenizerFileError, warn
+from pairsmith.spec import configuration, json_file, patterns, tokenizer_json
+from pairsmith.spec.components import AddedToken, ByteLevel, PostProcessor, RobertaProcessing
 from pairsmith.spec.model import MAX_TOKENS, Model, Spec
+from pairsmith.spec.template import surrounding
 
-RANK_LINE = re.compile(rb"\s*([A-Za-z0-9+/]+=*|=)[ \t]+(\d{1,10})\s*")
-
-
-def read_ranks(data: bytes, path: Path, pattern: str, special_tokens: Mapping[str, int]) -> Spec:
-    """A tiktoken file. It merges any two tokens that spell a third, so every such split is listed as a merge."""
-    vocab: dict[str, int] = {}
-    for number, line in enumerate(data.splitlines(), 1):
-        if not line.strip():
-            continue
-        entry = RANK_LINE.fullmatch(line)
-        if not entry or (len(entry[1]) % 4 and entry[1] != b"=") or int(entry[2]) >= MAX_TOKENS:
-            raise TokenizerFileError(f"{path}, line {number}: expected a base64 token and a rank below {MAX_TOKENS:,}")
-        vocab[alphabet.to_symbols(base64.b64decode(entry[1]))] = int(entry[2])
-    lengths = set(map(len, vocab))
-    merges = [
-        (left, right)
-        for token in sorted(vocab, key=vocab.__getitem__)
-        for cut in range(1, len(token))
-        if cut in lengths and (left := token[:cut]) in vocab and (right := token[cut:]) in vocab
-    ]
-    added = [AddedToken(id_, text, special=True) for text, id_ in special_tokens.items()]
-    return _assemble(Model(vocab=vocab, merges=merges, ignore_merges=True), added, pattern, path)
+_BRACKETED = re.compile(r"<.+>|\[.+\]")
 
 
-def read_vocab_and_merges(vocab_path: Path, merges_path: Path, pattern: str | None, config: dict[str, Any]) -> Spec:
-    """GPT-2's pair of files. What they leave open comes from the folder's configuration, or is as in GPT-2."""
+def read_vocab_and_merges(
+    data: bytes,
+    path: Path,
+    merges_path: Path,
+    pattern: str | None,
+    special_tokens: Mapping[str, int],
+    config: dict[str, Any],
+) -> Spec:
+    """What the two files leave open comes from the folder's configuration, or is as in GPT-2."""
     try:
-        vocab, shadowed = tokenizer_json.read_vocab(
-            json_file.parse(json_file.read_bytes(vocab_path), msgspec.Raw, vocab_path)
-        )
+        vocab, shadowed = tokenizer_json.read_vocab(json_file.parse(data, msgspec.Raw, path))
     except msgspec.ValidationError as error:
-        raise TokenizerFileError(f"{vocab_path}: {str(error).replace('.model.vocab', '')}") from None
-    try:
-        lines = (line.decode().strip(" \t") for line in json_file.read_bytes(merges_path).splitlines())
-        merges = tokenizer_json.split_merges([line for line in lines if line])
-    except (msgspec.ValidationError, UnicodeDecodeError) as error:
-        raise TokenizerFileError(f"{merges_path}: {error}") from None
+        raise TokenizerFileError(f"{path}: {str(error).replace('.model.vocab', '')}") from None
     if "Ġ" not in vocab or "a</w>" in vocab:
         raise TokenizerFileError(
-            f"{vocab_path} is not a plain byte-level vocabulary, and does not say how to split. Load its tokenizer.json"
+            f"{path} is not a plain byte-level vocabulary, and does not say how to split. Load its tokenizer.json"
         )
-    family = str(config.get("tokenizer_class", "")).removesuffix("Fast").removesuffix("Tokenizer")
-    qwen = family == "Qwen2" and pattern is None
-    model = Model(vocab=vocab, merges=merges)
-    pattern = pattern or (patterns.QWEN2 if qwen else patterns.GPT2)
-    prefix_space = pattern == patterns.GPT2 and config.get("add_prefix_space") is True
-    spec = _assemble(model, _added_tokens(model, config, vocab_path), pattern, vocab_path, prefix_space=prefix_space)
-    roberta = [vocab.get(token) for token in ("<s>", "<pad>", "</s>")] == [0, 1, 2] and family != "GPT2"
-    processor = RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=prefix_space) if roberta else None
-    return msgspec.structs.replace(
-        spec, shadowed=shadowed, normalizer=NFC() if qwen else None, post_processor=processor
-    )
-
-
-def _added_tokens(model: Model, config: dict[str, Any], path: Path) -> list[AddedToken]:
-    """Those that the configuration lists; without a list, bracketed entries that no merge makes."""
-    if listed := config.get("added_tokens_decoder"):
-        try:
-            return [msgspec.convert({**token, "id": int(id_)}, AddedToken) for id_, token in listed.items()]
-        except (AttributeError, TypeError, ValueError) as error:
-            raise TokenizerFileError(f"the added_tokens_decoder beside {path} is malformed: {error}") from None
+    model = Model(vocab=vocab, merges=_read_merges(merges_path))
     made = {left + right for left, right in model.merges}
-    tokens = {text: id_ for text, id_ in model.vocab.items() if text not in made and re.fullmatch(r"<.+>|\[.+\]", text)}
+    unmade = {text: id_ for text, id_ in vocab.items() if len(text) > 1 and text not in made}
+    added = {token.content: token for token in _added_tokens(unmade, config, path)}
+    added |= {text: AddedToken(id_, text, special=True) for text, id_ in special_tokens.items()}
+    if (idle := len(unmade.keys() - added.keys())) > max(8, len(vocab) // 200):
+        warn(f"{merges_path} has no merge for {idle:,} tokens of {path.name}. Is it truncated, or another model's?")
+    spec = assemble(model, list(added.values()), pattern or patterns.GPT2, path)
+    if not pattern:
+        configured = configuration.with_splitting_of_class(spec, config)
+        as_gpt2 = replace(spec, pre_tokenizer=ByteLevel(add_prefix_space=config.get("add_prefix_space") is True))
+        spec = configured if configuration.class_of(config) and configured.byte_level else as_gpt2
+    return replace(spec, shadowed=shadowed, post_processor=_post_processor(spec, config))
+
+
+def _read_merges(path: Path) -> list[tuple[str, str]]:
+    try:
+        lines = (line.decode().strip(" \t") for line in json_file.read_bytes(path).splitlines())
+        return tokenizer_json.split_merges([line for line in lines if line])
+    except (msgspec.ValidationError, UnicodeDecodeError) as error:
+        raise TokenizerFileError(f"{path}: {error}") from None
+
+
+def _added_tokens(unmade: dict[str, int], config: dict[str, Any], path: Path) -> list[AddedToken]:
+    """Those that the configuration lists; without a list, bracketed entries that no merge makes."""
+    if "added_tokens_decoder" in config:
+        return configuration.listed_tokens(config, path.parent)
+    tokens = {text: id_ for text, id_ in unmade.items() if _BRACKETED.fullmatch(text)}
     extra = path.with_name("added_tokens.json")
     if extra.is_file():
         tokens |= json_file.parse(json_file.read_bytes(extra), dict[str, int], extra)
     return [AddedToken(id_, text, special=True, lstrip=text == "<mask>") for text, id_ in tokens.items()]
 
 
-def _assemble(model: Model, added: list[AddedToken], pattern: str, path: Path, *, prefix_space: bool = False) -> Spec:
+def _post_processor(spec: Spec, config: dict[str, Any]) -> PostProcessor | None:
+    kind = configuration.class_of(config)
+    like_roberta = [spec.ids.get(token) for token in ("<s>", "<pad>", "</s>")] == [0, 1, 2]
+    if like_roberta and (not kind or "cls_token" in kind["roles"]):
+        return RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=config.get("add_prefix_space") is True)
+    roles = kind.get("roles", {}) | replace(spec, config=config).roles
+    before, after = (
+        [(roles[role], spec.ids[roles[role]])] if config.get(f"add_{role}") and roles.get(role) in spec.ids else []
+        for role in ("bos_token", "eos_token")
+    )
+    return surrounding(before, after) if before or after else None
+
+
+def assemble(model: Model, added: list[AddedToken], pattern: str, path: Path) -> Spec:
+    """A byte-level tokenizer in which each added token has the id that it declares."""
     taken = {id_: text for text, id_ in model.vocab.items()} if added else {}
     for token in added:
         clash = taken.setdefault(token.id, token.content) != token.content
@@ -93,8 +93,8 @@ def _assemble(model: Model, added: list[AddedToken], pattern: str, path: Path, *
     # In the vocabulary, an added token keeps its id even after a gap.
     vocab = model.vocab | {token.content: token.id for token in added}
     return Spec(
-        model=msgspec.structs.replace(model, vocab=vocab),
+        model=replace(model, vocab=vocab),
         added_tokens=tuple(sorted(added, key=lambda token: token.id)),
-        pre_tokenizer=patterns.byte_level_pre_tokenizer(pattern, prefix_space=prefix_space),
+        pre_tokenizer=patterns.byte_level_pre_tokenizer(pattern),
         decoder=ByteLevel(),
     )

@@ -14,14 +14,25 @@ T = TypeVar("T")
 MAX_FILE_BYTES = 2**30
 MAX_DEPTH = 64
 _TITLE = re.compile(rb'(?:[^\n{}"<]{0,200}\n){1,20}[ \t]*(?=\{)')
+_STRING_OR_INFINITY = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|-?Infinity|NaN')
+_OTHER_FORMATS = {
+    b"GGUF\x03": "a GGUF file, which pairsmith writes but does not read. Load the model's tokenizer.json",
+    **dict.fromkeys((b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"), "compressed. Unpack it first"),
+}
 
 
 def read_bytes(path: Path, error: type[PairsmithError] = TokenizerFileError) -> bytes:
     """A file's text as UTF-8 with no BOM. Its encoding is what the `json` module would take it for."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        with path.open("rb") as file:
+            data = file.read(8)
+            for magic, what in _OTHER_FORMATS.items():
+                if data.startswith(magic):
+                    raise error(f"{path} is {what}")
+            size = path.stat().st_size  # 0 for a pipe
+            data += file.read(size or MAX_FILE_BYTES) if size <= MAX_FILE_BYTES else b""
+        if max(size, len(data)) > MAX_FILE_BYTES:
             raise error(f"{path} is larger than the limit of 1 GiB")
-        data = path.read_bytes()
         encoding = json.detect_encoding(data)
         if encoding != "utf-8":
             data = data.decode(encoding).encode()
@@ -65,8 +76,9 @@ def parse(data: bytes, kind: type[T], path: Path, error: type[PairsmithError] = 
 
 
 def read_object(path: Path, error: type[PairsmithError] = TokenizerFileError) -> dict[str, Any]:
-    """The JSON object in a file."""
-    content = parse(read_bytes(path, error), dict[str, Any], path, error)
+    """The JSON object in a file. Infinity and NaN, which Python writes although JSON has neither, are null."""
+    data = _STRING_OR_INFINITY.sub(lambda match: match[1] or b"null", read_bytes(path, error))
+    content = parse(data, dict[str, Any], path, error)
     check_depth(content, path, error)
     return content
 

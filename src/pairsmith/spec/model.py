@@ -54,6 +54,15 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
         return any(isinstance(part, parts.ByteLevel) for part in parts.flatten(self.pre_tokenizer))
 
     @cached_property
+    def prefix_space(self) -> bool:
+        """Whether the pre-tokenizer puts a space, or its mark for one, before a text."""
+        return any(
+            part.prepend_scheme != "never" if isinstance(part, parts.Metaspace) else part.add_prefix_space
+            for part in parts.flatten(self.pre_tokenizer)
+            if isinstance(part, parts.Metaspace | parts.ByteLevel)
+        )
+
+    @cached_property
     def added(self) -> tuple[parts.AddedToken, ...]:
         """The added tokens with the ids that `tokenizers` 0.23 gives them, whatever the file declares.
 

@@ -87,12 +87,15 @@ def _reduce_template(processor: Any, vocab: dict[str, int], names: dict[int, str
     """Turn items with `seq` or `ids` into items that name an entry of `special_tokens`."""
     if not processor or processor.get("type") != "TemplateProcessing":
         return
-    for item in (*processor.get("single", ()), *processor.get("pair", ())):
+    items = [*processor.get("single", ()), *processor.get("pair", ())]
+    if any(id_ not in names for item in items for id_ in item.get("ids", ())):
+        names = {id_: text for text, id_ in vocab.items()} | names
+    for item in items:
         type_id = item.get("type_id", 0)
         if "seq" in item:
             item["Sequence"] = {"id": item["seq"], "type_id": type_id}
         elif "ids" in item:
-            tokens = [names.get(i) or next((t for t in vocab if vocab[t] == i), f"<{i}>") for i in item["ids"]]
+            tokens = [names.get(id_) or f"<{id_}>" for id_ in item["ids"]]
             name = "".join(tokens)
             processor.setdefault("special_tokens", {})[name] = {"id": name, "ids": item["ids"], "tokens": tokens}
             item["SpecialToken"] = {"id": name, "type_id": type_id}

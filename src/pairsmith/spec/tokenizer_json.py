@@ -26,7 +26,8 @@ def read(data: bytes, path: Path) -> Spec:
     """The spec in a file's bytes, faults and all: `pairsmith check` starts from here."""
     top = json_file.parse(data, dict[str, Raw], path)
     if "model" not in top:
-        raise TokenizerFileError(f"{path} is not a tokenizer.json: it has no `model`")
+        beside = ". Give the folder that it is in" if path.name.endswith(("config.json", "_map.json")) else ""
+        raise TokenizerFileError(f"{path} is not a tokenizer.json: it has no `model`{beside}")
     try:
         model = _decode(top.pop("model"), dict[str, Raw], "$.model")
         vocab, merges = model.pop("vocab", None), model.pop("merges", None)
@@ -68,7 +69,7 @@ def _check_kind(document: dict[str, Any], vocab: Raw | None, merges: Raw | None)
         raise msgspec.ValidationError(f"`$.model` has no `{'vocab' if vocab is None else 'merges'}`")
     if document.get("version", "1.0") not in ("1.0", "2.0"):
         raise msgspec.ValidationError(f"unsupported format {document['version']!r} at `$.version`; 1.0 and 2.0 load")
-    for key in document.keys() - _KEYS:
+    for key in sorted(document.keys() - _KEYS):
         raise msgspec.ValidationError(f"unsupported component {key!r} at `$.{key}`")
 
 
@@ -77,7 +78,8 @@ def read_vocab(raw: Raw) -> tuple[dict[str, int], tuple[tuple[str, int], ...]]:
     vocab: dict[str, int] = _decode(raw, dict[str, int], "$.model.vocab")
     shadowed: tuple[tuple[str, int], ...] = ()
     text = bytes(raw)
-    if text.count(b":") != len(vocab) + "".join(vocab).count(":"):  # each entry has one colon outside its key
+    colons = text.count(b":") + text.count(b"\\u003a") + text.count(b"\\u003A")
+    if colons != len(vocab) + "".join(vocab).count(":"):  # each entry has one colon outside its key
         entries = json.loads(text, object_pairs_hook=list)
         shadowed = tuple((token, id_) for token, id_ in entries if vocab[token] != id_)
     ids = [*vocab.values(), *(id_ for _, id_ in shadowed)]
@@ -111,10 +113,15 @@ def write(spec: Spec) -> dict[str, bytes]:
     document: dict[str, Any] = {"version": "1.0"} | {part: getattr(spec, part) for part in _PARTS}
     document["added_tokens"] = [*(token for token in spec.added_tokens if not token.content), *spec.added]
     document["model"] = msgspec.structs.replace(spec.model, vocab=_write_vocab(spec), merges=_write_merges(spec.model))
+    return dict(zip(FILES, (json_file.dump(document), json_file.dump(as_saved(spec).config)), strict=True))
+
+
+def as_saved(spec: Spec) -> Spec:
+    """The spec with the configuration that `write` gives it."""
     config = {key: value for key, value in spec.config.items() if key not in _STALE_CONFIG} | spec.roles
     # Under any other class, transformers may swap in that class's own pattern.
     config |= {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
-    return dict(zip(FILES, (json_file.dump(document), json_file.dump(config)), strict=True))
+    return msgspec.structs.replace(spec, config=config)
 
 
 def _write_vocab(spec: Spec) -> Any:
