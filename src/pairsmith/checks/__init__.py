@@ -1,0 +1,1 @@
+"""Finding and repairing the faults of a tokenizer file."""

@@ -1,0 +1,95 @@
+"""What a check finds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from pairsmith.tokenizer import Tokenizer
+
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An error is text dropped without a trace or an id that is wrong. What a file does on purpose is a warning."""
+
+    severity: Severity
+    code: str
+    cause: str
+    consequence: str
+    remedy: str
+    ids: Sequence[int] = ()
+    tokens: Sequence[str] = ()
+    """All that it concerns; the cause names only the first few."""
+
+
+@dataclass(frozen=True)
+class PatternPath:
+    """Whether a pattern runs from a table, and if not, why it needs the much slower backtracking engine."""
+
+    pattern: str
+    fast: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    name: str
+    vocab_size: int
+    findings: list[Finding]
+    patterns: list[PatternPath]
+    repair: "Repair | None" = None
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "warning"]
+
+    @property
+    def ok(self) -> bool:
+        """The tokenizer as given has no error. `repair.ok` says the same of the repaired copy."""
+        return not self.errors
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "tokenizer": self.name,
+            "vocab_size": self.vocab_size,
+            "ok": self.ok,
+            "findings": _plain(self.findings),
+            "patterns": [asdict(pattern) for pattern in self.patterns],
+            "repair": self.repair and self.repair.to_dict(),
+        }
+
+
+@dataclass(frozen=True)
+class Repair:
+    tokenizer: Tokenizer
+    changes: list[str]
+    remaining: list[Finding] = field(default_factory=list)
+    """What a check of the repaired copy finds."""
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity != "error" for finding in self.remaining)
+
+    def to_dict(self) -> dict[str, Any]:
+        size = self.tokenizer.vocab_size
+        return {"ok": self.ok, "vocab_size": size, "changes": self.changes, "remaining": _plain(self.remaining)}
+
+
+def _plain(findings: list[Finding]) -> list[dict[str, Any]]:
+    return [vars(finding) | {"ids": list(finding.ids), "tokens": list(finding.tokens)} for finding in findings]
+
+
+def some(items: Iterable[object], most: int = 8) -> str:
+    """The first few, for a sentence: "1, 2, 3 and 40 more"."""
+    texts = list(map(str, items))
+    shown = ", ".join(text if len(text) <= 80 else text[:80] + "..." for text in texts[:most])
+    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,141 @@
+"""Whether texts and ids go one to one: lost, repeated and renumbered tokens, and the ids that other parts name."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pairsmith.checks import coverage
+from pairsmith.checks.findings import Finding, counted, some
+from pairsmith.errors import TokenizerFileError
+from pairsmith.spec import damage
+from pairsmith.spec.model import Spec
+from pairsmith.spec.template import template_of
+
+
+def lost_ids(spec: Spec) -> list[int]:
+    """The tokens whose text is lost. One empty entry that nothing uses, as in Whisper, is not a loss."""
+    empty = damage.textless_ids(spec)
+    used = any(not token.content for token in spec.added_tokens) or any(not text for text, _ in template_tokens(spec))
+    return empty if len(empty) > 1 or used else []
+
+
+def template_tokens(spec: Spec) -> list[tuple[str, int]]:
+    try:
+        single, pair = template_of(spec.post_processor)
+    except TokenizerFileError:  # reported when the engine is built
+        return []
+    return list(dict.fromkeys((item.token, item.id) for item in single + pair if item.sequence is None))
+
+
+def findings(spec: Spec) -> Iterator[Finding]:
+    for look in (_empty, _repeated, _shared_ids, _renumbered, _holes, _template, _roles):
+        yield from look(spec)
+
+
+def _empty(spec: Spec) -> Iterator[Finding]:
+    if ids := lost_ids(spec):
+        yield Finding(
+            "error",
+            "empty-tokens",
+            f"The text of {counted(len(ids), 'token')} is lost (ids {some(ids)}). Names such as <s> vanish when a "
+            "file is copied from a web page.",
+            "No text gives these ids, and they decode to nothing. Other readers skip all but one of them.",
+            "--fix puts placeholder names at these ids; --name ID=TEXT gives the real ones.",
+            ids,
+        )
+    elif ids := damage.textless_ids(spec):
+        cause = f"Id {ids[0]} has an empty text."
+        yield Finding("note", "empty-tokens", cause, "No text gives it.", f"--fix --name {ids[0]}=TEXT names it.", ids)
+
+
+def _repeated(spec: Spec) -> Iterator[Finding]:
+    rewritten = {text for text, _ in coverage.rewritten_symbols(spec).values()}
+    if hidden := [(text, id_) for text, id_ in spec.shadowed if text and text not in rewritten]:
+        yield Finding(
+            "error",
+            "duplicate-tokens",
+            f"The vocabulary lists a text twice: {some(f'{t!r} as {i} and {spec.model.vocab[t]}' for t, i in hidden)}.",
+            "The later id counts. Other readers cannot decode the earlier one, and number added tokens too low.",
+            "--fix puts a placeholder name at the earlier id; --name ID=TEXT gives another.",
+            [id_ for _, id_ in hidden],
+            [text for text, _ in hidden],
+        )
+
+
+def _shared_ids(spec: Spec) -> Iterator[Finding]:
+    if len(set(spec.ids.values())) == len(spec.ids):
+        return
+    texts: dict[int, list[str]] = defaultdict(list)
+    for text, id_ in spec.ids.items():
+        texts[id_] += [text] if text else []
+    if shared := {id_: group for id_, group in sorted(texts.items()) if len(group) > 1}:
+        yield Finding(
+            "error",
+            "shared-ids",
+            f"Different tokens have one id: {some(f'{id_} is {group}' for id_, group in shared.items())}.",
+            "The model cannot tell them apart, and readers decode the id differently.",
+            "--fix moves an added token to a free id. Between two vocabulary entries you must choose, in the file.",
+            list(shared),
+            [text for group in shared.values() for text in group],
+        )
+
+
+def _renumbered(spec: Spec) -> Iterator[Finding]:
+    if moved := damage.renumbered(spec):
+        yield Finding(
+            "error",
+            "renumbered-tokens",
+            f"Added tokens get other ids: {some(f'{t.content!r} declares {t.id} but gets {i}' for t, i in moved)}.",
+            "`tokenizers` and pairsmith ignore the declared ids; readers that trust them give other ids.",
+            "--fix declares the ids in use. If the model knows the declared ones, add --declared-ids.",
+            [id_ for _, id_ in moved],
+            [token.content for token, _ in moved],
+        )
+
+
+def _holes(spec: Spec) -> Iterator[Finding]:
+    if holes := [id_ for id_, text in enumerate(spec.tokens) if text is None]:
+        yield Finding(
+            "warning",
+            "unused-ids",
+            f"No token has {counted(len(holes), 'id')}: {some(holes)}.",
+            f"Embeddings need {len(spec.tokens):,} rows, more than the count of tokens that other readers report, and "
+            "a token added there can get an id that is taken.",
+            "Size embeddings by the highest id, and add tokens with `with_special_tokens`.",
+            holes,
+        )
+
+
+def _template(spec: Spec) -> Iterator[Finding]:
+    if wrong := [(text, id_) for text, id_ in template_tokens(spec) if _is_wrong(spec, text, id_)]:
+        facts = (
+            f"{t!r} as {i}, but " + (f"its id is {spec.ids[t]}" if t in spec.ids else "it is no token")
+            for t, i in wrong
+        )
+        yield Finding(
+            "error",
+            "template-ids",
+            f"The post-processor adds {some(facts)}.",
+            "Every text that is encoded with the template holds a wrong id.",
+            "--fix writes the token's own id, if it has one. Otherwise edit `$.post_processor`.",
+            [id_ for _, id_ in wrong],
+            [text for text, _ in wrong],
+        )
+
+
+def _is_wrong(spec: Spec, text: str, id_: int) -> bool:
+    """Only ids count, so a label that is no token at all is harmless on an id that exists."""
+    if text and text in spec.ids:
+        return spec.ids[text] != id_
+    return id_ >= len(spec.tokens) or spec.tokens[id_] is None
+
+
+def _roles(spec: Spec) -> Iterator[Finding]:
+    if absent := {role: text for role, text in spec.roles.items() if text and text not in spec.ids}:
+        yield Finding(
+            "warning",
+            "absent-roles",
+            f"The configuration names tokens that do not exist: {some(f'{r} {t!r}' for r, t in absent.items())}.",
+            "transformers adds each at a new id, for which the model may have no embedding.",
+            "Name existing tokens in tokenizer_config.json.",
+            tokens=list(absent.values()),
+        )

@@ -1,0 +1,139 @@
+"""What a file does on purpose that changes or cuts text, and what keeps text from being decoded."""
+
+from collections.abc import Iterator
+
+from pairsmith.checks.findings import Finding, some
+from pairsmith.spec import alphabet
+from pairsmith.spec import components as parts
+from pairsmith.spec.model import Spec
+
+_ON_PURPOSE = "None, if the model was trained so."
+
+
+def findings(spec: Spec) -> Iterator[Finding]:
+    for look in (_stored_for_every_call, _normalizer, _pre_tokenizer, _added_tokens, _decoder):
+        yield from look(spec)
+
+
+def _stored_for_every_call(spec: Spec) -> Iterator[Finding]:
+    if cut := spec.truncation:
+        yield Finding(
+            "warning",
+            "truncation",
+            f"The file stores truncation to {cut.max_length:,} tokens.",
+            "`tokenizers` silently cuts every longer text, whole documents too. In pairsmith only `model_inputs` does.",
+            "Set `$.truncation` to null, and truncate where the model is called.",
+        )
+    if spec.padding:
+        yield Finding(
+            "warning",
+            "padding",
+            f"The file stores padding with id {spec.padding.pad_id}.",
+            "`tokenizers` pads every batch, which inflates counts and datasets. In pairsmith only `model_inputs` does.",
+            "Set `$.padding` to null, and pad where the model is called.",
+        )
+    if spec.model.dropout:
+        yield Finding(
+            "warning",
+            "dropout",
+            f"The file stores a dropout of {spec.model.dropout}.",
+            "`tokenizers` 0.23 gives random ids on every call, and 1.0 refuses the file. pairsmith drops on request.",
+            "Set `$.model.dropout` to null in the copy that serves the model.",
+        )
+
+
+def _marks_spaces(step: parts.Normalizer) -> bool:
+    """SentencePiece's way of writing spaces, which its decoder undoes."""
+    return step in (parts.Prepend("▁"), parts.Replace(parts.Pattern(string=" "), "▁"))
+
+
+def _normalizer(spec: Spec) -> Iterator[Finding]:
+    if names := [type(step).__name__ for step in parts.flatten(spec.normalizer) if not _marks_spaces(step)]:
+        cause = f"Text is normalized: {some(names)}."
+        yield Finding("warning", "normalizer", cause, "Decoding gives the normalized text back.", _ON_PURPOSE)
+
+
+def _removes_text(step: parts.PreTokenizer) -> bool:
+    at_spaces = parts.Whitespace | parts.WhitespaceSplit | parts.BertPreTokenizer | parts.CharDelimiterSplit
+    return isinstance(step, at_spaces) or getattr(step, "behavior", None) == "Removed"
+
+
+def _pre_tokenizer(spec: Spec) -> Iterator[Finding]:
+    steps = parts.flatten(spec.pre_tokenizer)
+    if names := [type(step).__name__ for step in steps if _removes_text(step)]:
+        yield Finding(
+            "warning",
+            "removed-text",
+            f"The pre-tokenizer removes what it splits at: {some(names)}.",
+            "Decoding cannot bring that text back, so spacing and line ends are not kept.",
+            _ON_PURPOSE,
+        )
+    if spec.prefix_space:
+        yield Finding(
+            "warning",
+            "prefix-space",
+            "A space is put before each text that does not start with one.",
+            "Texts that differ in a leading space get the same ids, so one of them decodes as the other.",
+            _ON_PURPOSE,
+        )
+
+
+def _added_tokens(spec: Spec) -> Iterator[Finding]:
+    if stripping := [token for token in spec.added if token.lstrip or token.rstrip]:
+        yield Finding(
+            "warning",
+            "stripping-tokens",
+            f"Added tokens have lstrip or rstrip: {some(repr(token.content) for token in stripping)}.",
+            "They swallow the whitespace beside them, line ends too, and decoding does not bring it back.",
+            _ON_PURPOSE,
+            [token.id for token in stripping],
+            [token.content for token in stripping],
+        )
+    garbled = [t for t in spec.added if alphabet.to_bytes(t.content) not in (None, t.content.encode())]
+    if garbled and spec.byte_level:
+        yield Finding(
+            "warning",
+            "garbled-tokens",
+            f"Added tokens are spelled in the byte alphabet: {some(repr(token.content) for token in garbled)}.",
+            "`tokenizers` 0.23 decodes them as bytes, which gives other text than they matched.",
+            "Decode with pairsmith or `tokenizers` 1.0. To add words, use `pairsmith extend`.",
+            [token.id for token in garbled],
+            [token.content for token in garbled],
+        )
+
+
+def fitting_decoder(spec: Spec) -> parts.Decoder | None:
+    """The decoder that undoes how the tokens are spelled, if the file's does not and one can."""
+    kinds = {type(step) for step in parts.flatten(spec.decoder)}
+    if spec.byte_level:
+        return None if parts.ByteLevel in kinds else parts.ByteLevel()
+    if spec.decoder and (parts.ByteFallback in kinds or not spec.model.byte_fallback):
+        return None
+    if suffix := spec.model.end_of_word_suffix:
+        return parts.BPEDecoder(suffix)
+    if prefix := spec.model.continuing_subword_prefix:
+        return parts.WordPieceDecoder(prefix, cleanup=False)
+    splits, normalizers = parts.flatten(spec.pre_tokenizer), parts.flatten(spec.normalizer)
+    marks = [step.replacement for step in splits if isinstance(step, parts.Metaspace)]
+    marks += ["▁"] * any(map(_marks_spaces, normalizers))
+    if not marks and not spec.model.byte_fallback and any(map(_removes_text, splits)):
+        return None
+    steps: list[parts.Decoder] = [parts.Replace(parts.Pattern(string=mark), " ") for mark in marks[:1]]
+    steps += [parts.ByteFallback(), parts.Fuse()] if spec.model.byte_fallback else [parts.Fuse()]
+    prefixed = spec.prefix_space or parts.Prepend("▁") in normalizers
+    return parts.DecoderSequence((*steps, *[parts.StripDecoder(" ", start=1)] * prefixed))
+
+
+def _decoder(spec: Spec) -> Iterator[Finding]:
+    fitting = fitting_decoder(spec)
+    if spec.decoder is None:
+        yield Finding(
+            "warning",
+            "missing-decoder",
+            "The file has no decoder.",
+            "`tokenizers` 0.23 decodes to the tokens as the file spells them, with a space between any two.",
+            "--fix adds one." if fitting else "None: the tokens do not say where words end.",
+        )
+    elif fitting:
+        cause = "The decoder does not turn byte tokens back into bytes."
+        yield Finding("warning", "missing-decoder", cause, "Decoded text is garbled.", "--fix replaces it.")
