@@ -109,7 +109,7 @@ def of_literals(texts: Iterable[bytes]) -> Dfa:
 def of_tree(root: Node) -> Dfa:
     if tree.can_be_empty(root):
         raise NeedsBacktracking("it can match an empty text")
-    classes, masks = _partition(list(dict.fromkeys(_sets(root))))
+    classes, masks = partition(root)
     nfa = _Nfa(masks, int(classes.max()) + 1)
     states = {(): DEAD, (nfa.build(root, _ACCEPT),): START}
     pending = list(states)
@@ -128,15 +128,9 @@ def of_tree(root: Node) -> Dfa:
     return Dfa(classes, np.array(moves, np.uint32).reshape(shape), np.array(accepts).reshape(shape))
 
 
-def _sets(node: Node) -> Iterator[unicode.CharSet]:
-    if isinstance(node, Chars):
-        yield node.chars
-    for child in tree.children(node):
-        yield from _sets(child)
-
-
-def _partition(sets: list[unicode.CharSet]) -> tuple[NDArray[np.uint8], dict[unicode.CharSet, int]]:
+def partition(root: Node) -> tuple[NDArray[np.uint8], dict[unicode.CharSet, int]]:
     """The class of each code point, and each set as a bit mask of classes."""
+    sets = list(dict.fromkeys(node.chars for node in tree.walk(root) if isinstance(node, Chars)))
     starts = np.array(sorted({0}.union(*sets) - {unicode.LIMIT}))
     kinds = np.zeros(len(starts), np.int64)
     inside = []

@@ -1,18 +1,22 @@
 """A compiled pattern: a table where one exists, and the `regex` package where not."""
 
 import functools
+import time
 from array import array
+from collections.abc import Callable
 from typing import Any
 
 from pairsmith.errors import PatternError
 from pairsmith.spec import alphabet, components
-from pairsmith.splitting import dfa, syntax, tree
+from pairsmith.splitting import dfa, syntax, tree, unicode
 from pairsmith.splitting.matcher import Automaton, Backtracker, Matcher
 
 MAX_UNROLLED = 200_000
-MAX_SPELLING = 2_000_000
+MAX_SPELLED_RANGES = 100_000
 BACKTRACKING_SECONDS = 2.0
-"""What one search may take, plus a second for each 100,000 characters."""
+"""What one search may take, plus a second for each million characters."""
+_SLOWEST = 10_000
+"""Characters a second. Many searches that each fail far ahead would otherwise take quadratic time."""
 
 
 class CompiledPattern:
@@ -33,31 +37,39 @@ class CompiledPattern:
         return Backtracker(self._byte_bounds) if self.dfa is None else Automaton(self.dfa)
 
     @functools.cached_property
-    def _backtracking(self) -> Any:
+    def _backtracking(self) -> tuple[Any, bytes | None]:
+        """The `regex` pattern. It tests a large set slowly, so where it can, it reads each character's class."""
         import regex
 
-        spelling = tree.spell(self.root)
+        classes, members = _by_class(self.root) or (None, lambda chars: chars)
+        sets = (node.chars for node in tree.walk(self.root) if isinstance(node, tree.Chars))
         try:
-            if len(spelling) > MAX_SPELLING:
-                raise regex.error("it has too many large character sets for the backtracking engine")
-            return regex.compile(spelling, regex.VERSION0)
+            if sum(len(members(chars)) // 2 for chars in sets) > MAX_SPELLED_RANGES:
+                raise regex.error(
+                    f"its sets have more than the limit of {MAX_SPELLED_RANGES:,} ranges for backtracking"
+                )
+            return regex.compile(tree.spell(self.root, members), regex.VERSION0), classes
         except regex.error as error:
             raise PatternError(f"cannot use the pattern {self.source[:300]!r}: {error.msg}") from None
 
     def matches(self, text: str) -> list[tuple[int, int]]:
         """The bounds of each match, by backtracking. An empty match right after another one does not count."""
+        pattern, classes = self._backtracking
+        subject = text if classes is None else text.translate(classes)
         found: list[tuple[int, int]] = []
-        position, seconds = 0, BACKTRACKING_SECONDS + len(text) / 100_000
+        position, seconds, began = 0, BACKTRACKING_SECONDS + len(text) / 1_000_000, time.thread_time()
         try:
-            while position <= len(text) and (match := self._backtracking.search(text, position, timeout=seconds)):
+            while position <= len(text) and (match := pattern.search(subject, position, timeout=seconds)):
                 start, end = match.span()
                 if start < end or not found or found[-1][1] < end:
                     found.append((start, end))
                 position = end + (start == end)
+                if not len(found) % 16 and time.thread_time() - began > BACKTRACKING_SECONDS + end / _SLOWEST:
+                    raise TimeoutError
         except TimeoutError:
             raise PatternError(
-                f"the pattern {self.source[:300]!r} backtracks for more than {seconds:.0f} s on the text that "
-                f"starts {text[position : position + 40]!r}. Make its repeats unambiguous"
+                f"the pattern {self.source[:300]!r} backtracks past the time limit on the text that starts "
+                f"{text[position : position + 40]!r}. Make its repeats unambiguous"
             ) from None
         return found
 
@@ -70,6 +82,20 @@ class CompiledPattern:
                 size += len(text[done:bound].encode(errors="surrogateescape"))
                 bounds[index], done = size, bound
         return bounds
+
+
+def _by_class(root: tree.Node) -> tuple[bytes, Callable[[unicode.CharSet], unicode.CharSet]] | None:
+    """The class of each code point, and the classes in each set; None if classes do not tell enough."""
+    if any(isinstance(node, tree.Backreference) for node in tree.walk(root)):
+        return None
+    try:
+        classes, masks = dfa.partition(root)
+    except dfa.NeedsBacktracking:
+        return None
+    sets = {
+        chars: unicode.of(chr(c) for c in range(mask.bit_length()) if mask >> c & 1) for chars, mask in masks.items()
+    }
+    return classes.tobytes(), sets.__getitem__
 
 
 @functools.lru_cache(maxsize=64)

@@ -7,6 +7,7 @@ match at every line; `(?m)` lets the dot match a newline; a flag group such as `
 alternatives included.
 """
 
+import functools
 import re
 from typing import NoReturn
 
@@ -18,6 +19,8 @@ from pairsmith.splitting.unicode import CharSet
 MAX_LENGTH = 100_000
 MAX_DEPTH = 64
 MAX_REPEAT = 100_000
+MAX_RANGES = 250_000
+r"""In all sets together; \p{L} has 677."""
 
 _CONTROLS = dict(zip("tnrfvae", "\t\n\r\f\v\a\x1b", strict=True))
 _SHORTHANDS = {"d": "Nd", "s": "space", "w": "word", "h": "xdigit"}
@@ -34,18 +37,18 @@ def parse(pattern: str) -> Node:
     tree = parser.choice("")
     if parser.at < len(pattern):
         parser.fail("a ) closes no group")
-    if parser.references and max(parser.references) > len(parser.captures):
+    if not all(0 < number <= len(parser.captures) for number in parser.references):
         parser.fail("a back reference names no group")
     return tree
 
 
+@functools.cache
 def _word() -> CharSet:
     r"""Outside brackets, Oniguruma's \w takes six Latin-1 numbers too."""
     return unicode.union(unicode.named("word"), unicode.of("²³¹¼½¾"))
 
 
-def _word_edge(wanted: bool) -> Node:
-    word = Chars(_word())
+def _word_edge(word: Chars, wanted: bool) -> Node:
     sides = ((before, before != wanted) for before in (True, False))
     return Choice(tuple(Row((Look(word, not before, behind=True), Look(word, not after))) for before, after in sides))
 
@@ -69,7 +72,7 @@ def _caseless(text: str) -> Node:
 class _Parser:
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
-        self.at = self.depth = 0
+        self.at = self.depth = self.ranges = 0
         self.captures: list[str | None] = []
         self.references: list[int] = []
 
@@ -92,6 +95,12 @@ class _Parser:
         self.depth += levels
         if self.depth > MAX_DEPTH:
             self.fail(f"it is nested deeper than the limit of {MAX_DEPTH}")
+
+    def counted(self, chars: CharSet) -> CharSet:
+        self.ranges += len(chars) // 2
+        if self.ranges > MAX_RANGES:
+            self.fail(f"its sets have more than the limit of {MAX_RANGES:,} ranges in all")
+        return chars
 
     def choice(self, flags: str) -> Node:
         self.nest(1)
@@ -181,20 +190,21 @@ class _Parser:
         return tree
 
     def escape(self) -> Node | str:
-        if reference := self.take(r"([1-9])(?![0-9])|k[<'](\w+)[>']"):
+        if reference := self.take(r"([1-9])(?![0-9])|k[<'](\w{1,99})[>']"):
             name = reference[1] or reference[2]
             if not name.isdecimal() and name not in self.captures:
                 self.fail("a back reference names no group")
             self.references.append(int(name) if name.isdecimal() else self.captures.index(name) + 1)
             return Backreference(self.references[-1])
-        if not (special := self.take("[AzZbBwWRNO]")):
+        if word := self.take(r"([wW])|([pP])\{(\^?)(?i:word)\}"):
+            negative = (word[1] or word[2]).isupper() != bool(word[3])
+            return Chars(self.counted(unicode.complement(_word()) if negative else _word()))
+        if not (special := self.take("[AzZbBRNO]")):
             member = self.escaped_member()
             return member if isinstance(member, str) else Chars(member)
         match special[0]:
             case "b" | "B":
-                return _word_edge(special[0] == "b")
-            case "w" | "W":
-                return Chars(_word() if special[0] == "w" else unicode.complement(_word()))
+                return _word_edge(Chars(self.counted(_word())), special[0] == "b")
             case "R":
                 crlf = self.node("\r\n", "")
                 return Atomic(Choice((crlf, Chars(unicode.of("\n\v\f\r\x85\u2028\u2029")))))
@@ -223,7 +233,7 @@ class _Parser:
 
     def named(self, name: str, *, negative: bool) -> CharSet:
         try:
-            chars = unicode.named(name)
+            chars = self.counted(unicode.named(name))
         except KeyError:
             self.fail(f"{name!r} is not a known category, script or property")
         return unicode.complement(chars) if negative else chars
@@ -235,7 +245,7 @@ class _Parser:
         members: list[CharSet] = [unicode.of("]")] if self.take(r"\](?=[^\]]*\])") else []
         while not self.take(r"\]"):
             if self.take("&&"):
-                within, members = unicode.intersection(within, unicode.union(*members)), []
+                within, members = self.counted(unicode.intersection(within, unicode.union(*members))), []
                 continue
             first = last = self.member()
             if isinstance(first, str) and self.take(r"-(?!\]|&&)"):
@@ -245,13 +255,15 @@ class _Parser:
             members.append((ord(first), ord(str(last)) + 1) if isinstance(first, str) else first)
         self.nest(-1)
         chars = unicode.intersection(within, unicode.union(*members))
-        chars = unicode.ignoring_case(chars) if "i" in flags else chars
-        return unicode.complement(chars) if negative else chars
+        if "i" in flags:
+            chars = unicode.union(chars, unicode.of(others := unicode.other_cases(chars)))
+            self.ranges += len(others)
+        return self.counted(unicode.complement(chars) if negative else chars)
 
     def member(self) -> CharSet | str:
         if posix := self.take(r"\[:(\^?)([a-z]+):\]"):
             chars = self.named(posix[2], negative=False)
-            chars = unicode.union(chars, unicode.named("S")) if posix[2] == "punct" else chars
+            chars = unicode.union(chars, self.named("S", negative=False)) if posix[2] == "punct" else chars
             return unicode.complement(chars) if posix[1] else chars
         if self.take(r"\\b"):
             return "\b"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
 from msgspec import Struct
 
 from pairsmith.splitting import unicode
@@ -80,23 +82,33 @@ def unrolled_size(node: Node) -> int:
     return 1 + copies * sum(map(unrolled_size, children(node)))
 
 
-def spell(node: Node) -> str:
-    """The pattern for the `regex` package. Every set is written out, so its own Unicode version plays no part."""
-    match node:
-        case Chars(chars):
-            spans = "".join(rf"\U{start:08X}-\U{end - 1:08X}" for start, end in unicode.ranges(chars))
-            return f"[{spans}]" if spans else "(?!)"
-        case Row(items):
-            return "".join(map(spell, items))
-        case Choice(options):
-            return f"(?:{'|'.join(map(spell, options))})"
-        case Repeat(body, low, high, lazy):
-            return f"(?:{spell(body)}){{{low},{'' if high is None else high}}}{'?' * lazy}"
-        case Look(body, negative, behind):
-            return f"(?{'<' * behind}{'!' if negative else '='}{spell(body)})"
-        case Atomic(body):
-            return f"(?>{spell(body)})"
-        case Capture(body):
-            return f"({spell(body)})"
-        case Backreference(number):
-            return rf"\g<{number}>"
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def spell(root: Node, members: Callable[[unicode.CharSet], unicode.CharSet]) -> str:
+    """The pattern for the `regex` package. Each set's `members` are written out, so its Unicode plays no part."""
+
+    def spelled(node: Node) -> str:
+        match node:
+            case Chars(chars):
+                spans = "".join(rf"\U{start:08X}-\U{end - 1:08X}" for start, end in unicode.ranges(members(chars)))
+                return f"[{spans}]" if spans else "(?!)"
+            case Row(items):
+                return "".join(map(spelled, items))
+            case Choice(options):
+                return f"(?:{'|'.join(map(spelled, options))})"
+            case Repeat(body, low, high, lazy):
+                return f"(?:{spelled(body)}){{{low},{'' if high is None else high}}}{'?' * lazy}"
+            case Look(body, negative, behind):
+                return f"(?{'<' * behind}{'!' if negative else '='}{spelled(body)})"
+            case Atomic(body):
+                return f"(?>{spelled(body)})"
+            case Capture(body):
+                return f"({spelled(body)})"
+            case Backreference(number):
+                return rf"\g<{number}>"
+
+    return spelled(root)

@@ -5,7 +5,7 @@ A set is a sorted tuple of bounds, (start, end, start, end, ...), with exclusive
 
 import functools
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -80,7 +80,7 @@ def named(name: str) -> CharSet:
         case "graph":
             return complement(union(named("space"), named("Cc"), named("Cn"), named("Cs")))
         case "print":
-            return union(named("graph"), named("Z"), of("\x85"))
+            return union(named("graph"), named("Zs"))
     return msgspec.json.decode(table("sets")[table("aliases").get(key, key)], type=CharSet)
 
 
@@ -102,6 +102,13 @@ def folding_to(text: str) -> CharSet:
     return of(_case_groups().get(text, text if len(text) == 1 else ""))
 
 
-def ignoring_case(chars: CharSet) -> CharSet:
-    groups = (group for group in _case_groups().values() if any(contains(chars, member) for member in group))
-    return union(chars, of("".join(groups)))
+@functools.cache
+def _cased() -> list[tuple[int, str]]:
+    return sorted((ord(member), group) for group in _case_groups().values() for member in group)
+
+
+def other_cases(chars: CharSet) -> set[str]:
+    """The characters that fold to the same text as a member of the set does."""
+    cased = _cased()
+    inside = (cased[bisect_left(cased, (start,)) : bisect_left(cased, (end,))] for start, end in ranges(chars))
+    return {member for entries in inside for _, group in entries for member in group}
