@@ -63,11 +63,14 @@ class _AddedCheck:
     def __init__(self, stage: AddedStage) -> None:
         texts = stage.tokens
         self.firsts, self.lasts = {text[0] for text in texts}, {text[-1] for text in texts}
+        self.heads, self.tails = {text[:2] for text in texts}, {text[-2:] for text in texts}
         self.pairs = {text[at : at + 2] for text in texts for at in range(len(text) - 1)}
         self.strips = any(token.lstrip or token.rstrip for token in texts.values())
 
     def __call__(self, window: str) -> str | None:
-        if window[1:3] in self.pairs or self.lasts & {*window[:2]} or self.firsts & {*window[2:]}:
+        ends = window[0] in self.lasts or self.tails & {window[1], window[:2]}
+        starts = window[4] in self.firsts or self.heads & {window[2], window[3], window[2:4], window[3:]}
+        if ends or starts or window[1:3] in self.pairs:
             return None
         if self.strips:
             spaces = "".join(str(int(unicode.contains(unicode.named("space"), character))) for character in window)
