@@ -54,29 +54,34 @@ class Decoder:
 
     def decode(self, ids: Any, skip_special: bool) -> str:
         if self.exact_bytes:
-            return self._join(ids, skip_special, b"replace")
+            return self.join(ids, skip_special, b"replace")
         ids = ids if hasattr(ids, "__len__") else list(ids)
         if self._kind is not None:
             try:
-                joined = self._join(ids, skip_special, b"replace" if self._kind is parts.ByteLevel else b"strict")
+                joined = self.join(ids, skip_special, b"replace" if self._kind is parts.ByteLevel else b"strict")
                 return _run(self._rest, [joined])
             except UnicodeDecodeError:
                 pass  # broken fallback bytes: the steps say what becomes of them
-        self._join(ids, False, None)
+        self.join(ids, False, None)
         tokens = [self.tokens[id_] or "" for id_ in map(int, ids) if not (skip_special and id_ in self.special)]
         return " ".join(tokens) if self._steps is None else _run(self._steps, tokens)
 
     def decode_bytes(self, ids: Any, skip_special: bool) -> bytes:
         if self._kind is None:
             return self.decode(ids, skip_special).encode()
-        data: bytes = self._join(ids, skip_special, None)
+        data: bytes = self.join(ids, skip_special, None)
         return (
             _run(self._rest, [data.decode(errors="surrogateescape")]).encode(errors="surrogateescape")
             if self._rest
             else data
         )
 
-    def _join(self, ids: Any, skip_special: bool, errors: bytes | None) -> Any:
+    def is_unsettled(self, id_: int) -> bool:
+        """Whether the token is a fallback byte whose text is known only when its run of bytes has ended."""
+        return self._kind is None and bool(_FALLBACK.fullmatch(self.tokens[id_] or ""))
+
+    def join(self, ids: Any, skip_special: bool, errors: bytes | None) -> Any:
+        """The tokens' spellings, as bytes if `errors` is None. Every id is checked."""
         try:
             return self._joiner.join(ids, skip_special, errors)
         except UnknownId as error:
@@ -173,27 +178,34 @@ class DecodeStream:
         self._decoder, self._skip_special = decoder, skip_special
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         self._recent: list[int] = []
-        self._given = 0
+        self._given = ""
 
     def step(self, ids: int | Iterable[int]) -> str:
         """The text that one or more ids complete; it may be empty."""
+        decoder = self._decoder
         new = list(ids) if isinstance(ids, Iterable) and getattr(ids, "ndim", None) != 0 else [ids]
-        data = self._decoder.decode_bytes(new, self._skip_special)
-        if not self._decoder.exact_bytes:
-            data = self._in_context([id_ for id_ in new if not (self._skip_special and id_ in self._decoder.special)])
-        return self._utf8.decode(data)
+        data = decoder.join(new, self._skip_special, None)
+        if decoder.exact_bytes:
+            return self._utf8.decode(data)
+        self._recent += [id_ for id_ in map(int, new) if not (self._skip_special and id_ in decoder.special)]
+        return "" if not self._recent or decoder.is_unsettled(self._recent[-1]) else self._in_context(final=False)
 
-    def _in_context(self, new: list[Any]) -> bytes:
+    def _in_context(self, *, final: bool) -> str:
         """How a token reads can depend on those before it, so take what it adds to the last few."""
-        self._recent += new
-        whole = self._decoder.decode_bytes(self._recent, False)
-        data, self._given = whole[self._given :], max(len(whole), self._given)
+        whole = self._recent_text(final)
+        if not whole.startswith(self._given):
+            raise DecodeError("this tokenizer's decoder rewrites text that it has already given; use decode instead")
+        text, self._given = whole[len(self._given) :], whole
         if len(self._recent) > 2 * self._CONTEXT:
             self._recent = self._recent[-self._CONTEXT :]
-            self._given = len(self._decoder.decode_bytes(self._recent, False))
-        return data
+            self._given = self._recent_text(final)
+        return text
+
+    def _recent_text(self, final: bool) -> str:
+        return codecs.utf_8_decode(self._decoder.decode_bytes(self._recent, False), "replace", final)[0]
 
     def flush(self) -> str:
-        """What is still held back, as U+FFFD. The stream can then start a new text."""
-        self._recent, self._given = [], 0
-        return self._utf8.decode(b"", final=True)
+        """What is still held back; part of a character becomes U+FFFD. The stream can then start a new text."""
+        text = self._in_context(final=True) if self._recent else self._utf8.decode(b"", final=True)
+        self._recent, self._given = [], ""
+        return text
