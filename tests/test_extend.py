@@ -121,3 +121,10 @@ def test_the_command_writes_a_before_and_after_evaluation(cli, small, tmp_path):
     before, after = json.loads((tmp_path / "new/evaluation.json").read_bytes())["tokenizers"]
     assert after["per_language_evaluation"]["hi"]["tokens"] < before["per_language_evaluation"]["hi"]["tokens"]
     assert "exists" in cli(*arguments).err
+
+
+@pytest.mark.parametrize(("name", "keep_marks"), [("gpt2", True), ("mistral", False)])
+def test_a_tally_gives_what_its_text_gives(loaded, name, keep_marks, tmp_path):
+    pairsmith.tally(texts=NEW, output=tmp_path / "new.tally", tokenizer=loaded(name), keep_marks=keep_marks)
+    counted = pairsmith.extend(loaded(name), tmp_path / "new.tally", add=50, keep_marks=keep_marks)
+    assert counted.vocab == pairsmith.extend(loaded(name), texts=NEW, add=50, keep_marks=keep_marks).vocab

@@ -90,8 +90,16 @@ def test_faults_show_before_counting(corpus, suite):
     options = {"fair": suite, "progress": lambda *_: pytest.fail("work began")}
     with pytest.raises(UsageError, match="two or more groups"):
         pairsmith.train(corpus / "en.txt", **options)
+    with pytest.raises(UsageError, match="cannot be combined"):
+        pairsmith.train(corpus, max_memory="1GB", **options)
     (suite / "ru.txt").write_text("одна строка\n", encoding="utf-8")
     with pytest.raises(CorpusError, match="has 20, ru has 1"):
         pairsmith.train(corpus, **options)
     with pytest.raises(UsageError, match="without --fair"):
         pairsmith.train(corpus, fair_share=0.5)
+
+
+def test_a_tally_by_group_gives_what_its_text_gives(corpus, suite, tmp_path):
+    pairsmith.tally(corpus, output=tmp_path / "counts.tally", by_group=True)
+    options = {"vocab_size": 600, "fair": suite, "temperature": 2}
+    assert pairsmith.train(tmp_path / "counts.tally", **options).vocab == pairsmith.train(corpus, **options).vocab

@@ -111,3 +111,12 @@ def test_what_cannot_be_combined_says_so(cli, tmp_path, arguments, message):
     result = cli("train", "-", "-o", tmp_path / "out", *arguments, stdin=b"text")
     assert result.status == 2 and message in result.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_tally_and_too_low_a_memory_limit_are_refused(tmp_path):
+    pairsmith.tally(texts=TEXTS, output=tmp_path / "counts.tally")
+    with pytest.raises(UsageError, match="needs the text itself"):
+        pairsmith.train(tmp_path / "counts.tally", superwords=True)
+    with pytest.raises(UsageError, match="needs about 1,600 MB"):
+        trained(max_memory="1GB")
+    assert trained(max_memory="1GB", superword_sample_mb=50).vocab == trained().vocab

@@ -15,11 +15,12 @@ from pairsmith.native.table import Table
 from pairsmith.output import StrPath
 from pairsmith.runs.api import take_corpus_options
 from pairsmith.runs.outputs import require_free
-from pairsmith.runs.run import has_tally, require_text
+from pairsmith.runs.pieces import count_corpus
 from pairsmith.spec.model import MAX_TOKENS, Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
-from pairsmith.training.counting import count_pieces
+from pairsmith.training.counting import text_and_tallies
 from pairsmith.training.options import TrainingOptions, options_from
+from pairsmith.training.tally_file import Splitting
 
 _SAMPLING = ("sample_ratio", "seed")
 _MERGING = ("min_frequency", "max_token_length", "whole_characters")
@@ -138,8 +139,6 @@ def _require_count(name: str, value: int, most: int) -> None:
 
 
 def _count(corpus: Corpus, spec: Spec, options: TrainingOptions, resources: Resources) -> tuple[Table, list[bytes]]:
-    ratio = options.sample_ratio or 1.0
-    counted_as = spec if has_tally(corpus) else styles.split_into_words(spec)
-    counts = count_pieces(corpus, counted_as, resources, sample_ratio=ratio, seed=options.seed)
-    require_text(corpus, counts, ratio)
+    as_it_is = any(not tally.footer.splitting.difference(Splitting.of(spec)) for tally in text_and_tallies(corpus)[1])
+    counts = count_corpus(corpus, spec if as_it_is else styles.split_into_words(spec), resources, options)
     return counts.groups[""], counts.excerpts

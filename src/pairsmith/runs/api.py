@@ -68,7 +68,7 @@ def train_and_write(
 def take_corpus_options(options: dict[str, Any]) -> tuple[Any, Resources]:
     """Remove the options that say how to read a corpus, and those that say where to run."""
     reading = {name: options.pop(name) for name in Reading.__annotations__ if name in options}
-    return reading, Resources(**{name: options.pop(name) for name in Resources.__annotations__ if name in options})
+    return reading, Resources.taken_from(options)
 
 
 def _other_files(options: TrainingOptions, report: bool) -> list[str]:

@@ -1,4 +1,4 @@
-"""Counted pieces as the tokens that an existing model makes of them: where further merges start from."""
+"""A corpus's counted pieces, and the tokens that an existing model makes of them: where further merges start from."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,14 +7,32 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from pairsmith.corpus.corpus import Corpus
+from pairsmith.corpus.resources import Resources
 from pairsmith.encoding.batch import Batch
+from pairsmith.errors import CorpusError
 from pairsmith.native.table import Table
 from pairsmith.spec.components import ByteLevel
 from pairsmith.spec.model import Spec
 from pairsmith.tokenizer import Tokenizer
+from pairsmith.training.counting import Counts, count_pieces
+from pairsmith.training.options import TrainingOptions
 from pairsmith.training.words import Words
 
 _PIECES_AT_ONCE = 1 << 18
+
+
+def count_corpus(
+    corpus: Corpus, spec: Spec, resources: Resources, options: TrainingOptions, *, by_group: bool = False
+) -> Counts:
+    """The sample that the options ask for, which must have some text."""
+    ratio = options.sample_ratio or 1.0
+    counts = count_pieces(corpus, spec, resources, sample_ratio=ratio, seed=options.seed, by_group=by_group)
+    counts.totals.warn_of_repairs()
+    if not any(counts.groups.values()):
+        sampled = f" in a sample of {ratio} of its {counts.totals.documents:,} documents" if ratio < 1 else ""
+        raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is no text to train on{sampled}")
+    return counts
 
 
 class PieceEncoder:

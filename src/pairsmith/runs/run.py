@@ -3,22 +3,20 @@
 import functools
 import time
 from array import array
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.resources import Resources
-from pairsmith.corpus.sources import suffix_of
+from pairsmith.corpus.sources import is_tally
 from pairsmith.errors import CorpusError, UsageError, warn
 from pairsmith.native.table import Table
-from pairsmith.runs.pieces import PieceEncoder
+from pairsmith.runs import superwords
+from pairsmith.runs.pieces import count_corpus
 from pairsmith.runs.stages import Stages
-from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training import bans, presets
-from pairsmith.training.counting import Counts, count_pieces
 from pairsmith.training.options import TrainingOptions
 from pairsmith.training.vocabulary import Vocabulary
 from pairsmith.training.words import Words
@@ -48,9 +46,7 @@ def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources)
     _check_before_counting(corpus, options, stages)
 
     by_group = options.by_group or corpus.options.group_field is not None
-    ratio = options.sample_ratio or 1.0
-    counts = count_pieces(corpus, spec, resources, sample_ratio=ratio, seed=options.seed, by_group=by_group)
-    require_text(corpus, counts, ratio)
+    counts = count_corpus(corpus, spec, resources, options, by_group=by_group)
     if by_group:
         stages.set_mix(counts.groups)
     used = [table for name, table in counts.groups.items() if not stages.mix or name in stages.mix.factors]
@@ -59,7 +55,7 @@ def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources)
 
     size = round(options.vocab_size * options.superword_start) if options.superwords else options.vocab_size
     stages.grow(vocabulary, counts.groups, lay_out, max(size, 1))
-    notes = _add_superwords(vocabulary, corpus, counts.totals.bytes, stages) if options.superwords else {}
+    notes = superwords.add(vocabulary, corpus, counts.totals.bytes, stages) if options.superwords else {}
     _warn_of_shortfalls(vocabulary, stages)
     return Run(
         Tokenizer(vocabulary.to_spec(), "trained"),
@@ -73,28 +69,15 @@ def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources)
     )
 
 
-def require_text(corpus: Corpus, counts: Counts, ratio: float) -> None:
-    counts.totals.warn_of_repairs()
-    if not any(counts.groups.values()):
-        sampled = f" in a sample of {ratio} of its {counts.totals.documents:,} documents" if ratio < 1 else ""
-        raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is no text to train on{sampled}")
-
-
-def has_tally(corpus: Corpus) -> bool:
-    return any(suffix_of(source.path) == ".tally" for source in corpus.sources)
-
-
 def _check_before_counting(corpus: Corpus, options: TrainingOptions, stages: Stages) -> None:
     if options.superwords:
-        if has_tally(corpus):
-            raise UsageError("--superwords needs the text itself: a tally holds no piece that spans words")
-        if isinstance(corpus.texts, Iterator) or any(source.size is None for source in corpus.sources):
-            raise UsageError(
-                "--superwords reads the corpus twice, and a pipe or an iterator can be read only once. "
-                "Give files, or a list of texts"
-            )
-        Pipeline(presets.skeleton(presets.widened(options)))  # a malformed pattern says so now
-    if corpus.options.group_field is None and not has_tally(corpus):
+        superwords.require_possible(corpus, options, stages.resources)
+    if options.fair and stages.resources.memory:
+        raise UsageError(
+            "--fair and --max-memory cannot be combined: --fair keeps every pair of every language, which the limit "
+            "does not allow for. --sample-ratio takes less memory"
+        )
+    if options.by_group and corpus.options.group_field is None and not any(map(is_tally, corpus.sources)):
         stages.require_groups({*(source.group for source in corpus.sources), *["texts"] * (corpus.texts is not None)})
     if options.bpe_dropout:
         warn(
@@ -113,26 +96,6 @@ def _symbols(table: Table, ids: "array[int]", bytewise: bool) -> Words:
     words = Words()
     words.add_pieces(table, ids, bytewise)
     return words
-
-
-def _add_superwords(vocabulary: Vocabulary, corpus: Corpus, size: int, stages: Stages) -> dict[str, Any]:
-    """Go on under the wider pattern, from what the merges so far make of its pieces, as encoding will.
-
-    Nearly all of those pieces are distinct, so only a sample of the `size` bytes is counted.
-    """
-    options, resources = stages.options, stages.resources
-    wide = presets.widened(options)
-    vocabulary.spec = presets.skeleton(wide)
-    vocabulary.rules.append(bans.words_at_most(options.superword_max_words))
-    ratio = (options.sample_ratio or 1.0) * min(options.superword_sample_mb * 1e6 / size, 1.0)
-    counts = count_pieces(
-        corpus, vocabulary.spec, resources, sample_ratio=ratio, seed=options.seed, by_group=stages.mix is not None
-    )
-    require_text(corpus, counts, ratio)
-    notes = {"pattern": presets.pattern_of(wide), "first_id": len(vocabulary), "sample_bytes": counts.totals.bytes}
-    encoder = PieceEncoder(vocabulary.to_spec(), resources.threads)
-    stages.grow(vocabulary, counts.groups, encoder.words, options.vocab_size)
-    return {"superwords": notes}
 
 
 def _warn_of_shortfalls(vocabulary: Vocabulary, stages: Stages) -> None:

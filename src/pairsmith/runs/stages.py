@@ -65,10 +65,10 @@ class Stages:
     def grow(self, vocabulary: Vocabulary, groups: dict[str, Table], lay_out: LayOut, size: int) -> None:
         """Merge up to this size. `groups` is emptied first, so that its memory serves the merging."""
         options, progress = self.options, self.resources.progress
-        words = lay_out(self.mix.table(groups) if self.mix else groups.pop(""))
         unit = self.mix.unit if self.mix else 1
         languages = [name for name in self.parallel if self.mix and name in self.mix.factors and name in groups]
         training = {name: lay_out(groups[name]) for name in languages}
+        words = lay_out(self.mix.table(groups) if self.mix else groups.pop(""))
         groups.clear()
         if not languages:
             vocabulary.grow(words, size, options.min_frequency * unit, progress)

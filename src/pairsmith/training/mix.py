@@ -34,14 +34,14 @@ class Mix:
         """What one occurrence at factor 1 counts in `table`."""
         return 1 if all(factor % 1 == 0 for factor in self.factors.values()) else _STEPS
 
-    def table(self, groups: Mapping[str, Table]) -> Table:
-        """The groups' counts, each times its factor, added up."""
+    def table(self, groups: dict[str, Table]) -> Table:
+        """The groups' counts, each times its factor, added up. Each table is taken out of `groups` when it is done."""
         mixed = Table()
         for name in self.factors.keys() & groups.keys():
             if (factor := self.factors[name] * self.unit) == 1:
-                mixed.absorb(groups[name])
+                mixed.absorb(groups.pop(name))
             else:
-                mixed.add_all((piece, round(count * factor)) for piece, count in groups[name].counts())
+                mixed.add_all((piece, round(count * factor)) for piece, count in groups.pop(name).counts())
         return mixed
 
     def to_dict(self) -> dict[str, dict[str, float]]:
