@@ -11,7 +11,7 @@ from support import SUITE, ids_in_tokenizers_1, random_text
 import pairsmith
 from pairsmith.errors import PairsmithError, PairsmithWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore:the tokenizer's pattern cuts")
+pytestmark = pytest.mark.filterwarnings("ignore:the tokenizer's pattern cuts", "ignore:.*llama.cpp")
 
 NEW = [SUITE["hi"], SUITE["ka"], "ሰላም ለዓለም 2024 🦩\n" * 9]
 RANDOM = [random_text(random.Random(seed)) for seed in range(300)]
@@ -86,6 +86,8 @@ def test_keep_marks_is_suggested_only_where_it_helps(loaded, small, recwarn):
     assert not recwarn
     with pytest.warns(PairsmithWarning, match="--keep-marks .* lifts it"):
         pairsmith.extend(loaded("gpt2"), texts=[SUITE["hi"]], add=5)
+    with pytest.warns(PairsmithWarning, match="llama.cpp can run"):
+        pairsmith.extend(loaded("gpt2"), texts=[SUITE["hi"]], add=5, keep_marks=True)
     with pytest.warns(PairsmithWarning, match="changes nothing"):
         pairsmith.extend(small, texts=[SUITE["hi"]], add=5, keep_marks=True)
 

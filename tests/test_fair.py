@@ -9,6 +9,8 @@ from support import SUITE
 import pairsmith
 from pairsmith.errors import CorpusError, PairsmithWarning, UsageError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*llama.cpp")
+
 NAMES = ("en", "hi", "ru", "el")
 
 

@@ -6,6 +6,8 @@ from support import SUITE
 import pairsmith
 from pairsmith.errors import UsageError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*llama.cpp")
+
 NAMES = ("en", "hi", "ru")
 
 

@@ -10,7 +10,7 @@ from support import SUITE, ids_in_tokenizers_1, random_text
 import pairsmith
 from pairsmith.errors import UsageError
 
-pytestmark = pytest.mark.filterwarnings("ignore:the vocabulary came out short")
+pytestmark = pytest.mark.filterwarnings("ignore:the vocabulary came out short", "ignore:.*llama.cpp")
 
 TEXTS = [*SUITE.values(), *["one of the best of the best, in 2024 and in 1999.\n"] * 40]
 
@@ -120,3 +120,13 @@ def test_a_tally_and_too_low_a_memory_limit_are_refused(tmp_path):
     with pytest.raises(UsageError, match="needs about 1,600 MB"):
         trained(max_memory="1GB")
     assert trained(max_memory="1GB", superword_sample_mb=50).vocab == trained().vocab
+
+
+def test_train_warns_before_it_starts_that_llama_cpp_cannot_run_them(recwarn):
+    def progress(*_):
+        assert "llama.cpp" in str(recwarn[0].message)
+
+    trained(superwords=False, vocab_size=300)
+    assert not recwarn
+    trained(vocab_size=300, progress=progress)
+    assert len(recwarn) == 1

@@ -3,6 +3,8 @@ from support import SUITE
 
 import pairsmith
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*llama.cpp")
+
 
 def straddling(tok, text):
     """The tokens that are neither whole characters nor inside one."""

@@ -11,6 +11,7 @@ from pairsmith.corpus.corpus import Corpus, Paths
 from pairsmith.corpus.resources import Resources
 from pairsmith.errors import UsageError, warn
 from pairsmith.evaluation.suites import SuiteSource, read_suite
+from pairsmith.exports.llama_cpp import llama_cpp_warning
 from pairsmith.native.table import Table
 from pairsmith.output import StrPath
 from pairsmith.runs.api import take_corpus_options
@@ -57,6 +58,8 @@ def extend(
     spec, can_gain = old.spec, marks.cuts_at_marks(old.spec)
     if keep_marks and can_gain:
         spec = marks.keeping_marks(spec)
+        if llama_cpp_warning(spec) and not llama_cpp_warning(old.spec):
+            warn(f"llama.cpp can run the pattern of {old.name}, but not the one that --keep-marks makes of it")
     elif keep_marks:
         warn(f"{old.name} keeps combining marks with their letters already, so --keep-marks changes nothing")
 

@@ -11,6 +11,7 @@ from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import is_tally
 from pairsmith.errors import CorpusError, UsageError, warn
+from pairsmith.exports.llama_cpp import llama_cpp_warning
 from pairsmith.native.table import Table
 from pairsmith.runs import superwords
 from pairsmith.runs.pieces import count_corpus
@@ -79,6 +80,8 @@ def _check_before_counting(corpus: Corpus, options: TrainingOptions, stages: Sta
         )
     if options.by_group and corpus.options.group_field is None and not any(map(is_tally, corpus.sources)):
         stages.require_groups({*(source.group for source in corpus.sources), *["texts"] * (corpus.texts is not None)})
+    if reason := llama_cpp_warning(presets.skeleton(presets.widened(options) if options.superwords else options)):
+        warn(reason)
     if options.bpe_dropout:
         warn(
             "the dropout is stored in the file: `tokenizers` 0.23 will then encode at random, even for inference, and "
