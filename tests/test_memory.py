@@ -22,7 +22,7 @@ SPEC = presets.skeleton(TrainingOptions())
 def corpus(tmp_path, monkeypatch):
     """With so little room that the least limit binds: counts go to disk after every block."""
     shrink(monkeypatch)
-    monkeypatch.setattr(budget, "_FIXED", LEAST_MEMORY - 200_000)
+    monkeypatch.setattr(budget, "_FIXED", LEAST_MEMORY - 150_000)
     monkeypatch.setattr(budget, "_FOR_A_THREAD", 50_000)
     return write_jsonl(tmp_path / "corpus.jsonl", documents(500))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pairsmith.errors import CorpusError, describe_os_error, import_extra
 
-_VERSIONS = ("ETag", "etag", "generation", "blob_id", "CRC", "mtime", "LastModified", "last_modified", "created")
+_VERSIONS = "ETag etag generation blob_id CRC mtime LastModified Last-Modified last_modified created".split()
 
 
 def is_url(path: str) -> bool:

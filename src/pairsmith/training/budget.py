@@ -17,8 +17,8 @@ from pairsmith.training.store import Store
 _FIXED = 130 * 10**6
 """Python, the libraries, blocks of text, the vocabulary and the report."""
 _FOR_A_THREAD = 32 * 10**6
-_FOR_A_PIECE, _FOR_A_BYTE = 64, 14
-"""Measured peaks of training: the table, the cells, the pairs and their positions."""
+_FOR_A_PIECE, _FOR_A_BYTE = 24, 16
+"""The table, the cells, the pairs and their positions, as measured on random words, which need the most."""
 _HIGHEST = 1 << 16
 
 
