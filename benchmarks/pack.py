@@ -3,7 +3,7 @@
     python benchmarks/pack.py CORPUS_DIR [--only peers|old|scale|memory]...
 
 Every run is a whole process, start-up included. A peer counts only if it writes the same bytes.
-Outputs, of up to 6 GB, go to a temporary folder.
+Outputs, of up to 7 GB, go to a temporary folder. `old`, the script around 0.23.3, takes two minutes by itself.
 """
 
 import argparse
