@@ -1,6 +1,7 @@
 import json
 import random
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import outside
 import pytest
@@ -130,3 +131,16 @@ def test_train_warns_before_it_starts_that_llama_cpp_cannot_run_them(recwarn):
     assert not recwarn
     trained(vocab_size=300, progress=progress)
     assert len(recwarn) == 1
+
+
+@pytest.mark.parametrize("sample_mb", [1, 200])
+def test_one_long_document_without_digits_is_sampled_in_blocks(tmp_path, sample_mb):
+    text = " ".join(random.Random(0).choices(re.findall("[a-z]+", SUITE["en"]), k=600_000))
+    (tmp_path / "long.txt").write_text(text)
+    options = {"vocab_size": 900, "superwords": True, "superword_sample_mb": sample_mb}
+    tok = pairsmith.train(tmp_path / "long.txt", output=tmp_path / "out", **options)
+    sampled = json.loads((tmp_path / "out/report.json").read_bytes())["notes"]["superwords"]["sample_bytes"]
+    assert sampled == pytest.approx(min(sample_mb * 1e6, len(text)), rel=0.6)
+    assert tok.vocab == pairsmith.train(texts=[text], threads=1, **options).vocab
+    with ThreadPoolExecutor(2) as executor:
+        assert tok.vocab == pairsmith.train(tmp_path / "long.txt", executor=executor, **options).vocab

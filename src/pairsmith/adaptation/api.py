@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from pairsmith.adaptation import extending, marks, pruning, styles
+from pairsmith.adaptation import extending, pruning, styles
 from pairsmith.adaptation.renumbering import keeping_only
 from pairsmith.adaptation.results import EVALUATION_FILES, Adapted, Extended, Pruned
 from pairsmith.corpus.corpus import Corpus, Paths
@@ -19,9 +19,9 @@ from pairsmith.runs.outputs import require_free
 from pairsmith.runs.pieces import count_corpus
 from pairsmith.spec.model import MAX_TOKENS, Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
-from pairsmith.training.counting import text_and_tallies
+from pairsmith.training import marks
 from pairsmith.training.options import TrainingOptions, options_from
-from pairsmith.training.tally_file import Splitting
+from pairsmith.training.space_markers import split_into_words
 
 _SAMPLING = ("sample_ratio", "seed")
 _MERGING = ("min_frequency", "max_token_length", "whole_characters")
@@ -142,6 +142,5 @@ def _require_count(name: str, value: int, most: int) -> None:
 
 
 def _count(corpus: Corpus, spec: Spec, options: TrainingOptions, resources: Resources) -> tuple[Table, list[bytes]]:
-    as_it_is = any(not tally.footer.splitting.difference(Splitting.of(spec)) for tally in text_and_tallies(corpus)[1])
-    counts = count_corpus(corpus, spec if as_it_is else styles.split_into_words(spec), resources, options)
+    counts = count_corpus(corpus, split_into_words(spec), resources, options)
     return counts.groups[""], counts.excerpts

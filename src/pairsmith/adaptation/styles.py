@@ -1,16 +1,15 @@
-"""What kind of tokenizer this is: whether it can be adapted, and how its text is to be counted."""
+"""What kind of tokenizer this is: whether it can be adapted, and what its new tokens may be."""
 
 import re
 
 import regex
-from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.spec import alphabet
-from pairsmith.spec import components as parts
 from pairsmith.spec.model import Spec
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training.bans import Rule
+from pairsmith.training.space_markers import space_marker
 
 
 def require_adaptable(tok: Tokenizer, verb: str) -> None:
@@ -27,27 +26,6 @@ def stand_ins(spec: Spec) -> set[str]:
     """The tokens that do not spell the text that they cover: the unknown token, and bytes such as <0x0A>."""
     names = [spec.model.unk_token, *(map(alphabet.fallback_token, range(256)) if spec.model.byte_fallback else ())]
     return {name for name in names if name is not None and name in spec.model.vocab}
-
-
-def space_marker(spec: Spec) -> str | None:
-    """The character that stands for a space in a SentencePiece-style tokenizer."""
-    for part in (*parts.flatten(spec.normalizer), *parts.flatten(spec.pre_tokenizer)):
-        match part:
-            case parts.Metaspace(replacement=marker) | parts.Replace(parts.Pattern(string=" "), marker):
-                return marker if len(marker) == 1 and not spec.byte_level else None
-    return None
-
-
-def split_into_words(spec: Spec) -> Spec:
-    """For counting. A SentencePiece-style tokenizer takes a document as one piece, though no token spans two words."""
-    marker = space_marker(spec)
-    if marker is None or not all(isinstance(part, parts.Metaspace) for part in parts.flatten(spec.pre_tokenizer)):
-        return spec
-    if any(marker in (left + right).lstrip(marker) for left, right in spec.model.merges):
-        return spec
-    escaped = re.escape(marker)
-    words = parts.Split(parts.Pattern(regex=f"{escaped}*[^{escaped}]+|{escaped}+"))
-    return replace(spec, pre_tokenizer=parts.PreTokenizerSequence((*parts.flatten(spec.pre_tokenizer), words)))
 
 
 def rules_of(spec: Spec) -> list[Rule]:

@@ -53,6 +53,7 @@ def add(vocabulary: Vocabulary, corpus: Corpus, size: int, stages: Stages) -> di
         sample_ratio=(options.sample_ratio or 1.0) * min(options.superword_sample_mb * 1e6 / size, 1.0),
         seed=options.seed,
         by_group=stages.mix is not None,
+        divide_as=presets.skeleton(options),  # the wider pattern has no cut in a document without digits
     )
     if not any(counts.groups.values()):
         raise CorpusError(f"{corpus.describe()}: the sample for superwords is empty; raise --superword-sample-mb")

@@ -14,8 +14,9 @@ from pairsmith.errors import CorpusError, OutputError, UsageError
 from pairsmith.output import StrPath, check_writable, staged
 from pairsmith.spec.model import Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
-from pairsmith.training import counting, presets, tally_file
+from pairsmith.training import counting, marks, presets, tally_file
 from pairsmith.training.options import options_from
+from pairsmith.training.space_markers import split_into_words
 from pairsmith.training.tally_file import Splitting
 from pairsmith.training.text_counting import Method
 
@@ -84,6 +85,4 @@ def _require_room(output: Path, force: bool) -> None:
 
 
 def _spec_for_extending(spec: Spec, keep_marks: bool) -> Spec:
-    from pairsmith.adaptation import marks
-
-    return marks.keeping_marks(spec) if keep_marks and marks.cuts_at_marks(spec) else spec
+    return split_into_words(marks.keeping_marks(spec) if keep_marks and marks.cuts_at_marks(spec) else spec)

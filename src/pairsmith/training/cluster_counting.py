@@ -31,11 +31,11 @@ def count_text(
         totals.add(counted.totals)
         excerpts.offer(counted.excerpts)
 
-    prepare = functools.partial(Method, method.spec, method.sample_ratio, method.seed, method.by_group, method.size)
+    prepare = functools.partial(Method, *(getattr(method, field.name) for field in dataclasses.fields(method)))
     with connected(resources, prepare) as cluster:
         largest = 4 * parts.PART_BYTES
         size = cluster.part_size(corpus.size, min(resources.memory // 16, largest) if resources.memory else largest)
-        divided = parts.parts_of(corpus, method.pipeline.divider, size, method.step)
+        divided = parts.parts_of(corpus, method.divider, size, method.step)
         tree = Tree(cluster, _add)
         for part, future in reported(cluster.finished(_count, divided), "Counting", corpus, resources):
             if future is None:

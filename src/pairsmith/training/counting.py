@@ -45,10 +45,11 @@ def count_pieces(
     sample_ratio: float = 1.0,
     seed: int = 0,
     by_group: bool = False,
+    divide_as: Spec | None = None,
 ) -> Counts:
     """Exact, unless `resources.max_memory` is too little to train on all pieces; then the notes say what is missing."""
     text, tallies = text_and_tallies(corpus)
-    method = Method(spec, sample_ratio, seed, by_group, text.size)
+    method = Method(spec, sample_ratio, seed, by_group, text.size, divide_as)
     with gathered(text, tallies, method, resources) as (store, totals, excerpts):
         counts, least = Counts(totals=totals, excerpts=excerpts), 1
         if tallies:

@@ -33,14 +33,20 @@ class Method:
     by_group: bool
     size: int | None
     """Of the whole corpus, which decides how much of each block becomes an excerpt."""
+    divide_as: Spec | None = None
+    """Cut long documents into blocks where this spec allows it, even if that cuts a piece of `spec`."""
 
     @cached_property
     def pipeline(self) -> Pipeline:
         return Pipeline(self.spec)
 
+    @cached_property
+    def divider(self) -> blocks.Divide:
+        return (Pipeline(self.divide_as) if self.divide_as else self.pipeline).divider
+
     @property
     def step(self) -> int | None:
-        return SAMPLED_BLOCK if self.sample_ratio < 1 else None
+        return SAMPLED_BLOCK if self.sample_ratio < 1 or self.divide_as else None
 
 
 class Excerpts:
@@ -64,7 +70,7 @@ def count_text(
     corpus: Corpus, method: Method, resources: Resources, store: Store, totals: Totals, excerpts: Excerpts
 ) -> None:
     """Add to `store`, `totals` and `excerpts`."""
-    memory, pipeline = resources.memory, method.pipeline
+    memory = resources.memory
     threads, share = budget.counting_share(memory, resources.threads) if memory else (resources.threads, 0)
     by_thread: dict[int, dict[str, Counter]] = {}
 
@@ -78,7 +84,7 @@ def count_text(
 
     progress, step = resources.progress, method.step
     for found in corpus.map(
-        work, pipeline.divider, totals=totals, threads=threads, progress=progress, stage="Counting", step=step
+        work, method.divider, totals=totals, threads=threads, progress=progress, stage="Counting", step=step
     ):
         excerpts.offer(found)
     left = [entry for counters in by_thread.values() for entry in counters.items()]
@@ -90,7 +96,7 @@ def _count_block(block: Block, method: Method, counters: dict[str, Counter]) -> 
     """Returns its excerpts."""
     excerpts, used = [], 0
     for group, texts in (block.by_group() if method.by_group else {"": block.texts}).items():
-        chosen = _sample(texts, method.sample_ratio, method.seed, method.pipeline.divider) if method.step else texts
+        chosen = _sample(texts, method.sample_ratio, method.seed, method.divider) if method.step else texts
         if group not in counters:
             counters[group] = Counter(method.pipeline.splitter())
         try:
