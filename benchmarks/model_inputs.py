@@ -1,6 +1,6 @@
 """Batched model inputs with offsets, against `encode_batch` of `tokenizers` 0.23.3.
 
-    python benchmarks/model_inputs.py CORPUS_FOLDER [--megabytes 8] [--vocabulary gpt2]...
+    python benchmarks/model_inputs.py CORPUS_FOLDER [--megabytes 16] [--vocabulary gpt2]...
 
 Both sides use every core and start with empty caches, in a fresh process, after one short call. pairsmith fills every
 array; `tokenizers` is not made to convert its results to Python. Results are compared before anything is timed.
@@ -70,7 +70,7 @@ def seconds(library: str, vocabulary: str, shape: str, texts: list[str]) -> floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--megabytes", type=float, default=8)
+    parser.add_argument("--megabytes", type=float, default=16)
     parser.add_argument("--vocabulary", action="append", choices=outside.REAL)
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()

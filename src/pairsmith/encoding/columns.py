@@ -1,5 +1,6 @@
 """Writing model inputs: each window's tokens, inside the template and the padding, into one flat array a field."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import cython
@@ -10,6 +11,10 @@ from cython.cimports.pairsmith.encoding.symbols import p_Located
 from cython.cimports.pairsmith.encoding.windows import Item, memory_of, p_Window
 from cython.cimports.pairsmith.native.types import i32, i64, p_i32, p_i64
 
+from pairsmith.native.parallel import ordered_map
+
+_SHARE = cython.declare(i64, 1 << 20)
+"""Positions for one thread to write at a time."""
 ITEM = np.dtype([("sequence", np.int32), ("type_id", np.int32), ("id", np.int32)])
 """The struct Item."""
 
@@ -42,6 +47,9 @@ class Writer:
     items: cython.pointer[Item]
     item_count: i64
     tokens: p_Located[2]
+    pad_id: i32
+    pad_type_id: i32
+    pad_left: cython.bint
     ids: p_i32
     type_ids: p_i32
     attention_mask: cython.p_schar
@@ -65,15 +73,26 @@ class Writer:
             most = max(most, self._length(self.windows + row))
         return most
 
-    def write(self, width: i64, pad_id: i32, pad_type_id: i32, pad_left: cython.bint) -> None:
+    def write(self, width: i64, padding: Any, threads: int | None) -> None:
         """Rows shorter than `width` are padded to it."""
-        bounds: p_i64 = self._allocate(width)
+        size: i64 = self._allocate(width)[self.rows]
+        self.pad_id, self.pad_type_id, self.pad_left = padding.pad_id, padding.pad_type_id, padding.direction == "Left"
+        if size <= _SHARE:
+            self.write_rows((0, self.rows))
+        else:
+            starts = np.searchsorted(self.bounds, np.arange(0, size, _SHARE)).tolist()
+            list(ordered_map(self.write_rows, itertools.pairwise([*starts, self.rows]), threads))
+
+    def write_rows(self, rows: tuple[int, int]) -> None:
+        bounds: p_i64 = cast(p_i64, memory_of(self.bounds))
+        start: i64 = rows[0]
+        stop: i64 = rows[1]
         row: i64
         with cython.nogil:
-            for row in range(self.rows):
+            for row in range(start, stop):
                 spare: i64 = bounds[row + 1] - bounds[row] - self._length(self.windows + row)
-                end: i64 = self._row(bounds[row] + spare * pad_left, self.windows + row)
-                self._fixed(bounds[row] if pad_left else end, spare, pad_id, pad_type_id, False)
+                end: i64 = self._row(bounds[row] + spare * self.pad_left, self.windows + row)
+                self._fixed(bounds[row] if self.pad_left else end, spare, self.pad_id, self.pad_type_id, False)
 
     @cython.cfunc
     def _allocate(self, width: i64) -> p_i64:
@@ -82,7 +101,7 @@ class Writer:
         row: i64
         for row in range(self.rows):
             bounds[row + 1] = bounds[row] + max(width, self._length(self.windows + row))
-        self.columns = columns = Columns._make([np.empty(bounds[self.rows], kind) for kind in _TYPES])
+        self.columns = columns = Columns._make([np.zeros(bounds[self.rows], kind) for kind in _TYPES])
         self.ids = cast(p_i32, memory_of(columns.ids))
         self.type_ids = cast(p_i32, memory_of(columns.type_ids))
         self.attention_mask = cast(cython.p_schar, memory_of(columns.attention_mask))
@@ -141,13 +160,14 @@ class Writer:
     @cython.nogil
     @cython.exceptval(check=False)
     def _mark(self, start: i64, count: i64, type_id: i32, attended: cython.bint, sequence: i32) -> i64:
+        """Zeros are there already, and memory that is never written costs nothing."""
         type_ids: p_i32 = self.type_ids + start
         at: i64
-        for at in range(count):
+        for at in range(count if type_id else 0):
             type_ids[at] = type_id
-        memset(self.attention_mask + start, attended, count)
-        memset(self.special_tokens_mask + start, sequence < 0, count)
-        memset(self.sequence_ids + start, sequence, count)
+        memset(self.attention_mask + start, 1, count if attended else 0)
+        memset(self.special_tokens_mask + start, 1, count if sequence < 0 else 0)
+        memset(self.sequence_ids + start, sequence, count if sequence else 0)
         return start + count
 
 

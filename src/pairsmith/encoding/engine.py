@@ -7,7 +7,7 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +56,9 @@ class Job:
         require_choice("unknown", self.unknown, ("error", "drop"))
 
 
+_unlocated = functools.cache(Job)
+
+
 def packed(ids: Iterable[int]) -> bytes:
     return array("I", ids).tobytes()
 
@@ -86,6 +89,7 @@ class Engine:
         self._whole = model.whole_pieces(spec, tables, self._alphabet)
         self.pipeline = Pipeline(spec, None if self._whole else never_joined)
         self._seams = Cuts(never_joined, np.zeros_like(never_joined)).table()
+        self._tokens_spell_text = bool(tables.seams.any())
         self._idle: list[Encoder] = []
         self._spare: list[Buffer] = []
         self.lists = Lists(len(spec.model.vocab) + len(spec.added), self._idle, self.before, self.after)
@@ -120,7 +124,7 @@ class Engine:
         """Safe to call from any thread."""
         with self._encoder() as encoder:
             try:
-                ends, lost, failed = encoder.encode(block.texts, job, block.unfinished)
+                ends, lost, failed = self._encode(encoder, block, job)
             except SurrogateFound as found:
                 raise EncodeError(block.surrogate_problem(found.args[0])) from None
             if failed >= 0:
@@ -129,6 +133,19 @@ class Engine:
             with contextlib.suppress(IndexError):
                 encoder.out = self._spare.pop()
         return Rows(tokens, ends.array(np.int64), block.unfinished, lost)
+
+    def _encode(self, encoder: Encoder, block: Block, job: Job) -> Any:
+        """Where it can, locating finds the ids the quick way first, and lays them along the pieces."""
+        if job.located and not job.dropout and self._tokens_spell_text:
+            ends, lost, failed = encoder.encode(block.texts, _unlocated(job.special, job.unknown), False)
+            if not lost and failed < 0:
+                encoder.locator.align(block.texts, job.special == "text", encoder.out, self._widths)
+                return ends, lost, failed
+        return encoder.encode(block.texts, job, block.unfinished)
+
+    @functools.cached_property
+    def _widths(self) -> Buffer:
+        return Buffer(model.widths_of(self.spec))
 
     def recycle(self, rows: Rows) -> None:
         """No view of the tokens may be left."""

@@ -98,8 +98,9 @@ class Layout:
     ) -> ModelInputsBatch:
         """`sides` has the texts, then any pairs."""
         source = Source(self, self.frames[len(sides) == 2, bool(framed)], truncation or _UNCUT, padding or _UNPADDED)
+        source.threads = threads
         for texts in sides:
-            source.add(engine, texts, job, threads)
+            source.add(engine, texts, job)
         return source.rows(kept=True, overflow=False)
 
 
@@ -115,13 +116,14 @@ class Source:
         self.located: list[NDArray[np.void]] = []
         self.bounds: list[NDArray[np.int64]] = []
         self.width: int | None = None
+        self.threads: int | None = None
 
-    def add(self, engine: Engine, texts: Texts, job: Job, threads: int | None) -> None:
+    def add(self, engine: Engine, texts: Texts, job: Job) -> None:
         """Take the texts, and in a second call their pairs."""
         if self.layout.trimmers and not isinstance(texts, str | bytes):
             texts = list(texts)
         try:
-            located, bounds = engine.locate(texts, job, threads)
+            located, bounds = engine.locate(texts, job, self.threads)
         except (EncodeError, CorpusError) as error:
             raise type(error)(f"the pair of {error}") if self.bounds else error from None
         if self.bounds and len(bounds) != len(self.bounds[0]):
@@ -139,7 +141,7 @@ class Source:
         if self.width is None:
             width = padding.strategy.length if isinstance(padding.strategy, parts.FixedLength) else writer.longest()
             self.width = width + -width % (padding.pad_to_multiple_of or 1)
-        writer.write(self.width, padding.pad_id, padding.pad_type_id, padding.direction == "Left")
+        writer.write(self.width, padding, self.threads)
         for step in layout.trimmers:
             trimming.trim(writer, windows, self.texts, layout.spaces, layout.adds_spaces, step.add_prefix_space)
         return ModelInputsBatch(self, writer.columns, writer.bounds, windows["source"], complete=overflow)

@@ -3,6 +3,7 @@ from pairsmith.encoding.speller cimport Speller
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
+from pairsmith.splitting.ranges cimport p_Sheet
 from pairsmith.splitting.splitter cimport Splitter
 
 
@@ -14,10 +15,15 @@ cdef class Locator:
     cdef Table traces
     cdef i64 cache_bytes
     cdef Buffer trace
+    cdef Buffer located
+    cdef Buffer ids
     cdef i64 lost
     cdef readonly i64 first_lost
 
     cdef void start(self, double dropout, u64 seed) noexcept
     cdef void finish(self) noexcept
     cdef int add_document(self, int special, bint located, Buffer out) except -1 nogil
+    cdef int _align_document(self, p_Sheet sheet, p_u32 ids, p_u32 widths, Buffer out) except -1 nogil
+    cdef p_Sheet _pieces(self, int special) except NULL nogil
+    cdef i64 _merge_piece(self, p_Sheet sheet, i64 word, Buffer out) except -1 nogil
     cdef i64 _trace_piece(self, p_u8 text, i64 size, p_u32 origins, p_u32* triples) except -1 nogil

@@ -74,6 +74,20 @@ def whole_pieces(spec: Spec, tables: Tables, compiled: Alphabet) -> Table | None
     return whole or None
 
 
+def widths_of(spec: Spec) -> NDArray[np.uint32]:
+    """How many bytes of text each id covers, if tokens spell their text; 0 where one token can stand for several."""
+    model, vocab = spec.model, spec.model.vocab
+    widths = np.zeros(len(spec.tokens), np.uint32)
+    widths[list(vocab.values())] = list(map(len, vocab if spec.byte_level else map(str.encode, vocab)))
+    if model.byte_fallback:
+        fallbacks = [vocab[name] for name in map(alphabet.fallback_token, range(256)) if name in vocab]
+        merged = np.isin(fallbacks, spec.merge_ids[2::3])
+        widths[fallbacks] = 0 if spec.byte_level or model.ignore_merges else ~merged
+    if model.unk_token in vocab:
+        widths[vocab[model.unk_token]] = 0
+    return widths
+
+
 def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:
     vocab = spec.model.vocab
     affixes = [("", ""), (prefix, ""), ("", suffix), (prefix, suffix)] if prefix or suffix else [("", "")]
