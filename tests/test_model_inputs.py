@@ -92,10 +92,10 @@ def test_overflow_as_one_batch_names_each_rows_text(roberta):
 
 
 def test_a_large_batch_is_the_same_on_any_number_of_threads(roberta):
-    texts = [f"{TEXT} {number} " * (number % 40) for number in range(4000)]
+    texts = [f"{TEXT} {number} " * (number % 40) for number in range(4500)]
     one, three = (roberta.model_inputs_batch(texts, texts[::-1], threads=threads) for threads in (1, 3))
     assert all(map(np.array_equal, one.flat, three.flat))
-    assert three[3990] == roberta.model_inputs(texts[3990], texts[9])
+    assert three[4490] == roberta.model_inputs(texts[4490], texts[9])
 
 
 def test_results_pickle_with_their_overflow(roberta):

@@ -1,0 +1,136 @@
+"""Each row of docs/differences.md: what `tokenizers` 0.23.3 does, and what we do instead."""
+
+import string
+
+import pytest
+from generated import added, byte_level, ours, part, split, template, theirs
+from tokenizers.decoders import DecodeStream
+
+from pairsmith.errors import DecodeError, EncodeError, UsageError
+from pairsmith.spec import alphabet
+
+BYTES = {"pre_tokenizer": byte_level(use_regex=True), "decoder": byte_level()}
+
+
+def both(tokens=string.ascii_lowercase, extra=(), model=None, **parts):
+    """Ours and theirs. `extra` has added tokens, as text and flags."""
+    vocab = {token: id_ for id_, token in enumerate(tokens)}
+    listed = [added(vocab.get(text, len(vocab) + at), text, **flags) for at, (text, flags) in enumerate(extra)]
+    model = part("BPE", vocab=vocab, merges=[]) | (model or {})
+    document = {"version": "1.0", "added_tokens": listed, "model": model, **parts}
+    return ours(document), theirs(document)
+
+
+def test_a_character_with_no_token_is_an_error_and_dropping_it_moves_no_offset():
+    tok, peer = both()
+    assert (peer.encode("aXb").ids, peer.encode("aXb").offsets) == ([0, 1], [(0, 1), (1, 2)])
+    assert tok.model_inputs("aXb", unknown="drop").offsets == [(0, 1), (2, 3)]
+    with pytest.raises(EncodeError):
+        tok.encode("aXb")
+
+
+def test_encode_ignores_stored_truncation_and_dropout():
+    truncation = {"max_length": 1, "stride": 0, "strategy": "LongestFirst"}
+    tok, peer = both(["a", "b", "ab"], model={"merges": ["a b"], "dropout": 1.0}, truncation=truncation)
+    assert (tok.encode("abab"), peer.encode("abab").ids) == ([2, 2], [0])
+
+
+def test_decode_keeps_special_tokens_and_refuses_unknown_ids():
+    tok, peer = both(extra=[("<s>", {"special": True})])
+    assert (tok.decode([26]), peer.decode([26, 99])) == ("<s>", "")
+    with pytest.raises(DecodeError):
+        tok.decode([99])
+
+
+def test_an_added_token_of_alphabet_characters_decodes_as_itself():
+    tok, peer = both(alphabet.SYMBOLS, [("café", {})], **BYTES)
+    assert (tok.decode([256]), peer.decode([256])) == ("café", "caf\ufffd")
+
+
+def test_a_byte_level_file_with_no_decoder_decodes_to_text():
+    tok, peer = both(alphabet.SYMBOLS, pre_tokenizer=byte_level())
+    assert (tok.decode(list(b"a b")), peer.decode(list(b"a b"))) == ("a b", "a Ġ b")
+
+
+def test_a_normalized_special_token_is_skipped():
+    tok, peer = both(extra=[("<S>", {"special": True, "normalized": True})], normalizer=part("Lowercase"))
+    assert (tok.decode([26], True), peer.decode([26], True)) == ("", "<s>")
+
+
+def test_a_stream_gives_a_real_replacement_character_at_once():
+    (tok, peer), ids = both(alphabet.SYMBOLS, **BYTES), list("\ufffd".encode())
+    stream, other = tok.decode_stream(), DecodeStream(skip_special_tokens=False)
+    assert [stream.step(id_) for id_ in ids] == ["", "", "\ufffd"]
+    assert [other.step(peer, id_) for id_ in ids] == [None] * 3
+
+
+def test_trimming_leaves_out_only_spaces_that_are_in_the_text():
+    options = {"pre_tokenizer": byte_level(True), "post_processor": byte_level(True, True)}
+    tok, peer = both([*alphabet.SYMBOLS, "Ġa"], [("<s>", {})], {"merges": ["Ġ a"]}, **options)
+    assert (tok.model_inputs("<s>a").offsets[1], peer.encode("<s>a").offsets[1]) == ((3, 4), (4, 4))
+    assert tok.model_inputs("<s> a").offsets == peer.encode("<s> a").offsets == [(0, 3), (4, 5)]
+
+
+def test_fallback_bytes_have_the_offsets_of_their_character():
+    tok, peer = both(map(alphabet.fallback_token, range(256)), model={"byte_fallback": True, "end_of_word_suffix": "_"})
+    assert (tok.model_inputs("Z").offsets, peer.encode("Z").offsets) == ([(0, 1), (0, 1)], [(0, 1), (1, 2)])
+
+
+def test_tokens_are_spelled_as_in_the_vocabulary():
+    tok, peer = both(extra=[("<mask>", {"lstrip": True})])
+    assert (tok.model_inputs(" <mask>").tokens, peer.encode(" <mask>").tokens) == (["<mask>"], [" <mask>"])
+
+
+def test_overflowing_rows_have_the_templates_type_ids_and_are_listed_once():
+    tok, peer = both(post_processor=template("A:0", "A:2 B:3", {}))
+    peer.enable_truncation(2)
+    rows, others = tok.model_inputs("ab", "cd", max_length=2).overflowing, peer.encode("ab", "cd").overflowing
+    assert [row.type_ids for row in rows] == [[2, 3]] * 3
+    assert [row.type_ids for row in others] == [[0, 3], [0, 1], [2, 1]]
+    assert (rows[0].overflowing, len(others[0].overflowing)) == ([], 1)
+
+
+def test_overflowing_rows_have_their_sequence_ids():
+    tok, peer = both()
+    peer.enable_truncation(2)
+    assert tok.model_inputs("ab", "c", max_length=2).overflowing[0].sequence_ids == [0, 1]
+    assert peer.encode("ab", "c").overflowing[0].sequence_ids != [0, 1]
+
+
+def test_a_length_below_the_templates_is_refused():
+    tok, peer = both(post_processor=part("BertProcessing", cls=["y", 24], sep=["z", 25]))
+    peer.enable_truncation(1)
+    assert len(peer.encode("abc").ids) == 5
+    with pytest.raises(UsageError):
+        tok.model_inputs("abc", max_length=1)
+
+
+def test_text_that_is_no_special_token_never_becomes_one():
+    tok, peer = both([*"<s>", "<s>"], [("<s>", {"special": True})], {"ignore_merges": True})
+    peer.encode_special_tokens = True
+    assert (tok.encode("<s>", special="text"), peer.encode("<s>").ids) == ([0, 1, 2], [3])
+
+
+def test_an_added_token_that_normalizes_to_nothing_matches_nowhere():
+    options = {"normalizer": part("Strip", strip_left=True, strip_right=True)}
+    tok, peer = both(["a", "b", "ab"], [(" ", {"normalized": True})], {"merges": ["a b"]}, **options)
+    assert (tok.encode("ab"), peer.encode("ab").ids) == ([2], [0, 1])
+
+
+def test_metaspace_first_marks_only_the_first_piece():
+    steps = [split("."), part("Metaspace", replacement="_", prepend_scheme="first", split=False)]
+    tok, peer = both("_fi", normalizer=part("NFKC"), pre_tokenizer=part("Sequence", pretokenizers=steps))
+    assert (tok.encode("ﬁ"), peer.encode("ﬁ").ids) == ([0, 1, 2], [0, 1, 0, 2])
+
+
+@pytest.mark.parametrize(
+    ("normalizer", "text", "now", "there"),
+    [
+        ("NFKC", "㋿", "令和", "㋿"),
+        ("StripAccents", "a\u07fd", "a", "a\u07fd"),
+        ("Lowercase", "\ua7ce", "\ua7ce", "\ua7cf"),
+    ],
+)
+def test_normalizers_follow_unicode_16(normalizer, text, now, there):
+    tok, peer = both(normalizer=part(normalizer))
+    assert (tok.pieces(text), peer.normalizer.normalize_str(text)) == ([now], there)
