@@ -50,7 +50,7 @@ def test_digits_sample(shared):
     with pytest.warns(pairsmith.PairsmithWarning, match="before the JSON"):
         tok = pairsmith.load(path)
     assert tok.encode("12345 x 6") == [1, 5, 18, 37, 0, 10, 2]
-    assert len(tok.encode("7 " * 5000)) == 5002
+    assert (len(tok.encode("7 " * 5000)), len(tok.model_inputs("7 " * 5000).ids)) == (5002, 2048)
     codes = ("file-form", "unknown-token", "truncation", "removed-text", "missing-decoder")
     assert verdict(pairsmith.check(path).findings) == dict.fromkeys(codes, "warning")
 
@@ -215,7 +215,7 @@ FALLBACK = {"byte_fallback": True}
 def test_each_fault_is_found_alone(checked, changes, code, severity, repaired):
     report = checked(document(**changes))
     assert verdict(report.findings) == {code: severity}
-    assert all((found.cause, found.consequence, found.remedy) != ("", "", "") for found in report.findings)
+    assert all(found.cause and found.consequence and found.remedy for found in report.findings)
     assert (code not in verdict(report.repair.remaining)) == repaired == bool(report.repair.changes)
 
 
@@ -266,7 +266,7 @@ def test_repair_keeps_every_id(tmp_path):
         *itertools.product(
             ("multilingual", "gpt2", "qwen2"),
             (None, "PreTrainedTokenizerFast", "GPT2Tokenizer", "Qwen2TokenizerFast"),
-            (None, "qwen2", "qwen3", "llama", "gpt2", "mistral", "phi3"),
+            (None, "qwen2", "qwen3", "llama", "gpt2", "granite", "phi3"),
         ),
         ("llama3", "LlamaTokenizer", "llama"),
         ("llama3", "LlamaTokenizerFast", "qwen3"),

@@ -185,7 +185,9 @@ def test_whatever_is_not_refused_is_exact_in_tiktoken(in_tiktoken, load):
     assert written > 100
 
 
-@pytest.mark.parametrize("pattern", [r"\p{L}+", r"\w+|\s+$|\W", r"^ +|[\w]+\b|\h", r"(?m:a.)|[^a]+|a\Z", r" ?+\S+"])
+@pytest.mark.parametrize(
+    "pattern", [r"\p{L}+", r"\w+|\s+$|\W", r"^ +|[\w]+\b|\h", r"(?m:a.)|[^a]+|a\Z", r" ?+\S+", r"(?i)\p{Lu}+|e"]
+)
 def test_custom_patterns_keep_their_meaning_and_all_text_in_tiktoken(in_tiktoken, pattern):
     tok = trained("multilingual", pattern=pattern)
     assert [in_tiktoken(tok).encode(WHOLE, allowed_special="all")] == [tok.encode(WHOLE)]

@@ -34,6 +34,8 @@ def read_vocab_and_merges(
         raise TokenizerFileError(
             f"{path} is not a plain byte-level vocabulary, and does not say how to split. Load its tokenizer.json"
         )
+    if not configuration.class_of(config) and [vocab.get(token) for token in ("<s>", "<pad>", "</s>")] == [0, 1, 2]:
+        config = config | {"tokenizer_class": "RobertaTokenizer"}
     model = Model(vocab=vocab, merges=_read_merges(merges_path))
     made = {left + right for left, right in model.merges}
     unmade = {text: id_ for text, id_ in vocab.items() if len(text) > 1 and text not in made}
@@ -58,10 +60,13 @@ def _read_merges(path: Path) -> list[tuple[str, str]]:
 
 
 def _added_tokens(unmade: dict[str, int], config: dict[str, Any], path: Path) -> list[AddedToken]:
-    """Those that the configuration lists; without a list, bracketed entries that no merge makes."""
+    """Those that the configuration lists; without one, bracketed entries that no merge makes."""
     if "added_tokens_decoder" in config:
         return configuration.listed_tokens(config, path.parent)
     tokens = {text: id_ for text, id_ in unmade.items() if _BRACKETED.fullmatch(text)}
+    if kind := configuration.class_of(config):
+        named = msgspec.json.encode([kind["roles"], [value for key, value in config.items() if "_token" in key]])
+        tokens = {text: id_ for text, id_ in unmade.items() if msgspec.json.encode(text) in named}
     extra = path.with_name("added_tokens.json")
     if extra.is_file():
         tokens |= json_file.parse(json_file.read_bytes(extra), dict[str, int], extra)
@@ -70,10 +75,10 @@ def _added_tokens(unmade: dict[str, int], config: dict[str, Any], path: Path) ->
 
 def _post_processor(spec: Spec, config: dict[str, Any]) -> PostProcessor | None:
     kind = configuration.class_of(config)
-    like_roberta = [spec.ids.get(token) for token in ("<s>", "<pad>", "</s>")] == [0, 1, 2]
-    if like_roberta and (not kind or "cls_token" in kind["roles"]):
-        return RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=config.get("add_prefix_space") is True)
     roles = kind.get("roles", {}) | replace(spec, config=config).roles
+    sep, cls = roles.get("sep_token"), roles.get("cls_token")
+    if "cls_token" in kind.get("roles", {}) and sep in spec.ids and cls in spec.ids:
+        return RobertaProcessing((sep, spec.ids[sep]), (cls, spec.ids[cls]), add_prefix_space=spec.prefix_space)
     before, after = (
         [(roles[role], spec.ids[roles[role]])] if config.get(f"add_{role}") and roles.get(role) in spec.ids else []
         for role in ("bos_token", "eos_token")

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pairsmith.errors import TokenizerFileError
+from pairsmith.errors import TokenizerFileError, warn
 from pairsmith.spec import json_file
 from pairsmith.spec.components import AddedToken, Normalizer, PreTokenizer
 from pairsmith.spec.model import Spec
@@ -18,17 +18,26 @@ MORE_TEMPLATES = "additional_chat_templates"
 
 def read(folder: Path) -> dict[str, Any]:
     """tokenizer_config.json, completed from the other files. `tokenizer_class` is the class that transformers takes."""
-    config, roles, model = (
+    config, roles = (
         json_file.read_object(folder / name) if (folder / name).is_file() else {}
-        for name in ("tokenizer_config.json", "special_tokens_map.json", "config.json")
+        for name in ("tokenizer_config.json", "special_tokens_map.json")
     )
     config = roles | {key: value for key, value in config.items() if value is not None or key not in roles}
     if templates := _chat_templates(folder):
         listed = [{"name": name, "template": text} for name, text in templates.items()]
         config["chat_template"] = templates["default"] if list(templates) == ["default"] else listed
-    if name := _class_in_effect(config, model):
+    if name := _class_in_effect(config, _model_config(folder / "config.json")):
         config["tokenizer_class"] = name
     return config
+
+
+def _model_config(path: Path) -> dict[str, Any]:
+    """A file of so common a name need not be a model's, so a fault in it does not keep a tokenizer from loading."""
+    try:
+        return json_file.read_object(path) if path.is_file() else {}
+    except TokenizerFileError as error:
+        warn(f"ignored a file beside the tokenizer: {error}")
+        return {}
 
 
 def _chat_templates(folder: Path) -> dict[str, str]:

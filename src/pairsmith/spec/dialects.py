@@ -12,6 +12,8 @@ _PART = re.compile(
     rf"{_ESCAPE}|\(\?P=\w+\)|\(\?P<|\(\?[a-zA-Z-]+[:)]|\{{(?:\d+,?\d*|,\d+)\}}[+?]?|\[\^?\]?|.", re.DOTALL
 )
 _FLAGS = re.compile(r"\(\?([a-zA-Z]*)-?([a-zA-Z]*)([:)])")
+_CASED = re.compile(r"\\([pP])(\{(?:L[ult]|Upper\w*|Lower\w*|Title\w*)\})", re.IGNORECASE)
+_LONGEST_RESPELLED = 10_000
 _ASCII_SETS = {
     "alnum": "0-9A-Za-z", "alpha": "A-Za-z", "blank": r"\t ", "cntrl": r"\x00-\x1F\x7F", "digit": "0-9",
     "graph": "!-~", "lower": "a-z", "print": " -~", "punct": r"!-/:-@\[-`{-~", "space": r"\t-\r ",
@@ -19,12 +21,19 @@ _ASCII_SETS = {
 }  # fmt: skip
 
 
-def _parts(pattern: str) -> Iterator[tuple[str, bool]]:
-    """Each escape, sign and character, and whether it stands inside brackets."""
+def _parts(pattern: str) -> Iterator[tuple[str, bool, set[str]]]:
+    """Each escape, sign and character, whether it stands inside brackets, and the flags that are on there."""
     position = sets = 0
+    flags: list[set[str]] = [set()]  # in each open group
     while match := (_SET_PART if sets else _PART).match(pattern, position):
         part, position = match.group(), match.end()
-        yield part, sets > 0
+        yield part, sets > 0, flags[-1]
+        if not sets and part[0] == "(":
+            flags += [] if part.endswith(")") else [flags[-1]]
+            if switch := _FLAGS.fullmatch(part):
+                flags[-1] = {*flags[-1], *switch[1]} - {*switch[2]}
+        elif not sets and part == ")" and len(flags) > 1:
+            flags.pop()
         sets += (part[0] == "[" and not part.startswith("[:")) - (sets > 0 and part == "]")
 
 
@@ -52,7 +61,6 @@ def _portable(part: str) -> str:
 @dataclass
 class _Group:
     start: int
-    multiline: bool = False
     switches: str = ""
     """Flag groups such as (?i) met so far, as the opening of a group. They hold in later alternatives too."""
 
@@ -63,15 +71,21 @@ def from_fancy_regex(pattern: str) -> str:
     >>> from_fancy_regex(r"\pN{1,3}+|\s+$")
     '(?>\\p{N}{1,3})|\\s+\\z'
     """
+    if len(pattern) > _LONGEST_RESPELLED:
+        raise PatternError(
+            f"a pattern in tiktoken's spelling is longer than the limit of {_LONGEST_RESPELLED:,} characters"
+        )
     written: list[str] = []
     groups = [_Group(0)]
     atom = 0  # where the last repeatable thing starts in `written`
-    for part, in_set in _parts(pattern):
+    for part, in_set, flags in _parts(pattern):
         group = groups[-1]
         if not in_set and not re.match(r"[*+?)]|\{.", part):
             atom = len(written)
         if part[0] == "\\":
             part = _portable(part)
+            if "i" in flags and (cased := _CASED.fullmatch(part)):  # Oniguruma ignores a set's case only in brackets
+                part = rf"[{'^' * (cased[1] == 'P')}\p{cased[2]}]"
         elif in_set:
             part = _member(part, pattern)
         elif part.startswith("(?P="):
@@ -84,7 +98,7 @@ def from_fancy_regex(pattern: str) -> str:
             if part.endswith(")") and len(groups) > 1:
                 atom = groups.pop().start
         elif part in "^$":
-            part = (r"(?<![^\n])" if part == "^" else part) if group.multiline else r"\A" if part == "^" else r"\z"
+            part = (r"(?<![^\n])" if part == "^" else part) if "m" in flags else r"\A" if part == "^" else r"\z"
         elif part.endswith("}+"):
             written[atom:atom] = ["(?>"]
             part = part[:-1] + ")"
@@ -108,23 +122,21 @@ def _open(part: str, groups: list[_Group], at: int) -> str:
     """Oniguruma calls `s` `m`, has no flag for ^ and $, and lets (?i) swallow the alternatives after it."""
     flags = _FLAGS.fullmatch(part)
     if not flags or flags[3] == ":":
-        groups.append(_Group(at, groups[-1].multiline))
+        groups.append(_Group(at))
     if not flags:
         return part.replace("P", "")
-    group = groups[-1]
-    group.multiline = "m" not in flags[2] and (group.multiline or "m" in flags[1])
     on, off = (re.sub("[mu]", "", letters).replace("s", "m") for letters in (flags[1], flags[2]))
     opening = f"(?{on}{'-' * bool(off)}{off}:"
     if flags[3] == ")":
         opening *= bool(on or off)
-        group.switches += opening
+        groups[-1].switches += opening
     return opening
 
 
 def _disputed_parts(pattern: str) -> Iterator[tuple[str | None, str]]:
     """For each part of an Oniguruma pattern: its spelling for fancy-regex, if any, and how the two differ on it."""
     before = ["", "", ""]
-    for part, in_set in _parts(pattern):
+    for part, in_set, active in _parts(pattern):
         flags = None if in_set else _FLAGS.fullmatch(part)
         spelling: str | None = (_TO_FANCY_IN_SET if in_set else _TO_FANCY).get(part, part)
         dispute = ""
@@ -135,6 +147,8 @@ def _disputed_parts(pattern: str) -> Iterator[tuple[str | None, str]]:
             )
         elif in_set:
             spelling = part if part in (r"\b", r"\B") else spelling
+        elif "i" in active and _CASED.fullmatch(part):
+            spelling, dispute = f"(?-i:{part})", f"{part} keeps its case under (?i) here, but not in tiktoken"
         elif part == "$" and before == [r"\s", "+", "+"]:  # no line end can follow
             spelling = part
         elif part in ("^", "$"):

@@ -70,7 +70,7 @@ def parse(data: bytes, kind: type[T], path: Path, error: type[PairsmithError] = 
         raise error(f"{path}: {problem}") from None
     except msgspec.DecodeError as problem:
         found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", str(problem))
-        if not found:
+        if not found or int(found[2]) >= len(data):
             raise _truncated(data, path, error) from None
         raise error(f"{path}, {_place(data, int(found[2]))}: not valid JSON: {found[1]}") from None
 

@@ -26,6 +26,8 @@ def read_spec(
         require_choice("preset", preset, tuple(patterns.NAMED))
     if preset and pattern:
         raise UsageError("give a preset or a pattern, not both")
+    if not all(isinstance(text, str) and text and isinstance(id_, int) for text, id_ in (special_tokens or {}).items()):
+        raise UsageError("special_tokens maps each text, which is not empty, to its id")
     pattern = patterns.NAMED[preset] if preset else pattern and patterns.from_fancy_regex(pattern)
     path = locate(source)
     spec = _read(path, pattern or None, special_tokens or {})

@@ -1,10 +1,13 @@
 """Older spellings and format 2.0, reduced once to format 1.0 as `tokenizers` 0.23 writes it."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
-from msgspec import ValidationError
+from msgspec import Struct, ValidationError, convert
 
 from pairsmith.spec import patterns
+from pairsmith.spec.components import AddedToken
 from pairsmith.spec.model import ROLES
 
 _BEHAVIORS = {
@@ -16,14 +19,27 @@ def reduce_to_format_1(document: dict[str, Any], vocab: dict[str, int]) -> None:
     """Rewrite a parsed tokenizer.json in place."""
     for key in ("normalizer", "pre_tokenizer", "post_processor", "decoder"):
         _respell(document.get(key), f"$.{key}")
-    try:
+    known = convert({key: document.get(key) for key in _Known.__struct_fields__}, _Known)
+    with _malformed("`$.pre_tokenizer` or `$.piece_normalizer`"):
         _reduce_pre_tokenizer(document)
-        names = {token["id"]: token["content"] for token in document.get("added_tokens") or ()}
-        _reduce_template(document.get("post_processor"), vocab, names)
-        roles = {role.removesuffix("_token") + "_token": t for role, t in (document.get("role_to_token") or {}).items()}
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ValidationError(f"an added token, template or piece normalizer is malformed: {error!r}") from None
+    with _malformed("`$.post_processor`"):
+        _reduce_template(document.get("post_processor"), vocab, {t.id: t.content for t in known.added_tokens or ()})
+    roles = {role.removesuffix("_token") + "_token": token for role, token in (known.role_to_token or {}).items()}
     document["config"] = {role: token for role, token in roles.items() if role in ROLES}
+
+
+class _Known(Struct):
+    added_tokens: list[AddedToken] | None
+    role_to_token: dict[str, Any] | None
+
+
+@contextlib.contextmanager
+def _malformed(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else "a value has the wrong type"
+        raise ValidationError(f"{place} is malformed: {problem}") from None
 
 
 def _respell(node: Any, place: str) -> None:

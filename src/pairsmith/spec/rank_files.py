@@ -14,6 +14,8 @@ from pairsmith.spec.components import AddedToken
 from pairsmith.spec.model import MAX_MERGES, MAX_TOKENS, Model, Spec
 
 VERSION = 1
+MAX_TOKEN_BYTES = 4096
+"""Every split of a token is tried, which takes time by the square of its length."""
 _LINE = re.compile(rb"\s*([A-Za-z0-9+/]+={0,2}|=)[ \t]+(\d{1,10})\s*")
 
 
@@ -66,6 +68,10 @@ def _read_ranks(data: bytes, path: Path) -> dict[str, int]:
         if not entry or (len(entry[1]) % 4 and entry[1] != b"=") or (rank := int(entry[2])) >= MAX_TOKENS:
             raise TokenizerFileError(f"{path}, line {number}: expected a base64 token and a rank below {MAX_TOKENS:,}")
         token = alphabet.to_symbols(base64.b64decode(entry[1]))
+        if len(token) > MAX_TOKEN_BYTES:
+            raise TokenizerFileError(
+                f"{path}, line {number}: longer than the limit of {MAX_TOKEN_BYTES:,} bytes a token"
+            )
         if vocab.get(token) != rank and (token in vocab or rank in ranks):
             raise TokenizerFileError(f"{path}, line {number}: an earlier line has this token or this rank")
         vocab[token] = rank

@@ -1,11 +1,10 @@
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from pairsmith.cli import options
 from pairsmith.cli.options import Force, Json, Options, TokenizerPath, with_groups
-from pairsmith.cli.terminal import inert, print_json
+from pairsmith.cli.terminal import console, inert, print_json
 from pairsmith.errors import UsageError
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ def command(
         print_json(report.to_dict(), indent=2)
     else:
         lines = _report(report) + (_repair(report.repair, str(output)) if report.repair else [])
-        print("\n".join(map(inert, lines)).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+        console().out("\n".join(map(inert, lines)))
     if not (report.repair or report).ok:
         raise Exit(1)
 
