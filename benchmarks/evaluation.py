@@ -32,6 +32,21 @@ print(json.dumps([
 ]))
 """
 
+TRAIN_THEN_REPORT = """
+import sys, time
+from pairsmith.corpus.corpus import Corpus
+from pairsmith.corpus.resources import Resources
+from pairsmith.runs.run import run_training
+from pairsmith.training.options import TrainingOptions
+run = run_training(Corpus.of(sys.argv[1]), TrainingOptions(vocab_size=96_000), Resources())
+started = time.perf_counter()
+from pairsmith.cli.report_display import print_report
+from pairsmith.runs.report import build_report
+report = build_report(run)
+report.files(), print_report(report)
+print(time.perf_counter() - started)
+"""
+
 SLOWEST_SEARCH = """() => Math.max(...["e", "th", "ight", "न", "12345", "\\\\xe0\\\\xa4", ""].map((query) => {
   const [box, started] = [document.getElementById("search"), performance.now()];
   box.value = query;
@@ -60,14 +75,11 @@ def search(page_file: Path) -> None:
         measure.row("The slowest of seven searches in 200,002 tokens", f"{page.evaluate(SLOWEST_SEARCH):.0f} ms")
 
 
-def training_report(corpus: Path, scratch: Path) -> None:
-    command = [*PAIRSMITH, "train", str(corpus / "mix.jsonl"), "--vocab-size", "96000", "--force", "-o"]
-    runs = [
-        [measure.run([*command, str(scratch / "with")])[0], measure.run([*command, str(scratch), "--no-report"])[0]]
-        for _ in range(REPEATS)
-    ]
-    with_report, without = np.min(runs, axis=0)
-    measure.row("What the report adds to `train` at 96,000 tokens", f"{with_report - without:.1f} s")
+def training_report(corpus: Path) -> None:
+    """Timed inside the process: the difference of two whole runs is less than their noise."""
+    command = [sys.executable, "-c", TRAIN_THEN_REPORT, str(corpus / "mix.jsonl")]
+    seconds = min(float(measure.run(command)[2].split()[-1]) for _ in range(REPEATS))
+    measure.row("What the report adds to `train` at 96,000 tokens", f"{seconds:.1f} s")
 
 
 def agreement(ntrex: Path) -> None:
@@ -88,7 +100,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         five_tokenizers(arguments.ntrex, Path(scratch, "five.html"))
         search(Path(scratch, "five.html"))
-        training_report(arguments.corpus, Path(scratch))
+    training_report(arguments.corpus)
     agreement(arguments.ntrex)
 
 

@@ -62,7 +62,7 @@ def test_the_table_sorts_by_number_and_filters(show, small):
 
 
 def test_the_search_finds_text_ids_and_bytes(show):
-    page = show(pairsmith.evaluate({"bytes": made_of(), "cat": CAT}, {"en": ["cat"]}))
+    page = show(pairsmith.evaluate({"bytes": made_of(), "cat": CAT.with_special_tokens(["न😂"])}, {"en": ["cat"]}))
 
     def found(query):
         page.fill("#search", query)
@@ -72,6 +72,8 @@ def test_the_search_finds_text_ids_and_bytes(show):
     assert found("257") == ["cat"]
     assert found(r"\xe4") == ["E4", "␣E4"]
     assert found(r"\xc3\xa9") == ["é"]
+    assert found(r"\xa9") == ["A9", "é"]
+    assert found(r"\xe0\xa4\xa8\xf0\x9f\x98\x82") == ["न😂"]
     page.select_option("#kind", label="Digits")
     assert found("") == list("0123456789")
     page.select_option("#tokenizer", label="bytes")

@@ -14,7 +14,7 @@ from pairsmith.evaluation.schema import Gate, Result, Row
 from pairsmith.evaluation.verdicts import same_texts
 
 _COLOURS = {"problem": "bold red", "warning": "yellow", "note": "cyan"}
-_TEXT_WIDTH, _LABEL_WIDTH, _COLUMN_WIDTH = 110, 22, 18
+_WIDE, _TEXT_WIDTH, _LABEL_WIDTH, _COLUMN_WIDTH = 100, 110, 22, 18
 
 
 def print_report(report: Report) -> None:
@@ -51,8 +51,10 @@ def _one_tokenizer(result: Result, width: int) -> Table:
     wanted += [figures.PARTIAL] if result.overall else [figures.BYTES, figures.SHORT, figures.CHARS]
     if not all(row.round_trips for row in result.rows.values()):
         wanted += [figures.MISSING, figures.EXACT]
+        if width < _WIDE and result.overall:
+            wanted.remove(figures.FERTILITY)
     columns = figures.filled(wanted, [result])
-    spread = width >= 100 and any(figures.RELATIVE.interval(row) for row in result.rows.values())
+    spread = width >= _WIDE and any(figures.RELATIVE.interval(row) for row in result.rows.values())
     titles = [column.title.replace(" ", "\n").replace("/", "/\n") for column in columns]
     table = _table("Language", [*titles[:2], *["95%\ninterval"] * spread, *titles[2:]])
     for name in figures.row_order([result]):

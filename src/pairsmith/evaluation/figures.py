@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pairsmith.evaluation.languages import SAMPLES, label
 from pairsmith.evaluation.schema import Overall, Result, Row
-from pairsmith.evaluation.verdicts import worst_language
+from pairsmith.evaluation.verdicts import loses_text, worst_language
 
 ABSENT = "–"
 
@@ -84,6 +84,15 @@ def _of_overall(figure: Callable[[Overall], str | None]) -> Callable[[Result], s
     return lambda result: figure(result.overall) if result.overall else None
 
 
+def _unless_lossy(figure: Callable[[Result], str | None]) -> Callable[[Result], str | None]:
+    return lambda result: None if loses_text(result) else figure(result)
+
+
+def _missing(result: Result) -> str | None:
+    missing = sum(row.missing for row in result.rows.values())
+    return f"{missing:,}" if missing else None
+
+
 def _worst(result: Result) -> str | None:
     if worst := worst_language(result):
         return f"{label(worst[0])} {worst[1]:.2f}×"
@@ -102,11 +111,14 @@ def _on_corpus(result: Result, value: float | None) -> str | None:
 
 _FIGURES: dict[str, Callable[[Result], str | None]] = {
     "Vocabulary": lambda result: f"{result.vocab_size:,}",
+    "Lost or unknown symbols": _missing,
     "Chars/token, training corpus": lambda result: _on_corpus(result, result.compression_ratio_chars_per_token),
     "Tokens/word, training corpus": lambda result: _on_corpus(result, result.fertility_tokens_per_word),
-    "Chars/token, mean of languages": _of_overall(lambda overall: _number(overall.mean_chars_per_token, ".2f")),
-    "Gini (0 is even)": _of_overall(lambda overall: _number(overall.gini, ".3f")),
-    "Worst language": _worst,
+    "Chars/token, mean of languages": _unless_lossy(
+        _of_overall(lambda overall: _number(overall.mean_chars_per_token, ".2f"))
+    ),
+    "Gini (0 is even)": _unless_lossy(_of_overall(lambda overall: _number(overall.gini, ".3f"))),
+    "Worst language": _unless_lossy(_worst),
     "Rényi efficiency": _of_overall(lambda overall: _number(overall.renyi_efficiency, ".3f")),
     "Vocabulary used": _of_overall(lambda overall: f"{overall.vocabulary_use:.1%}"),
     "Only merge steps": _of_overall(lambda overall: f"{overall.merge_step_tokens:,}"),

@@ -47,7 +47,7 @@ def _ceilings(rows: dict[str, Row]) -> Iterator[Finding]:
     reached, capped, full = [], [], []
     for name, row in rows.items():
         ceiling, better = row.ceiling_chars_per_token, row.multilingual_ceiling_chars_per_token or 0
-        if not ceiling or not row.chars_per_token or row.missing_ratio > 0.01:
+        if not ceiling or not row.chars_per_token or row.lossy:
             continue
         at_ceiling = row.chars_per_token >= AT_CEILING * ceiling
         if better > 1.25 * ceiling and at_ceiling:
@@ -83,7 +83,7 @@ def _unless_used(result: Result, option: str, advice: str) -> str:
 
 
 def _costs(result: Result) -> Iterator[Finding]:
-    costs = {name: row.tokens_relative_to_english or 0 for name, row in result.rows.items()}
+    costs = {name: row.tokens_relative_to_english or 0 for name, row in result.rows.items() if not row.lossy}
     if names := sorted((name for name in costs if costs[name] >= _COSTLY), key=lambda name: -costs[name]):
         others = f"; {listed(names[1:])} {'take' if names[2:] else 'takes'} twice or more" if names[1:] else ""
         text = (
@@ -121,8 +121,8 @@ def _length_limit(result: Result) -> Iterator[Finding]:
 def _numbers_and_code(overall: Overall) -> Iterator[Finding]:
     if overall.digits.grouping == "irregular":
         text = (
-            f"Numbers of the same length are cut in different ways (1234567 is {'|'.join(overall.digits.example)}), "
-            "which makes arithmetic harder to learn. `--single-digit` gives each digit its own token."
+            f"Numbers are cut by no fixed rule ({overall.digits.consistency:.0%} in the commonest way for their "
+            "length), which makes arithmetic harder to learn. `--single-digit` gives each digit its own token."
         )
         yield Finding("digits", "note", text)
     if overall.python.tokens_per_indent > 2:

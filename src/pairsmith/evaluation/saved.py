@@ -37,10 +37,11 @@ def read_report(source: StrPath) -> Result | Comparison:
         )
     try:
         kind: Any = Comparison if "tokenizers" in content else Result
-        report: Result | Comparison = msgspec.convert(content, kind, str_keys=True)
+        report: Result | Comparison = msgspec.convert(content, kind, strict=False)
     except msgspec.ValidationError as error:
         raise PairsmithError(f"{path} is not a valid report: {error}") from None
     for result in report.tokenizers if isinstance(report, Comparison) else [report]:
+        result.per_language_evaluation = dict(sorted(result.rows.items()))
         if not result.schema_version:
             for row in result.rows.values():
                 row.tokens_per_word_meaningful &= row.chars <= _UNSPACED_CHARS_PER_WORD * row.words

@@ -47,6 +47,11 @@ class Row(Struct, kw_only=True):
     def missing_ratio(self) -> float:
         return self.missing / max(self.tokens + (self.lost_symbols or 0), 1)
 
+    @property
+    def lossy(self) -> bool:
+        """So much is missing that it flatters the token count."""
+        return self.missing_ratio > 0.001 or not self.tokens
+
 
 class Digits(Struct, kw_only=True):
     grouping: Literal["single", "left", "right", "whole", "irregular", "missing"]

@@ -4,11 +4,12 @@ import dataclasses
 import hashlib
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -96,7 +97,8 @@ def _built_in() -> dict[str, list[str]]:
 def _given(source: Mapping[str, Iterable[str | bytes]]) -> Iterator[tuple[str, str]]:
     for name, texts in source.items():
         several = isinstance(texts, Iterable) and not isinstance(texts, str | bytes)
-        for index, text in enumerate(texts if several else [texts]):
+        listed: Any = texts if several else [texts]
+        for index, text in enumerate(listed):
             try:
                 yield storable(str(name)), (text.encode() if isinstance(text, str) else text).decode()
             except (UnicodeError, AttributeError) as error:
@@ -124,7 +126,10 @@ def _from_files(path: StrPath, reading: Reading, samples: set[str]) -> Iterator[
                 text = block.texts[index].decode()
                 found = found or bool(text.strip())
                 group = block.groups if isinstance(block.groups, str) else block.groups[index]
-                yield group, text.replace("\r\n", "\n").rstrip() + "\n" if whole else text
+                yield (
+                    unicodedata.normalize("NFC", group.strip()),
+                    text.replace("\r\n", "\n").rstrip() + "\n" if whole else text,
+                )
         if not found:
             raise CorpusError(f"{file.path} has no text; leave it out of the suite")
     totals.warn_of_repairs()

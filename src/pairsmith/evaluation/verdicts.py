@@ -9,8 +9,6 @@ from pairsmith.evaluation.languages import SAMPLES, label, listed
 from pairsmith.evaluation.schema import Gate, Regression, Result, Row, Verdict
 from pairsmith.evaluation.statistics import Floats
 
-_SLIGHT_LOSS = 0.001
-
 
 def same_texts(results: list[Result]) -> bool:
     fingerprints = {result.suite.fingerprint for result in results if result.suite}
@@ -24,8 +22,7 @@ def languages_of(result: Result) -> list[str]:
 
 
 def loses_text(result: Result) -> bool:
-    """Enough to flatter its token counts."""
-    return any(row.missing_ratio > _SLIGHT_LOSS or not row.tokens for row in result.rows.values())
+    return any(row.lossy for row in result.rows.values())
 
 
 def verdict_of(results: list[Result], draws: dict[str, Floats]) -> Verdict:

@@ -20,7 +20,6 @@ class Mark(NamedTuple):
     title: str
     interval: list[float]
     ceiling: float | None
-    lossy: bool
 
 
 class Chart(NamedTuple):
@@ -73,17 +72,22 @@ def language_charts(results: list[Result]) -> list[Chart]:
     """All have the same order of languages, the cheapest first."""
     wanted = _CHARTS + (_EARLIER_CHARTS if any(result.overall is None for result in results) else [])
     names = sorted(figures.row_order(results), key=lambda name: _cost(results, name))
-    return [_chart(results, names, *chart) for chart in wanted if figures.filled([chart[0]], results)]
+    rows = _drawn_rows(results)
+    return [_chart(results, names, *chart) for chart in wanted if any(chart[0].value(row) is not None for row in rows)]
+
+
+def _drawn_rows(results: list[Result]) -> list[Row]:
+    return [row for result in results for row in result.rows.values() if not row.lossy]
 
 
 def _cost(results: list[Result], name: str) -> float:
     rows = [result.rows[name] for result in results if name in result.rows]
-    costs = [row.tokens_relative_to_english for row in rows if row.tokens_relative_to_english and not row.missing]
+    costs = [row.tokens_relative_to_english for row in rows if row.tokens_relative_to_english and not row.lossy]
     return sum(costs) / len(costs) if costs else math.inf
 
 
 def _chart(results: list[Result], names: list[str], column: Column, title: str, caption: str, tick: str) -> Chart:
-    rows = [row for result in results for row in result.rows.values()]
+    rows = _drawn_rows(results)
     values = [value for row in rows if (value := column.value(row)) is not None]
     if column is figures.RATE and figures.filled([figures.CEILING], results):
         caption += " An upright line is the ceiling that the split pattern sets, where it fits the scale."
@@ -103,7 +107,7 @@ def _chart(results: list[Result], names: list[str], column: Column, title: str, 
 
 def _mark(series: int, result: Result, name: str, column: Column, axis: Axis) -> Mark | None:
     row = result.rows.get(name)
-    if row is None or (value := column.value(row)) is None:
+    if row is None or row.lossy or (value := column.value(row)) is None:
         return None
     ceiling = row.ceiling_chars_per_token if column is figures.RATE else None
     return Mark(
@@ -113,7 +117,6 @@ def _mark(series: int, result: Result, name: str, column: Column, axis: Axis) ->
         f"{result.name}, {label(name)}: {_described(row, column)}",
         [axis.place(bound) for bound in row.intervals.get(column.field, ())],
         axis.place(ceiling) if ceiling and ceiling <= axis.high else None,
-        row.missing > 0,
     )
 
 
@@ -121,7 +124,7 @@ def _described(row: Row, column: Column) -> str:
     text = column.text(row) + (f" (95% interval {column.interval(row)})" if column.interval(row) else "")
     if column is figures.RATE and row.ceiling_chars_per_token:
         text += f"; ceiling {figures.CEILING.text(row)}"
-    return text + "; text is lost" * bool(row.missing)
+    return text
 
 
 def script_bars(overall: Overall) -> list[Bar]:

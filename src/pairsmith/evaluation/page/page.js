@@ -5,7 +5,6 @@ const PAGE = 240;
 const STRAY_BYTE = /[\udc80-\udcff]/u;
 const UNSEEN = /([\p{C}\p{Z}])/u;
 const SIGNS = new Map([[" ", "␣"], ["\n", "↵"], ["\t", "⇥"], ["\r", "␍"]]);
-const encoder = new TextEncoder();
 const byId = (id) => document.getElementById(id);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -16,8 +15,20 @@ function element(tag, className, ...children) {
   return node;
 }
 
+// A string with one character for each byte. TextEncoder would replace the stray bytes.
 function bytesOf(text) {
-  return [...text].flatMap((c) => (STRAY_BYTE.test(c) ? [c.charCodeAt(0) & 255] : [...encoder.encode(c)]));
+  const bytes = [];
+  for (const character of text) {
+    const point = character.codePointAt(0);
+    if (point < 0x80 || point >> 7 === 0xdc80 >> 7) {
+      bytes.push(point & 255);
+      continue;
+    }
+    const following = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    bytes.push(((0xff80 >> following) & 255) | (point >> (6 * following)));
+    for (let left = following - 1; left >= 0; left--) bytes.push(0x80 | ((point >> (6 * left)) & 63));
+  }
+  return bytes.reduce((joined, byte) => joined + String.fromCharCode(byte), "");
 }
 
 const hex = (number, width) => number.toString(16).toUpperCase().padStart(width, "0");
@@ -25,7 +36,7 @@ const hex = (number, width) => number.toString(16).toUpperCase().padStart(width,
 function tokenChip(text, className) {
   const parts = text.split(UNSEEN).map((part, index) => {
     if (index % 2 === 0) return part;
-    if (STRAY_BYTE.test(part)) return element("span", "byte", hex(bytesOf(part)[0], 2));
+    if (STRAY_BYTE.test(part)) return element("span", "byte", hex(part.charCodeAt(0) & 255, 2));
     return element("span", "blank", SIGNS.get(part) ?? `‹${hex(part.codePointAt(0), 4)}›`);
   });
   const chip = element("span", `token ${STRAY_BYTE.test(text) ? "partial" : className}`, ...parts);
@@ -170,9 +181,8 @@ function chooseTokenizer() {
 
 function matcher(query) {
   if (/^(\\x[0-9a-f]{2})+$/i.test(query)) {
-    const escaped = (text) => (/[^\0-\x7f]/.test(text) ? bytesOf(text).map((byte) => String.fromCharCode(byte)).join("") : text);
     const wanted = String.fromCharCode(...query.split(/\\x/i).slice(1).map((byte) => parseInt(byte, 16)));
-    vocabulary.bytes ??= vocabulary.texts.map(escaped);
+    vocabulary.bytes ??= vocabulary.texts.map(bytesOf);
     return (id) => vocabulary.bytes[id].includes(wanted);
   }
   const lower = query.toLowerCase();

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import msgspec
 import numpy as np
 
 import pairsmith
@@ -16,7 +17,9 @@ from pairsmith.evaluation.measuring import Detail
 from pairsmith.evaluation.page import charts
 from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.verdicts import loses_text, worst_language
+from pairsmith.training.options import TrainingOptions
 
+_MAIN_OPTIONS = ("preset", "vocab_size", "min_frequency", "max_token_length", "special_tokens", "seed")
 _FOLDER = Path(__file__).parent
 _COLUMNS = [figures.TOKENS, figures.RELATIVE, figures.RATE, figures.CEILING, figures.BYTES, figures.FERTILITY]
 _COLUMNS += [figures.WHOLE, figures.PARTIAL, figures.SHORT, figures.MISSING, figures.EXACT]
@@ -32,6 +35,7 @@ def render(report: Report) -> str:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {"label": label, "count": "{:,}".format, "json": _readable_json}
+    environment.tests["losing"] = loses_text
     script = (_FOLDER / "page.js").read_text(encoding="utf-8")
     live = [(series, result.name) for series, result in enumerate(results) if result.name in report.details]
     return environment.get_template("page.html").render(
@@ -44,7 +48,7 @@ def render(report: Report) -> str:
         summary=figures.summary(results),
         charts=charts,
         worst_language=worst_language,
-        loses_text=loses_text,
+        settings=_settings,
         live=live,
         examples=_embedded([_examples(series, name, report.details[name]) for series, name in live]),
         vocabularies=[_embedded(_vocabulary(report.details[name])) for _, name in live],
@@ -53,6 +57,15 @@ def render(report: Report) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=pairsmith.__version__,
     )
+
+
+def _settings(config: dict[str, Any]) -> dict[str, Any]:
+    """The main training options, and the others where they are not at their default."""
+    defaults = msgspec.to_builtins(TrainingOptions())
+    shown = [
+        name for name in config if name in _MAIN_OPTIONS or json.dumps(config[name]) != json.dumps(defaults.get(name))
+    ]
+    return {name: config[name] for name in shown}
 
 
 def _examples(series: int, name: str, detail: Detail) -> dict[str, Any]:
