@@ -30,10 +30,8 @@ from cython.cimports.pairsmith.encoding.symbols import (
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u32, p_u64, prefetch, u32, u64, unlikely
 
-# A tree entry is `(rank + _BIAS) << 8 | its place in its node << 4 | the place of its best child`.
+# A tree entry is `rank << 8 | its place in its node << 4 | the place of its best child`.
 # The top node is entries 0 to 15, and the children of entry n start at 16 * (n + 1).
-_BIAS = cython.declare(u32, 1 << 21)  # keeps an entry, read as a float, a normal number
-_NO_MERGE = cython.declare(u32, (NO_RANK + _BIAS) << 8)
 _EMPTY = cython.declare(u64, 2**64 - 1)
 
 
@@ -49,8 +47,9 @@ def _hash(key: u64) -> u64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _home(ranks: p_Ranks, key: u64) -> p_u64:
-    return ranks.slots + 4 * ((_hash(key) >> 32) * ranks.bucket_count >> 32)
+def _home(ranks: p_Ranks, key: u64) -> u64:
+    """Bucket 0 is no pair's home."""
+    return ((_hash(key) >> 32) * ranks.bucket_count >> 32) + 1
 
 
 @cython.cfunc
@@ -66,10 +65,10 @@ def _filter_bit(ranks: p_Ranks, key: u64) -> u64:
 @cython.nogil
 @cython.exceptval(check=False)
 def _bucket(ranks: p_Ranks, key: u64) -> p_u64:
-    """Where to look for a pair. Most are no merge, and the filter sends those to an empty bucket that stays cached."""
+    """Where to look for a pair. Most are no merge, and the filter sends those to bucket 0, which stays cached."""
     bit: u64 = _filter_bit(ranks, key)
-    possible: i64 = ranks.filter[bit >> 3] >> (bit & 7) & 1
-    return ranks.nothing + ((_home(ranks, key) - ranks.nothing) & -possible)
+    possible: u64 = ranks.filter[bit >> 6] >> (bit & 63) & 1
+    return ranks.slots + 4 * (_home(ranks, key) * possible)
 
 
 @cython.cfunc
@@ -81,7 +80,7 @@ def _rank_in(slots: p_u64, key: u64) -> u32:
     key <<= 22
     while True:
         rank: u64 = min(min(slots[0] ^ key, slots[1] ^ key), min(slots[2] ^ key, slots[3] ^ key))
-        if not unlikely(min(~slots[3], rank >> 22) != 0):  # only a full bucket overflows into the next
+        if not unlikely(slots[3] != _EMPTY) or rank < NO_RANK:  # only a full bucket overflows into the next
             return min(rank, cast(u64, NO_RANK))
         slots += 4
 
@@ -103,28 +102,28 @@ class Rules:
         self.results = Buffer(merges[:, 2].copy())
         count: i64 = len(merges)
         ranks: p_Ranks = address(self.ranks)
-        ranks.bucket_count, ranks.filter_mask = count * 5 // 8 + 1, 2 ** (len(merges) * 6 + 64).bit_length() - 1
-        slot_count: i64 = 4 * ranks.bucket_count + count + 8  # a run of full buckets may spill past the last
+        ranks.bucket_count, ranks.filter_mask = count * 3 // 4 + 1, 2 ** (len(merges) * 6 + 64).bit_length() - 1
+        slot_count: i64 = 4 * ranks.bucket_count + count + 12  # a run of full buckets may spill past the last
         self.memory = Buffer()
-        ranks.nothing = cast(p_u64, self.memory.fresh(8 * slot_count + ranks.filter_mask // 8 + 1))
-        ranks.slots, ranks.filter = ranks.nothing + 4, cast(cython.p_uchar, ranks.nothing + slot_count)
-        ready: p_u64 = ranks.slots + 4 * ranks.bucket_count + 4
-        memset(ranks.nothing, 0xFF, 8 * (ready - ranks.nothing))
+        ranks.slots = cast(p_u64, self.memory.fresh(8 * slot_count + ranks.filter_mask // 8 + 1))
+        ranks.filter = ranks.slots + slot_count
+        ready: p_u64 = ranks.slots + 4 * ranks.bucket_count + 8
+        memset(ranks.slots, 0xFF, 8 * (ready - ranks.slots))
         listed: Buffer = Buffer(merges)
         triples: p_u32 = cast(p_u32, listed.data)
         rank: i64
         for rank in range(count):
             ahead: i64 = min(rank + 16, count - 1)
-            prefetch(_home(ranks, _key(triples[3 * ahead], triples[3 * ahead + 1])))
+            prefetch(ranks.slots + 4 * _home(ranks, _key(triples[3 * ahead], triples[3 * ahead + 1])))
             key: u64 = _key(triples[3 * rank], triples[3 * rank + 1])
-            slot: p_u64 = _home(ranks, key)
+            slot: p_u64 = ranks.slots + 4 * _home(ranks, key)
             while slot[0] != _EMPTY and slot[0] >> 22 != key:  # of a pair listed twice, the later rank counts
                 slot += 1
             slot[0] = key << 22 | rank
             if slot + 4 >= ready:
                 ready[0], ready = _EMPTY, ready + 1
             bit: u64 = _filter_bit(ranks, key)
-            ranks.filter[bit >> 3] |= cast(u32, 1) << (bit & 7)
+            ranks.filter[bit >> 6] |= cast(u64, 1) << (bit & 63)
 
     def rank(self, left: u64, right: u64) -> u32:
         return _rank_in(_bucket(address(self.ranks), _key(left, right)), _key(left, right))
@@ -135,14 +134,11 @@ class Rules:
 @cython.nogil
 @cython.exceptval(check=False)
 def _least(node: p_u32) -> u32:
-    """Positive floats are ordered as their bits are, and every x86-64 has a vector minimum for floats only."""
-    entries: cython.p_float = cast(cython.p_float, node)
-    least = cython.declare(cython.float[4])
-    at: cython.int
-    for at in range(4):
-        least[at] = min(min(entries[at], entries[at + 4]), min(entries[at + 8], entries[at + 12]))
-    least[0] = min(min(least[0], least[2]), min(least[1], least[3]))
-    return cast(p_u32, least)[0]
+    first: u32 = min(min(node[0], node[1]), min(node[2], node[3]))
+    second: u32 = min(min(node[4], node[5]), min(node[6], node[7]))
+    third: u32 = min(min(node[8], node[9]), min(node[10], node[11]))
+    fourth: u32 = min(min(node[12], node[13]), min(node[14], node[15]))
+    return min(min(first, second), min(third, fourth))
 
 
 @cython.cfunc
@@ -150,7 +146,7 @@ def _least(node: p_u32) -> u32:
 @cython.nogil
 @cython.exceptval(check=False)
 def _set_leaf(lane: p_Lane, at: u32, rank: u32) -> cython.void:
-    lane.leaves[at] = (rank + _BIAS) << 8 | (at & 15) << 4
+    lane.leaves[at] = rank << 8 | (at & 15) << 4
 
 
 @cython.cfunc
@@ -174,11 +170,11 @@ def _choose(lane: p_Lane) -> cython.bint:
     """Find the next merge, if there is one."""
     best: u32 = _least(lane.tree)
     entry: u64 = best >> 4 & 15
-    if best >= _NO_MERGE:
+    if best >= NO_RANK << 8:
         return False
     while lane.tree + entry < lane.leaves:
         entry = 16 * (entry + 1) + (lane.tree[entry] & 15)
-    lane.rank, lane.at = (best >> 8) - _BIAS, lane.tree + entry - lane.leaves
+    lane.rank, lane.at = best >> 8, lane.tree + entry - lane.leaves
     return True
 
 
@@ -204,7 +200,7 @@ def _enter(lane: p_Lane, ranks: p_Ranks, symbols: p_Symbol, count: u32, tree: p_
     lane.symbols, lane.tree, lane.leaves = symbols, tree, tree + _inner_entries(count)
     end: p_u32 = lane.leaves + (count | 15) + 1
     while tree < end:
-        memset(tree, 0x7E, 64)
+        memset(tree, 0xFF, 64)
         tree += 16
     at: u32
     for at in range(1, count):

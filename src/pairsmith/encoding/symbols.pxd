@@ -41,9 +41,8 @@ ctypedef Lane* p_Lane
 cdef struct Ranks:
     p_u64 slots
     u64 bucket_count
-    p_u8 filter
+    p_u64 filter
     u64 filter_mask
-    p_u64 nothing
 ctypedef Ranks* p_Ranks
 
 # A token of a document: its characters in the original text, and the number of its piece.

@@ -67,12 +67,11 @@ def find_cuts(table: p_u8, keys: p_Keys, position: i64, size: i64) -> i64:
     at: i64
     while position < stop:
         mask >>= 8
-        if position + 8 < size:
-            for at in range(8):
-                mask |= _pair(table, text + position + at) << at
-        else:  # the last byte starts no pair, and the end is no cut
-            for at in range(8):
-                mask |= _pair(table, text + position + at) << at & -cast(u64, position + at + 1 < size)
+        for at in range(8):
+            mask |= _pair(table, text + position + at) << at
+        if unlikely(position + 8 >= size):  # the last byte starts no pair, and the end is no cut
+            last: i64 = size - 1 - position
+            mask = mask & (cast(u64, 1) << last) - 1 | _pair(table, text + size - 2) >> 1 << last
         memcpy(positions, _POSITIONS + 8 * (mask & 255), 32)
         for at in range(8):
             positions[at] += cast(u32, position)
