@@ -35,7 +35,7 @@ def test_the_main_job(cli, corpus, tmp_path):
     )
     special = ["--special-token", "<pad>", "--special-token", "<|bos|>", "--special-token", "<|endoftext|>"]
     result = cli("train", corpus, "-o", out, *recipe.split(), *special)
-    assert result.status == 0 and "arithmetic" in result.out
+    assert result.status == 0 and "Thai" in result.out
     assert sorted(os.listdir(out)) == ["report.html", "report.json", "tokenizer.json", "tokenizer_config.json"]
     assert pairsmith.load(out).special_tokens == {"<pad>": 0, "<|bos|>": 1, "<|endoftext|>": 2}
     assert cli("train", corpus, "-o", tmp_path / "again", "--config", out / "report.json", "--no-report").status == 0

@@ -92,6 +92,13 @@ def test_a_batch(small):
     assert small.count("".join(TEXTS)) == len(small.encode("".join(TEXTS)))
 
 
+def test_a_large_batch_is_the_same_when_threads_copy_it(small, monkeypatch):
+    texts = TEXTS * 100
+    alone = small.encode_batch(texts, threads=1)
+    monkeypatch.setattr("pairsmith.native.concatenation._CORES_PER_COPIER", 1)
+    assert np.array_equal(small.encode_batch(texts, threads=4).ids, alone.ids) and alone.ids.nbytes > 1 << 23
+
+
 def test_a_corpus_is_plain_text(small, tmp_path):
     text = "a<|endoftext|>b"
     (tmp_path / "a.jsonl").write_text(json.dumps({"text": text}))
@@ -113,7 +120,7 @@ def test_a_loss_is_an_error_however_often_it_is_met(tmp_path):
     with pytest.raises(EncodeError, match=r"text 1: 'é'.*character 1500000"):
         tok.encode_batch(["ab", "ab " * 500_000 + "é"])
     (tmp_path / "a.txt").write_text("ab\n\nab\nax\n")
-    with pytest.raises(EncodeError, match="a.txt, line 4: 'x'"):
+    with pytest.raises(EncodeError, match=r"a\.txt, line 4: 'x'"):
         tok.encode_files(tmp_path / "a.txt", lines=True)
 
 
@@ -122,7 +129,7 @@ def test_a_lone_surrogate_is_an_error(small):
         small.encode("🙂 \udc80")
 
 
-def test_dropout_is_seeded_and_skips_merges_as_often_as_tokenizers(small, tmp_path):
+def test_dropout_is_seeded_and_skips_merges_about_as_often_as_tokenizers(small, tmp_path):
     texts = TEXTS * 20
     batch = small.encode_batch(texts, dropout=0.3, seed=1, threads=1)
     assert batch.tolist() == small.encode_batch(texts, dropout=0.3, seed=1, threads=3).tolist()
@@ -133,4 +140,5 @@ def test_dropout_is_seeded_and_skips_merges_as_often_as_tokenizers(small, tmp_pa
     small.save(tmp_path)
     theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     theirs.model.dropout = 0.3
-    assert len(batch.ids) == pytest.approx(sum(map(len, theirs.encode_batch_fast(texts))), rel=0.01)
+    # tokenizers gives a skipped merge some extra tries, and so a few tokens fewer.
+    assert 1 <= len(batch.ids) / sum(map(len, theirs.encode_batch_fast(texts))) < 1.04

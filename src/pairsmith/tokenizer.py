@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import contextlib
+import gc
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
@@ -285,6 +287,18 @@ class Tokenizer:
         write_files(folder, tokenizer_json.write(self.spec), force=force)
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A vocabulary is a million small objects and no cycle; Python's collector would walk them again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def load(
     source: StrPath,
     *,
@@ -299,7 +313,8 @@ def load(
 
     A tiktoken rank file stores no pattern, so it needs `preset` or `pattern` (in tiktoken's spelling).
     """
-    spec = loading.read_spec(source, preset=preset, pattern=pattern, special_tokens=special_tokens)
+    with _collector_paused():
+        spec = loading.read_spec(source, preset=preset, pattern=pattern, special_tokens=special_tokens)
     try:
         spec.merge_ids  # noqa: B018
     except TokenizerFileError as error:

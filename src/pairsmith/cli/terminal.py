@@ -1,6 +1,7 @@
 """Writing to the terminal: messages, progress, and users' text that must stay text."""
 
 import contextlib
+import io
 import json
 import re
 import sys
@@ -35,6 +36,8 @@ def console() -> "Console":
     """For results. It interprets nothing in a string, but users' text still has to go through `inert`."""
     from rich.console import Console
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # whatever its encoding lacks
     return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
 
 

@@ -30,7 +30,7 @@ class Layout:
         head = stream.head
         format_ = sources.format_of(source.path, head, options)
         if head.startswith(b"version https://git-lfs.github.com/spec/"):
-            raise CorpusError(f"{source.path} is a Git LFS pointer, not the data. Run `git lfs pull`")
+            raise CorpusError(f"{display_name(source.path)} is a Git LFS pointer, not the data. Run `git lfs pull`")
         wide = head.startswith(sources.UTF16_BOMS) or head.count(0, 0, 256) > max(len(head[:256]) // 4, 3)
         if wide and format_ != "parquet" and options.input_format is None:
             raise CorpusError(

@@ -36,8 +36,8 @@ from cython.cimports.pairsmith.splitting.ranges import p_Range, p_Sheet
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
 _LONGEST_UNCUT = cython.declare(i64, 15)
-_MOST_ASKED = cython.declare(i64, 192)
-_LONGEST_DRAFT = cython.declare(i64, 1 << 16)
+_MOST_ASKED = cython.declare(i64, 512)
+_LONGEST_DRAFT = cython.declare(i64, 1 << 17)
 
 
 @cython.cfunc

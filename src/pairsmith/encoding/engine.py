@@ -22,6 +22,7 @@ from pairsmith.encoding.lists import Lists
 from pairsmith.encoding.speller import Alphabet
 from pairsmith.errors import EncodeError, TokenizerFileError, UsageError, require_choice
 from pairsmith.native.buffer import Buffer
+from pairsmith.native.concatenation import Concatenation
 from pairsmith.native.parallel import ordered_map
 from pairsmith.native.texts import SurrogateFound, Texts
 from pairsmith.spec.model import Spec
@@ -177,15 +178,14 @@ class Engine:
 
     def collect(self, results: Iterable[Rows]) -> tuple[Buffer, NDArray[np.int64], int]:
         """All tokens in one buffer, the bounds of each document, and the number of lost symbols."""
-        tokens, bounds, done, lost = Buffer(), [np.zeros(1, np.int64)], 0, 0
-        for rows in results:
-            tokens.extend_with(rows.tokens)
-            bounds.append(rows.ends[: len(rows.ends) - rows.unfinished] + done)
-            done += int(rows.ends[-1]) if len(rows.ends) else 0
-            lost += rows.lost
-            self.recycle(rows)
-        tokens.shrink()
-        return tokens, np.concatenate(bounds), lost
+        bounds, done, lost = [np.zeros(1, np.int64)], 0, 0
+        with Concatenation() as tokens:
+            for rows in results:
+                bounds.append(rows.ends[: len(rows.ends) - rows.unfinished] + done)
+                done += int(rows.ends[-1]) if len(rows.ends) else 0
+                lost += rows.lost
+                tokens.append(rows.tokens, functools.partial(self.recycle, rows))
+        return tokens.buffer, np.concatenate(bounds), lost
 
     def batch(self, results: Iterable[Rows]) -> Batch:
         tokens, bounds, lost = self.collect(results)

@@ -8,14 +8,17 @@ from pairsmith.native.types cimport *
 cdef class Rules:
     cdef Buffer memory
     cdef Ranks ranks
-    cdef Buffer results
+    cdef Buffer result_memory
+    cdef p_u32 results
 
+    cdef u32 result(self, u32 rank) noexcept nogil
     cdef u32 rank(self, u64 left, u64 right) noexcept nogil
 
 
 @cython.final
 cdef class Merger:
     cdef Rules rules
+    cdef Buffer order
     cdef Buffer trees
     cdef Buffer skipped
     cdef double dropout

@@ -14,7 +14,7 @@ what it needs next and lets the others work. That is O(n log n) for any piece, w
 from typing import Any
 
 import cython
-from cython import address, cast
+from cython import NULL, address, cast
 from cython.cimports.libc.string import memset
 from cython.cimports.pairsmith.encoding.symbols import (
     NO_RANK,
@@ -94,12 +94,13 @@ def _key(left: u64, right: u64) -> u64:
 
 
 class Rules:
-    """A model's merges: `merges` is a 32-bit array with the left, right and result of each. Threads share it."""
+    """A model's merges, as Tables has them. Threads share it."""
 
     ranks: Ranks
 
-    def __init__(self, merges: Any) -> None:
-        self.results = Buffer(merges[:, 2].copy())
+    def __init__(self, merges: Any, results: Any) -> None:
+        self.result_memory = Buffer(results)
+        self.results = NULL if results is None else cast(p_u32, self.result_memory.data)
         count: i64 = len(merges)
         ranks: p_Ranks = address(self.ranks)
         ranks.bucket_count, ranks.filter_mask = count * 3 // 4 + 1, 2 ** (len(merges) * 6 + 64).bit_length() - 1
@@ -111,19 +112,22 @@ class Rules:
         memset(ranks.slots, 0xFF, 8 * (ready - ranks.slots))
         listed: Buffer = Buffer(merges)
         triples: p_u32 = cast(p_u32, listed.data)
-        rank: i64
-        for rank in range(count):
-            ahead: i64 = min(rank + 16, count - 1)
+        at: i64
+        for at in range(count):
+            ahead: i64 = min(at + 16, count - 1)
             prefetch(ranks.slots + 4 * _home(ranks, _key(triples[3 * ahead], triples[3 * ahead + 1])))
-            key: u64 = _key(triples[3 * rank], triples[3 * rank + 1])
+            key: u64 = _key(triples[3 * at], triples[3 * at + 1])
             slot: p_u64 = ranks.slots + 4 * _home(ranks, key)
             while slot[0] != _EMPTY and slot[0] >> 22 != key:  # of a pair listed twice, the later rank counts
                 slot += 1
-            slot[0] = key << 22 | rank
+            slot[0] = key << 22 | triples[3 * at + 2]
             if slot + 4 >= ready:
                 ready[0], ready = _EMPTY, ready + 1
             bit: u64 = _filter_bit(ranks, key)
             ranks.filter[bit >> 6] |= cast(u64, 1) << (bit & 63)
+
+    def result(self, rank: u32) -> u32:
+        return rank if self.results == NULL else self.results[rank]
 
     def rank(self, left: u64, right: u64) -> u32:
         return _rank_in(_bucket(address(self.ranks), _key(left, right)), _key(left, right))
@@ -251,44 +255,73 @@ def _rerank(lane: p_Lane) -> cython.void:
             _lift(lane, lane.gone)
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _line_up(pieces: p_Piece, count: i64, order: p_u32) -> i64:
+    """List the pieces, longest first, and return how many tree entries they need.
+
+    Then no long piece is left to run alone at the end, and neighbouring lanes take the same branches.
+    """
+    starts = cython.declare(u32[65])
+    entries: i64 = 0
+    at: i64
+    memset(starts, 0, cython.sizeof(starts))
+    for at in range(count):
+        entries += _inner_entries(pieces[at].count) + (pieces[at].count | 15) + 1
+        starts[64 - min(pieces[at].count, 63)] += 1
+    for at in range(64):
+        starts[at + 1] += starts[at]
+    for at in range(count):
+        place: p_u32 = starts + 63 - min(pieces[at].count, 63)
+        order[place[0]] = at
+        place[0] += 1
+    return entries
+
+
 class Merger:
     """One thread's scratch space."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.trees, self.skipped = Buffer(), Buffer()
+        self.order, self.trees, self.skipped = Buffer(), Buffer(), Buffer()
         self.dropout = 0.0
         self.random = 0
 
     def merge(self, symbols: p_Symbol, pieces: p_Piece, count: i64) -> cython.int:
         """Merge in place. Afterwards `next` leads from a piece's first sentinel through its tokens to NO_TOKEN."""
+        if not count:
+            return 0
         ranks: Ranks = self.rules.ranks
-        results: p_u32 = cast(p_u32, self.rules.results.data)
+        results: p_u32 = self.rules.results
         lanes = cython.declare(Lane[32])
         lane_count: i64 = 1 if self.dropout else 32
-        entries: i64 = 0
-        at: i64
-        for at in range(count):
-            entries += _inner_entries(pieces[at].count) + (pieces[at].count | 15) + 1
-            _link(address(ranks), symbols + pieces[at].first, pieces[at].count)
-        tree: p_u32 = cast(p_u32, self.trees.reserve(4 * entries))
-        end: p_Piece = pieces + count
+        waiting: p_u32 = cast(p_u32, self.order.reserve(4 * count))
+        tree: p_u32 = cast(p_u32, self.trees.reserve(4 * _line_up(pieces, count, waiting)))
+        end: p_u32 = waiting + count
+        linked: p_u32 = waiting
         busy: i64 = 0
-        while busy or pieces < end:
-            while busy < lane_count and pieces < end:
+        at: i64
+        while busy or waiting < end:
+            while linked < end and linked < waiting + lane_count - busy + 8:
+                _link(address(ranks), symbols + pieces[linked[0]].first, pieces[linked[0]].count)
+                linked += 1
+            while busy < lane_count and waiting < end:
+                piece: p_Piece = pieces + waiting[0]
                 self.skipped.size = 0
-                tree = _enter(lanes + busy, address(ranks), symbols + pieces.first, pieces.count, tree)
-                busy, pieces = busy + 1, pieces + 1
+                tree = _enter(lanes + busy, address(ranks), symbols + piece.first, piece.count, tree)
+                busy, waiting = busy + 1, waiting + 1
             at = 0
             while at < busy:
                 if _choose(lanes + at) and not (unlikely(self.dropout != 0) and self._sit_out(lanes + at)):
-                    prefetch(results + lanes[at].rank)
+                    if results != NULL:
+                        prefetch(results + lanes[at].rank)
                     at += 1
                 else:
                     busy -= 1
                     lanes[at] = lanes[busy]
             for at in range(busy):
-                _join(lanes + at, address(ranks), results[lanes[at].rank])
+                _join(lanes + at, address(ranks), lanes[at].rank if results == NULL else results[lanes[at].rank])
             for at in range(busy):
                 _rerank(lanes + at)
         return 0

@@ -18,7 +18,9 @@ NEVER = 0x3FFFFF
 class Tables:
     byte_level: bool
     merges: NDArray[np.uint32]
-    """Left, right and result of each rank."""
+    """Left, right and rank of each merge."""
+    results: NDArray[np.uint32] | None
+    """The token that each rank makes; None if that is the rank itself."""
     symbols: NDArray[np.uint32]
     """[variant, byte or code point] is an id plus one. Variant bit 1 has the subword prefix, bit 2 the suffix."""
     prefix: bytes
@@ -43,13 +45,28 @@ def tables_of(spec: Spec) -> Tables:
     fallbacks = np.array([model.vocab.get(name, -1) + 1 if model.byte_fallback else 0 for name in names], np.uint32)
     unknown = -1 if model.unk_token is None else model.vocab.get(model.unk_token, -1)
     stand_ins = np.array([unknown, *(fallbacks[fallbacks > 0] - 1)])
-    if prefix or suffix or len(set(model.vocab.values())) < len(model.vocab) or np.isin(merges[:, :2], stand_ins).any():
-        seams = np.zeros((256, 256), np.uint32)  # tokens do not spell the text that they cover
+    ids = np.fromiter(model.vocab.values(), np.int64, len(model.vocab))
+    # Whether tokens spell just the text that they cover.
+    plain = (
+        not prefix
+        and not suffix
+        and np.bincount(ids).max(initial=0) < 2
+        and not np.isin(merges[:, :2], stand_ins).any()
+    )
+    results: NDArray[np.uint32] | None = merges[:, 2].copy()
+    if plain and np.all(merges[:-1, 2] <= merges[1:, 2]):
+        # Ids can serve as ranks, which saves a look-up. Two merges that make one token never compete:
+        # the text of that token, left to itself, always falls into the same two halves.
+        results = None
     else:
-        seams = _seams(spec, merges, spellings, symbols[0], complete=bool(fallbacks.all()))
+        merges = np.column_stack([merges[:, :2], np.arange(len(merges), dtype=np.uint32)])
+    seams = np.zeros((256, 256), np.uint32)
+    if plain:
+        seams = _seams(spec, merges, ids, spellings, symbols[0], complete=bool(fallbacks.all()))
     return Tables(
         spec.byte_level,
         merges,
+        results,
         symbols,
         prefix.encode(),
         suffix.encode(),
@@ -110,17 +127,17 @@ def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:
 def _seams(
     spec: Spec,
     merges: NDArray[np.uint32],
+    ids: NDArray[np.int64],
     spellings: list[bytes | None],
     symbols: NDArray[np.uint32],
     *,
     complete: bool,
 ) -> NDArray[np.uint32]:
-    ids = np.fromiter(spec.model.vocab.values(), np.int64, len(spellings))
     first, last = np.zeros((2, ids.max(initial=0) + 1), np.int64)
     first[ids] = [text[0] if text else 0 for text in spellings]
     last[ids] = [text[-1] if text else 0 for text in spellings]
     seams = np.full(256 * 256, NEVER, np.uint32)
-    np.minimum.at(seams, last[merges[:, 0]] * 256 + first[merges[:, 1]], np.arange(len(merges), dtype=np.uint32))
+    np.minimum.at(seams, last[merges[:, 0]] * 256 + first[merges[:, 1]], merges[:, 2])
     grid = seams.reshape(256, 256)
     if not spec.byte_level:
         grid[:, 0x80:0xC0] = 0

@@ -27,7 +27,7 @@ class Alphabet:
     """A model's Tables in the form that the kernels read. Threads share it."""
 
     def __init__(self, tables: Any) -> None:
-        self.rules = Rules(tables.merges)
+        self.rules = Rules(tables.merges, tables.results)
         self.byte_level, self.plain = tables.byte_level, not tables.prefix and not tables.suffix
         self.ids, self.id_count = Buffer(tables.symbols), tables.symbols.shape[1]
         self.prefix, self.suffix = Buffer(tables.prefix), Buffer(tables.suffix)
@@ -46,7 +46,6 @@ class Alphabet:
         """For two or three bytes that merge into one token by themselves: `highest rank used << 32 | id + 1`."""
         ids: p_u32 = cast(p_u32, self.ids.data)
         ranks: p_u32 = cast(p_u32, self.byte_ranks.data)
-        results: p_u32 = cast(p_u32, self.rules.results.data)
         apart: u64 = cast(u64, NO_RANK) << 32
         if not (ids[character[0]] and ids[character[1]] and ids[character[size - 1]]):
             return apart
@@ -54,10 +53,10 @@ class Alphabet:
         first: u32 = front if size == 2 else min(front, ranks[character[1] << 8 | character[2]])
         last: u32 = first
         if size == 3 and first == front != NO_RANK:
-            last = self.rules.rank(results[first], ids[character[2]] - 1)
+            last = self.rules.rank(self.rules.result(first), ids[character[2]] - 1)
         elif size == 3 and first != NO_RANK:
-            last = self.rules.rank(ids[character[0]] - 1, results[first])
-        return apart if last == NO_RANK else cast(u64, max(first, last)) << 32 | (results[last] + 1)
+            last = self.rules.rank(ids[character[0]] - 1, self.rules.result(first))
+        return apart if last == NO_RANK else cast(u64, max(first, last)) << 32 | (self.rules.result(last) + 1)
 
 
 class Speller:

@@ -102,10 +102,13 @@ class Buffer:
         """A NumPy view. The buffer cannot grow while one exists."""
         return np.frombuffer(cast(object, self), dtype)
 
-    def shrink(self) -> None:
-        self.resize(self.size)
-
-    def extend_with(self, source: Buffer) -> None:
-        """Append another buffer's content, with the GIL released."""
+    def set_capacity(self, capacity: i64) -> None:
         with cython.nogil:
-            self.append(source.data, source.size)
+            self.resize(max(capacity, self.size))
+
+    def write(self, offset: i64, source: Buffer) -> None:
+        """Copy another buffer's content over part of this one, with the GIL released."""
+        if not 0 <= offset <= self.capacity - source.size:
+            raise IndexError("a write past the end of a buffer")
+        with cython.nogil:
+            memcpy(self.data + offset, source.data, source.size)

@@ -25,6 +25,7 @@ cdef class Table:
     cdef p_Record find(self, p_u8 key, i64 size) noexcept nogil
     cdef p_u32 insert(self, p_u8 key, i64 size, i64 words) except NULL nogil
     cdef int add(self, p_u8 key, i64 size, u64 amount) except -1 nogil
+    cdef int read(self, p_Keys keys, p_u64 counts) except -1 nogil
     cdef int tally(self, p_Keys keys, p_u64 amounts) except -1 nogil
 
     cdef p_Lookup _prepare(self, p_Keys keys) except NULL nogil

@@ -189,6 +189,16 @@ class Table:
             cast(p_u64, value_of(record))[0] += amount
         return 0
 
+    def read(self, keys: p_Keys, counts: p_u64) -> cython.int:
+        """Write each key's count, or 0."""
+        lookups: p_Lookup = self._prepare(keys)
+        at: i64
+        for at in range(keys.count):
+            size: i64 = keys.bounds[at + 1] - keys.bounds[at]
+            record: p_Record = self._probe(keys.text + keys.bounds[at], size, lookups[at].hashed)
+            counts[at] = 0 if record == NULL else cast(p_u64, value_of(record))[0]
+        return 0
+
     def _prepare(self, keys: p_Keys) -> p_Lookup:
         lookups: p_Lookup = cast(p_Lookup, self.lookups.reserve(cython.sizeof(Lookup) * keys.count))
         end: p_Lookup = lookups + keys.count

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from pairsmith.errors import PairsmithError, TokenizerFileError, describe_os_error, warn
+from pairsmith.native.texts import is_utf8
 
 T = TypeVar("T")
 
@@ -58,7 +59,8 @@ def parse(data: bytes, kind: type[T], path: Path, error: type[PairsmithError] = 
         warn(f"{path}: ignored {skipped.decode(errors='replace')!r} before the JSON; other readers refuse this file")
         data = re.sub(rb"[^\n]", b" ", title.group()) + data[title.end() :].rstrip().rstrip(b"`")
     try:
-        data.decode()
+        if not is_utf8(data):
+            data.decode()  # to learn where
         return msgspec.json.decode(data, type=kind)
     except RecursionError:
         raise error(f"{path} is nested too deeply; the limit is {MAX_DEPTH} levels") from None

@@ -1,5 +1,6 @@
 """A whole tokenizer as data: the BPE model, the components around it, and the ids that follow from them."""
 
+import itertools
 from array import array
 from functools import cached_property
 from typing import Annotated, Any
@@ -8,6 +9,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
+from pairsmith.native.index import look_up_all
 from pairsmith.spec import components as parts
 
 MAX_TOKENS = 2**21 - 2
@@ -103,17 +105,17 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
     def merge_ids(self) -> "array[int]":
         """Left, right and result id of each merge, flat, in rank order."""
         vocab, skip = self.model.vocab, len(self.model.continuing_subword_prefix or "")
-        ids = array("I")
-        try:
-            for left, right in self.model.merges:
-                ids.extend((vocab[left], vocab[right], vocab[left + right[skip:]]))
-        except KeyError as missing:
-            rank = len(ids) // 3
+        spelled = ((left, right, left + right[skip:]) for left, right in self.model.merges)
+        ids = look_up_all(vocab, itertools.chain.from_iterable(spelled))
+        if ids.min(initial=0) < 0:
+            rank, part = divmod(int(ids.argmin()), 3)
+            merge = self.model.merges[rank]
+            missing = (*merge, self.model.joined(*merge))[part]
             raise TokenizerFileError(
-                f"the merge {self.model.merges[rank]} at $.model.merges[{rank}] needs the token {missing}, which is "
+                f"the merge {merge} at $.model.merges[{rank}] needs the token {missing!r}, which is "
                 "not in the vocabulary. `pairsmith check --fix` writes a repaired copy"
-            ) from None
-        return ids
+            )
+        return array("I", ids.astype("uint32").tobytes())
 
     @cached_property
     def roles(self) -> dict[str, str]:

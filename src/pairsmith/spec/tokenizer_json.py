@@ -97,6 +97,8 @@ def split_merges(entries: list[Any]) -> list[tuple[str, str]]:
     """Merges as pairs, from pairs or from lines such as "Ġ t"."""
     if len(entries) > MAX_MERGES:
         raise msgspec.ValidationError(f"{len(entries):,} merges are more than the limit of {MAX_MERGES:,}")
+    if str not in set(map(type, entries)):
+        return entries
     merges: list[Any] = [
         tuple(entry.split(" ")) if isinstance(entry, str) else entry
         for entry in entries

@@ -1,0 +1,59 @@
+"""Many buffers as one, copied on threads where one thread could not keep up with the cores that fill them."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
+
+from pairsmith.native.buffer import Buffer
+from pairsmith.native.parallel import thread_count
+
+_CORES_PER_COPIER = 4
+_SMALL = 1 << 22
+
+
+class Concatenation:
+    """`buffer` is complete when the `with` block ends."""
+
+    def __init__(self) -> None:
+        self.buffer = Buffer()
+        self._copiers: ThreadPoolExecutor | None = None
+        self._copier_count = 0
+        self._copying: deque[Future[None]] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def append(self, part: Buffer, done: Callable[[], None]) -> None:
+        """`done` is called once the part has been copied."""
+        offset = self.buffer.size
+        if offset + part.size > self.buffer.capacity:
+            self._grow(offset + part.size)
+        self.buffer.size += part.size
+
+        def copy() -> None:
+            self.buffer.write(offset, part)
+            done()
+
+        if self._copiers is None:
+            copy()
+        else:
+            self._copying.append(self._copiers.submit(copy))
+            self._wait(2 * self._copier_count)
+
+    def _grow(self, needed: int) -> None:
+        """In large steps: untouched memory is free, and moving breaks up huge pages."""
+        self._wait(0)
+        self.buffer.set_capacity(needed + min(15 * needed, max(needed // 2, 1 << 29)) * bool(self.buffer.size))
+        if needed > _SMALL and self._copiers is None and (count := thread_count(None) // _CORES_PER_COPIER):
+            self._copiers, self._copier_count = ThreadPoolExecutor(count, "pairsmith"), count
+
+    def _wait(self, leave: int) -> None:
+        while len(self._copying) > leave:
+            self._copying.popleft().result()
+
+    def __exit__(self, *_: object) -> None:
+        if self._copiers is not None:
+            self._copiers.shutdown()
+        self._wait(0)
+        self.buffer.set_capacity(self.buffer.size)
