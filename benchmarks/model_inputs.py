@@ -1,6 +1,6 @@
 """Batched model inputs with offsets, against `encode_batch` of `tokenizers` 0.23.3.
 
-    python benchmarks/model_inputs.py CORPUS_FOLDER [--megabytes 16] [--vocabulary gpt2]...
+    python benchmarks/model_inputs.py CORPUS_FOLDER [--megabytes 10] [--runs 2] [--vocabulary gpt2]...
 
 Both sides use every core and start with empty caches, in a fresh process, after one short call. pairsmith fills every
 array; `tokenizers` is not made to convert its results to Python. Results are compared before anything is timed.
@@ -17,6 +17,7 @@ from typing import Any
 
 import outside
 
+LIBRARIES = ("pairsmith", "tokenizers")
 SHAPES = ("lines", "documents", "padded lines")
 FIELDS = ("ids", "type_ids", "attention_mask", "special_tokens_mask", "offsets", "word_ids")
 PADDED = 64
@@ -51,7 +52,7 @@ def caller(library: str, vocabulary: str, shape: str) -> Any:
 
 
 def require_equal(vocabulary: str, shape: str, texts: list[str]) -> None:
-    ours, theirs = (caller(library, vocabulary, shape)(texts) for library in ("pairsmith", "tokenizers"))
+    ours, theirs = (caller(library, vocabulary, shape)(texts) for library in LIBRARIES)
     for text, got, wanted in zip(texts, ours, theirs, strict=True):
         if any(getattr(got, field) != getattr(wanted, field) for field in FIELDS):
             sys.exit(f"{vocabulary}: the results differ on {text[:200]!r}")
@@ -67,10 +68,15 @@ def seconds(library: str, vocabulary: str, shape: str, texts: list[str]) -> floa
     return elapsed
 
 
+def in_new_process(*measure: str) -> float:
+    return float(subprocess.check_output([sys.executable, *sys.argv, "--measure", *measure]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--megabytes", type=float, default=16)
+    parser.add_argument("--megabytes", type=float, default=10)
+    parser.add_argument("--runs", type=int, default=2, help="each side's best run counts")
     parser.add_argument("--vocabulary", action="append", choices=outside.REAL)
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -79,15 +85,12 @@ def main() -> None:
         print(seconds(*arguments.measure, texts_of(arguments.corpus, arguments.measure[2], size)))
         return
     print("| vocabulary | input | pairsmith MB/s | tokenizers MB/s | ratio |\n|---|---|---|---|---|")
-    for vocabulary, shape in itertools.product(arguments.vocabulary or ("roberta", "llama3", "mistral"), SHAPES):
+    for vocabulary, shape in itertools.product(arguments.vocabulary or ("roberta", "mistral"), SHAPES):
         texts = texts_of(arguments.corpus, shape, size)
         require_equal(vocabulary, shape, texts[::20])
         megabytes = sum(len(text.encode()) for text in texts) / 1e6
-        ours, theirs = (
-            megabytes
-            / float(subprocess.check_output([sys.executable, *sys.argv, "--measure", name, vocabulary, shape]))
-            for name in ("pairsmith", "tokenizers")
-        )
+        runs = [[in_new_process(name, vocabulary, shape) for name in LIBRARIES] for _ in range(arguments.runs)]
+        ours, theirs = (megabytes / min(times) for times in zip(*runs, strict=True))
         print(f"| {vocabulary} | {shape} | {ours:.0f} | {theirs:.1f} | {ours / theirs:.1f} |", flush=True)
 
 

@@ -183,7 +183,7 @@ class DecodeStream:
     def step(self, ids: int | Iterable[int]) -> str:
         """The text that one or more ids complete; it may be empty."""
         decoder = self._decoder
-        new = list(ids) if isinstance(ids, Iterable) and getattr(ids, "ndim", None) != 0 else [ids]
+        new: list[Any] = list(ids) if isinstance(ids, Iterable) and getattr(ids, "ndim", None) != 0 else [ids]
         data = decoder.join(new, self._skip_special, None)
         if decoder.exact_bytes:
             return self._utf8.decode(data)
