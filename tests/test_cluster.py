@@ -124,7 +124,7 @@ class Dask:
 
     def __init__(self, folder, stack):
         self.folder, self.stack = folder, stack
-        self.start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
         self.client = stack.enter_context(
             distributed.Client(scheduler_file=str(folder / "scheduler.json"), timeout=60, set_as_default=False)
         )
@@ -187,6 +187,21 @@ def test_bad_input_on_a_worker_names_its_line(real_dask, cli, corpus, tmp_path):
         file.write("{broken\n")
     status, _, err = cli("tally", corpus, "-o", "out", "--scheduler", real_dask.address)
     assert status == 1 and "a.jsonl, line 901: not valid JSON" in err
+
+
+def test_a_scheduler_that_dies_leaves_a_run_that_resumes(small, corpus, tmp_path_factory, tmp_path):
+    with contextlib.ExitStack() as stack:
+        doomed = Dask(tmp_path_factory.mktemp("doomed"), stack)
+        doomed.client.close()
+
+        def kill(stage, done, total):
+            if done > total / 4:
+                doomed.scheduler.kill()
+
+        with pytest.raises(PairsmithError, match="the cluster failed"):
+            pairsmith.pack(small, corpus, "out", scheduler=doomed.address, progress=kill, **PACKING)
+    with pytest.warns(PairsmithWarning, match="resuming"):
+        assert results(small, corpus, tmp_path / "out") == results(small, corpus, tmp_path / "local")
 
 
 def test_a_scheduler_that_does_not_answer(cli, corpus):

@@ -152,12 +152,15 @@ def connected(resources: Resources, prepare: Callable[[], Any]) -> Iterator[Clus
         yield kind(resources.executor, prepare, resources.threads)
         return
     distributed = import_extra("distributed", "dask", "--scheduler")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what it then raises
     try:
         client = distributed.Client(resources.scheduler, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise PairsmithError(f"cannot reach a Dask scheduler at {resources.scheduler}: {error}") from error
-    with contextlib.closing(client):
+    with contextlib.ExitStack() as stack:
+        log = logging.getLogger("distributed.client")  # it logs tracebacks of what it then raises
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
+        stack.callback(client.close)
         yield _DaskCluster(client, prepare, resources.threads)
 
 
@@ -170,7 +173,8 @@ def _failures() -> Iterator[None]:
         raise
     except Exception as error:
         hint = ". The scheduler and the workers need pairsmith" if "deserializ" in str(error).lower() else ""
-        raise PairsmithError(f"the cluster failed: {type(error).__name__}: {error}{hint}") from error
+        cause = " ".join(str(error).split())
+        raise PairsmithError(f"the cluster failed: {type(error).__name__}: {cause}{hint}") from error
 
 
 _preparing = threading.Lock()
