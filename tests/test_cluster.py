@@ -36,7 +36,7 @@ def results(tok, files, folder, sample_ratio=1.0, **options):
     """Of each job that can run on a cluster."""
     pairsmith.pack(tok, files, folder, **PACKING, **options)
     pairsmith.tally(files, folder / "tally", sample_ratio=sample_ratio, **options)
-    return contents(folder), corpora.count_files(tok.engine, files, tok.engine.job(False, "text", "error"), options)
+    return contents(folder), tok.count_files(files, **options)
 
 
 def _text(content):
@@ -198,6 +198,7 @@ def test_a_scheduler_that_dies_leaves_a_run_that_resumes(small, corpus, tmp_path
             if done > total / 4:
                 doomed.scheduler.kill()
 
+        stack.enter_context(dask.config.set({"distributed.comm.timeouts.connect": "3s"}))
         with pytest.raises(PairsmithError, match="the cluster failed"):
             pairsmith.pack(small, corpus, "out", scheduler=doomed.address, progress=kill, **PACKING)
     with pytest.warns(PairsmithWarning, match="resuming"):

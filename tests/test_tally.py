@@ -1,5 +1,6 @@
 """A tally stands for its text exactly, and a file that cannot is refused."""
 
+import functools
 import json
 import random
 import struct
@@ -19,7 +20,7 @@ from pairsmith.training import presets, store
 from pairsmith.training.counting import count_pieces
 from pairsmith.training.options import TrainingOptions
 
-pytestmark = pytest.mark.filterwarnings("ignore:the vocabulary came out short")
+pytestmark = pytest.mark.filterwarnings("ignore:the vocabulary came out short", "ignore:.*llama.cpp")
 A, B = documents(150), documents(150, 1)
 
 
@@ -130,6 +131,16 @@ def test_a_sampled_tally_is_that_sample(tmp_path):
     sample = {"sample_ratio": 0.5, "seed": 4}
     counted = tally(tmp_path / "a.tally", A, **sample)
     assert merges(counted) == merges(counted, **sample) == merges(texts=A, **sample) != merges(texts=A)
+
+
+@pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
+@pytest.mark.parametrize("keep_marks", [False, True])
+def test_extending_from_a_tally_is_extending_from_its_text(keep_marks, loaded, tmp_path):
+    counted = tally(tmp_path / "a.tally", A, tokenizer=loaded("gpt2"), keep_marks=keep_marks)
+    extend = functools.partial(pairsmith.extend, loaded("gpt2"), add=200)
+    assert extend(counted, keep_marks=keep_marks).vocab == extend(texts=A, keep_marks=keep_marks).vocab
+    with pytest.raises(PairsmithError, match="another splitting"):
+        extend(counted, keep_marks=not keep_marks)
 
 
 def test_a_folder_gives_its_tallies_only_if_it_has_no_text(tmp_path):

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from pairsmith.corpus.corpus import Corpus, Paths, Progress, Totals
-from pairsmith.corpus.options import Reading
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.decoding import Decoder, DecodeStream
 from pairsmith.encoding.engine import Engine
@@ -152,16 +151,15 @@ class Tokenizer:
         template: bool = False,
         special: Special = "text",
         unknown: Unknown = "error",
-        threads: int | None = None,
-        progress: Progress | None = None,
-        **reading: Unpack[Reading],
+        **options: Any,
     ) -> dict[str, int]:
-        """The `tokens`, `documents`, `bytes` and `files` of a corpus, read as by `encode_files` in bounded memory."""
-        corpus, totals = Corpus.of(paths, **reading), Totals()
-        job = self.engine.job(template, special, unknown)
-        tokens = self.engine.total(self.engine.encode_corpus(corpus, job, totals, threads, progress))
-        totals.warn_of_repairs()
-        return {"tokens": tokens, **vars(totals)}
+        """The `tokens`, `documents`, `bytes` and `files` of a corpus, read as by `encode_files` in bounded memory.
+
+        `options` say how to read, and where to run: `threads`, `progress`, `executor` or `scheduler`.
+        """
+        from pairsmith.encoding import corpora
+
+        return corpora.count_files(self.engine, paths, self.engine.job(template, special, unknown), options)
 
     def model_inputs(
         self,

@@ -21,10 +21,7 @@ def command(
     resources: Annotated[Options, cluster_options],
 ) -> None:
     """Print the number of tokens in a corpus; with --json, its documents and bytes too."""
-    from pairsmith.encoding.corpora import count_files
-
     tok = options.load(tokenizer, loading)
-    job = tok.engine.job(template, encoding.get("special", "text"), encoding.get("unknown", "error"))
     with progress_bar() as progress:
-        counted = count_files(tok.engine, paths, job, reading | resources | {"progress": progress})
+        counted = tok.count_files(paths, template=template, progress=progress, **reading, **encoding, **resources)
     print_json(counted if as_json else counted["tokens"])
