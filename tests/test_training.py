@@ -173,7 +173,7 @@ def test_the_sample_has_about_the_size_asked_for(separator, tmp_path, monkeypatc
     text = "".join(f"line number {number}\n" for number in range(20_000))
     (tmp_path / "corpus.txt").write_text(text)
     pairsmith.train(tmp_path / "corpus.txt", separator=separator, sample_ratio=0.15, output=tmp_path / "out")
-    used = json.loads((tmp_path / "out/report.json").read_text())["corpus"]["bytes"]
+    used = json.loads((tmp_path / "out/report.json").read_text())["totals"]["bytes"]
     assert 0.12 < used / len(text) < 0.18
 
 

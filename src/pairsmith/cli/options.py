@@ -11,6 +11,7 @@ those that the user changed, ready to pass on as keyword arguments:
 import enum
 import functools
 import inspect
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -115,7 +116,7 @@ def load(source: str, loading: Options) -> "Tokenizer":
 
 def text_or_input(text: str | None) -> str:
     if text is not None:
-        return text
+        return os.fsencode(text).decode(errors="surrogateescape")  # UTF-8, whatever the locale says
     try:
         return re.sub(r"\r?\n\Z", "", sys.stdin.buffer.read().decode("utf-8-sig"))
     except UnicodeDecodeError as error:
