@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from generated import Case, ours, outcome, seeds
+from generated import Case, ours, outcome, part, replace, seeds
 
 from pairsmith.errors import DecodeError
 from pairsmith.spec import alphabet
@@ -40,3 +40,26 @@ def test_generated_decoders(seed):
                 assert streamed(tok, ids, skip) == wanted, ids
             except DecodeError:
                 assert any(not wanted.startswith(tok.decode(ids[:end], skip)) for end in range(len(ids))), ids
+
+
+def with_decoders(tokens, *decoders):
+    model = part("BPE", vocab={token: id_ for id_, token in enumerate(tokens)}, merges=[])
+    return ours({"decoder": part("Sequence", decoders=decoders), "model": model})
+
+
+def test_a_stream_waits_for_fallback_bytes_that_no_fuse_follows():
+    tok = with_decoders(["<0xC3>", "<0xA9>", "▁a"], part("ByteFallback"), part("Metaspace", replacement="▁"))
+    assert streamed(tok, [2, 0, 1] * 20) == tok.decode([2, 0, 1] * 20) == " ".join(["aé"] * 20)
+
+
+def test_a_stream_refuses_to_take_text_back():
+    with pytest.raises(DecodeError, match="rewrites text"):
+        streamed(with_decoders("ab", part("Fuse"), replace("ab", "c")), [0, 1])
+
+
+@pytest.mark.parametrize("name", ["gpt2", "mistral"])
+def test_part_of_a_character_is_kept_as_bytes_held_back_and_flushed(name, loaded):
+    tok = loaded(name)
+    ids, stream = tok.encode("ꙮ", template=False)[:-1], tok.decode_stream()
+    assert tok.decode_bytes(ids) == "ꙮ".encode()[:-1]
+    assert (stream.step(ids), stream.flush(), stream.step(tok.encode("a", template=False))) == ("", "\ufffd", "a")
