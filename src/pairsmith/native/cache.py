@@ -124,6 +124,7 @@ class Cache:
         self.most_line_bits, self.most_arena = max((limit // 128).bit_length() - 1, 1), min(limit // 2, 1 << 30)
         self.seeds = [int.from_bytes(os.urandom(8)) | 1 for _ in range(3)]  # results never depend on them
         self.memory, self.arena = Buffer(), Buffer()
+        self.arena.reserve(min(self.most_arena, 1 << 26))  # untouched memory is free; moving breaks up huge pages
         self.draft, self.holes, self.questions, self.texts = Buffer(), Buffer(), Buffer(), Buffer()
         self.slots, self.line_bits, self.inserted, self.asked, self.fetching = NULL, 0, 0, 0, 0
         self._rebuild(min(cast(u64, 11), self.most_line_bits), False)
@@ -269,6 +270,7 @@ class Cache:
             hole += 1
         _append(out, self.draft.data + done, self.draft.size - done)
         for at in range(self.asked):
+            prefetch(questions[min(at + 16, self.asked - 1)].slot)
             self._store(questions + at, at)
         self.draft.size = self.holes.size = self.questions.size = self.texts.size = self.asked = 0
         full: cython.bint = self.arena.size > self.most_arena
