@@ -20,7 +20,10 @@ def test_examples_run(page, tmp_path, real):
     for name, text in {**{f"corpus/{name}": text for name, text in SUITE.items()}, "hindi/a": SUITE["hi"] * 2}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / f"{name}.txt").write_bytes(text.encode())
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "TIKTOKEN_CACHE_DIR": ""}
+    env = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "TIKTOKEN_CACHE_DIR": "",
+    }
     examples = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     assert examples
     for language, code in examples:

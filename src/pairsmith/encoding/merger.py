@@ -39,36 +39,8 @@ _EMPTY = cython.declare(u64, 2**64 - 1)
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _hash(key: u64) -> u64:
-    return key * cast(u64, 0x9E3779B97F4A7C15)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _home(ranks: p_Ranks, key: u64) -> u64:
-    """Bucket 0 is no pair's home."""
-    return ((_hash(key) >> 32) * ranks.bucket_count >> 32) + 1
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _filter_bit(ranks: p_Ranks, key: u64) -> u64:
-    return _hash(key) >> 36 & ranks.filter_mask
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def _bucket(ranks: p_Ranks, key: u64) -> p_u64:
-    """Where to look for a pair. Most are no merge, and the filter sends those to bucket 0, which stays cached."""
-    bit: u64 = _filter_bit(ranks, key)
-    possible: u64 = ranks.filter[bit >> 6] >> (bit & 63) & 1
-    return ranks.slots + 4 * (_home(ranks, key) * possible)
+    return ranks.slots + 4 * ((key * cast(u64, 0x9E3779B97F4A7C15) >> 32) * ranks.bucket_count >> 32)
 
 
 @cython.cfunc
@@ -103,11 +75,10 @@ class Rules:
         self.results = NULL if results is None else cast(p_u32, self.result_memory.data)
         count: i64 = len(merges)
         ranks: p_Ranks = address(self.ranks)
-        ranks.bucket_count, ranks.filter_mask = count * 3 // 4 + 1, 2 ** (len(merges) * 6 + 64).bit_length() - 1
-        slot_count: i64 = 4 * ranks.bucket_count + count + 12  # a run of full buckets may spill past the last
+        ranks.bucket_count = count * 3 // 4 + 1
         self.memory = Buffer()
-        ranks.slots = cast(p_u64, self.memory.fresh(8 * slot_count + ranks.filter_mask // 8 + 1))
-        ranks.filter = ranks.slots + slot_count
+        # A run of full buckets may spill past the last.
+        ranks.slots = cast(p_u64, self.memory.fresh(8 * (4 * ranks.bucket_count + count + 12)))
         ready: p_u64 = ranks.slots + 4 * ranks.bucket_count + 8
         memset(ranks.slots, 0xFF, 8 * (ready - ranks.slots))
         listed: Buffer = Buffer(merges)
@@ -115,16 +86,14 @@ class Rules:
         at: i64
         for at in range(count):
             ahead: i64 = min(at + 16, count - 1)
-            prefetch(ranks.slots + 4 * _home(ranks, _key(triples[3 * ahead], triples[3 * ahead + 1])))
+            prefetch(_bucket(ranks, _key(triples[3 * ahead], triples[3 * ahead + 1])))
             key: u64 = _key(triples[3 * at], triples[3 * at + 1])
-            slot: p_u64 = ranks.slots + 4 * _home(ranks, key)
+            slot: p_u64 = _bucket(ranks, key)
             while slot[0] != _EMPTY and slot[0] >> 22 != key:  # of a pair listed twice, the later rank counts
                 slot += 1
             slot[0] = key << 22 | triples[3 * at + 2]
             if slot + 4 >= ready:
                 ready[0], ready = _EMPTY, ready + 1
-            bit: u64 = _filter_bit(ranks, key)
-            ranks.filter[bit >> 6] |= cast(u64, 1) << (bit & 63)
 
     def result(self, rank: u32) -> u32:
         return rank if self.results == NULL else self.results[rank]

@@ -37,12 +37,10 @@ cdef struct Lane:
     p_u64 buckets[2]
 ctypedef Lane* p_Lane
 
-# Pairs to ranks: buckets of four slots, behind a filter of one bit for each hash.
+# Pairs to ranks: buckets of four slots.
 cdef struct Ranks:
     p_u64 slots
     u64 bucket_count
-    p_u64 filter
-    u64 filter_mask
 ctypedef Ranks* p_Ranks
 
 # A token of a document: its characters in the original text, and the number of its piece.

@@ -127,7 +127,7 @@ class Cache:
         self.arena.reserve(min(self.most_arena, 1 << 26))  # untouched memory is free; moving breaks up huge pages
         self.draft, self.holes, self.questions, self.texts = Buffer(), Buffer(), Buffer(), Buffer()
         self.slots, self.line_bits, self.inserted, self.asked, self.fetching = NULL, 0, 0, 0, 0
-        self._rebuild(min(cast(u64, 11), self.most_line_bits), False)
+        self._rebuild(min(cast(u64, 10), self.most_line_bits), False)
 
     def look_up(self, keys: p_Keys) -> cython.int:
         """Append each key's value, or a hole, to the draft. An empty key leaves a mark."""
@@ -273,10 +273,17 @@ class Cache:
             prefetch(questions[min(at + 16, self.asked - 1)].slot)
             self._store(questions + at, at)
         self.draft.size = self.holes.size = self.questions.size = self.texts.size = self.asked = 0
-        full: cython.bint = self.arena.size > self.most_arena
-        if unlikely(full or (self.inserted >> self.line_bits != 0 and self.line_bits < self.most_line_bits)):
+        if unlikely(self.arena.size > self.most_arena):
             with cython.gil:
-                self._rebuild(self.line_bits if full else min(self.line_bits + 2, self.most_line_bits), not full)
+                self._rebuild(self.line_bits, False)
+        # Fresh memory is dear: past 16 MB, grow only when the slots have been turned over several times.
+        modest: cython.bint = self.line_bits < 18
+        if (
+            unlikely(self.inserted >> self.line_bits + (0 if modest else 3) != 0)
+            and self.line_bits < self.most_line_bits
+        ):
+            with cython.gil:
+                self._rebuild(min(self.line_bits + 1 + modest, self.most_line_bits), True)
         return 0
 
     def _store(self, question: p_Question, number: i64) -> cython.int:

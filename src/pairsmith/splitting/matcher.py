@@ -63,24 +63,41 @@ def find_cuts(table: p_u8, keys: p_Keys, position: i64, size: i64) -> i64:
     position = max(position, 1)
     stop: i64 = min(position + WINDOW, size)
     mask: u64 = _pair(table, text + position - 1) << 7
-    positions = cython.declare(u32[8])
-    at: i64
-    while position < stop:
-        mask >>= 8
-        for at in range(8):
-            mask |= _pair(table, text + position + at) << at
-        if unlikely(position + 8 >= size):  # the last byte starts no pair, and the end is no cut
-            last: i64 = size - 1 - position
-            mask = mask & (cast(u64, 1) << last) - 1 | _pair(table, text + size - 2) >> 1 << last
-        memcpy(positions, _POSITIONS + 8 * (mask & 255), 32)
-        for at in range(8):
-            positions[at] += cast(u32, position)
-        memcpy(bound, positions, 32)
-        bound += _COUNTS[mask & 255]
-        position += 8
+    while position < min(stop, size - 8):
+        mask = _eight_pairs(table, text + position, mask)
+        bound, position = _write_positions(bound, mask & 255, position), position + 8
+    if position < stop:  # the last byte starts no pair, and the end is no cut
+        last: i64 = size - 1 - position
+        mask = _eight_pairs(table, text + position, mask) & (cast(u64, 1) << last) - 1
+        bound = _write_positions(bound, mask | _pair(table, text + size - 2) >> 1 << last, position)
     bound[0] = size
     keys.count = bound - keys.bounds - (stop < size)
     return stop
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _eight_pairs(table: p_u8, text: p_u8, previous: u64) -> u64:
+    mask: u64 = previous >> 8
+    at: i64
+    for at in range(8):
+        mask |= _pair(table, text + at) << at
+    return mask
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_positions(bound: p_u32, mask: u64, position: u32) -> p_u32:
+    positions = cython.declare(u32[8])
+    at: i64
+    for at in range(8):
+        positions[at] = _POSITIONS[8 * mask + at] + position
+    memcpy(bound, positions, 32)
+    return bound + _COUNTS[mask]
 
 
 @cython.cfunc
