@@ -129,6 +129,7 @@ def prepare(kind: type[Tool], case: str, vocabulary: str, path: str) -> tuple[Ca
     tool.decode(tool.encode("a"))
     tool.encode_batch(["a", "b"])
     if case == "files":
+        tool.encode_files(str(Path(vocabulary).with_name("tiny.json")))
         return lambda: tool.encode_files(path), tool.rows
     if case in ("line", "new_line"):
         lines = short_lines(path)

@@ -17,8 +17,10 @@ RUNNABLE = [*sorted((ROOT / "docs/guides").glob("*.md")), ROOT / "docs/training.
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path, real):
     real("gpt2")  # skips without the hub
-    for name, text in {**{f"corpus/{name}": text for name, text in SUITE.items()}, "hindi/a": SUITE["hi"] * 2}.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+    files = {f"corpus/{name}": text for name, text in SUITE.items()} | {"hindi/news": SUITE["hi"] * 2}
+    files |= {f"corpus/de/{number}": line for number, line in enumerate(SUITE["de"].splitlines())}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / f"{name}.txt").write_bytes(text.encode())
     env = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",

@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from pairsmith.corpus.corpus import Corpus, Paths, Progress, Totals
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.decoding import Decoder, DecodeStream
 from pairsmith.encoding.engine import Engine
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from pairsmith.corpus.corpus import Paths, Progress
     from pairsmith.encoding.inputs import Layout, ModelInputs, ModelInputsBatch
 
     Ids = Iterable[int] | NDArray[np.integer[Any]]
@@ -130,6 +130,8 @@ class Tokenizer:
 
         `reading` takes `lines`, `text_field`, `encoding`, `errors` and `input_format`.
         """
+        from pairsmith.corpus.corpus import Corpus, Totals
+
         corpus, totals = Corpus.of(paths, separator=separator, **reading), Totals()
         job = self.engine.job(template, special, unknown)
         batch = self.engine.batch(self.engine.encode_corpus(corpus, job, totals, threads, progress))

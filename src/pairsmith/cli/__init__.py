@@ -9,44 +9,34 @@ import os
 import signal
 import sys
 import warnings
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import pairsmith
 from pairsmith.cli import commands
+from pairsmith.cli.parameters import as_command
 from pairsmith.cli.terminal import say
 from pairsmith.errors import PairsmithError, PairsmithWarning, UsageError, describe_os_error
 
 
-def _version(wanted: bool) -> None:
-    if wanted:
-        print(f"pairsmith {pairsmith.__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    """Each module of `commands` is one, imported only when it is needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = sorted(os.listdir(commands.__path__[0]))
+        return [file.removesuffix(".py") for file in files if file.endswith(".py") and not file.startswith("_")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return as_command(cmd_name, importlib.import_module(f"{commands.__name__}.{cmd_name}").command)
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(pairsmith.__version__, message="pairsmith %(version)s")
+def _pairsmith() -> None:
     """Train, evaluate, adapt, repair and run BPE tokenizers, and pack datasets into token shards."""
-
-
-def _app(arguments: list[str]) -> typer.Typer:
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    files = sorted(os.listdir(commands.__path__[0]))
-    names = [file.removesuffix(".py") for file in files if file.endswith(".py") and not file.startswith("_")]
-    for name in [name for name in names if name in arguments[:1]] or names:
-        app.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
-    return app
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -60,12 +50,15 @@ def run(arguments: list[str]) -> int:
         warnings.showwarning = _show_warning
         try:
             try:
-                _app(arguments)(arguments, prog_name="pairsmith")
+                return int(_pairsmith.main(arguments, "pairsmith", standalone_mode=False) or 0)
             finally:
                 sys.stdout.flush()
         except SystemExit as stop:
             return int(stop.code or 0)
-        except KeyboardInterrupt:
+        except click.ClickException as error:
+            error.show()
+            return error.exit_code
+        except (KeyboardInterrupt, click.Abort):
             return 130
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import say
 
 if TYPE_CHECKING:

@@ -1,24 +1,11 @@
-"""The options that several commands share, each declared once.
+"""The options that several commands share, each declared once."""
 
-A group is a function whose parameters are the options. A command takes it as one parameter, and gets a dict of
-those that the user changed, ready to pass on as keyword arguments:
-
-    @with_groups
-    def command(paths: Paths, reading: Annotated[Options, reading_options]) -> None:
-        Corpus.of(paths, **reading)
-"""
-
-import enum
-import functools
-import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
+from pairsmith.cli.parameters import Argument, Option
 from pairsmith.errors import PairsmithError, UsageError
 
 if TYPE_CHECKING:
@@ -31,43 +18,18 @@ Paths = Annotated[list[str], Argument(metavar="PATH...", help="Files, folders or
 Text = Annotated[str | None, Argument(metavar="[TEXT]", help="Without it, standard input less one final line end.")]
 OutputFolder = Annotated[str, Option("-o", "--output", metavar="DIR", help="The folder to write.")]
 Force = Annotated[bool, Option("--force", help="Replace the files of an earlier run.")]
-Threads = Annotated[int | None, Option(metavar="N", min=1, help="Default: every core.")]
+Threads = Annotated[int | None, Option(metavar="N", help="Default: every core.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    groups: dict[str, list[inspect.Parameter]] = {}
-    flat = []
-    for parameter in inspect.signature(command).parameters.values():
-        group = getattr(parameter.annotation, "__metadata__", [None])[0]
-        if inspect.isfunction(group):
-            groups[parameter.name] = list(inspect.signature(group).parameters.values())
-        flat += groups.get(parameter.name, [parameter])
-
-    @functools.wraps(command)
-    def run(**values: Any) -> None:
-        for name, members in groups.items():
-            given = [(member, values.pop(member.name)) for member in members]
-            values[name] = {
-                member.name: value.value if isinstance(value, enum.Enum) else value
-                for member, value in given
-                if value not in (None, []) and (member.default is None or value != member.default)
-            }
-        command(**values)
-
-    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    return run
-
-
-def _unescape(text: str | None) -> str | None:
-    return text and re.sub(r"\\([nrt\\])", lambda match: {"n": "\n", "r": "\r", "t": "\t"}.get(match[1], "\\"), text)
+def _separator(text: str) -> str:
+    return re.sub(r"\\([nrt\\])", lambda match: {"n": "\n", "r": "\r", "t": "\t"}.get(match[1], "\\"), text)
 
 
 def reading_options(
     separator: Annotated[
         str | None,
-        Option(metavar="TEXT", callback=_unescape, help=r"Between documents in text files; \n is a line end."),
+        Option(metavar="TEXT", convert=_separator, help=r"Between documents in text files; \n is a line end."),
     ] = None,
     lines: Annotated[bool, Option("--lines", help="Each line of a text file is a document.")] = False,
     text_field: Annotated[str, Option(metavar="NAME", help="The field or column that holds the text.")] = "text",

@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-from typer import Option
-
 from pairsmith.cli.options import Threads
+from pairsmith.cli.parameters import Option
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler, as in tcp://host:8786.")

@@ -1,5 +1,7 @@
 """A spec made ready to encode: the shared tables, an encoder for each busy thread, and errors with their place."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import functools
@@ -7,14 +9,13 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.corpus import blocks
 from pairsmith.corpus.blocks import Block
-from pairsmith.corpus.corpus import Corpus, Progress, Totals
 from pairsmith.encoding import model
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.encoder import Encoder
@@ -29,6 +30,9 @@ from pairsmith.spec.model import Spec
 from pairsmith.spec.template import template_of
 from pairsmith.splitting.cuts import Cuts
 from pairsmith.splitting.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from pairsmith.corpus.corpus import Corpus, Progress, Totals
 
 CACHE_BYTES = 128 << 20
 """For each thread that encodes."""

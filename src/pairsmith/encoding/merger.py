@@ -28,7 +28,7 @@ from cython.cimports.pairsmith.encoding.symbols import (
     p_Symbol,
 )
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import i64, p_u32, p_u64, prefetch, u32, u64, unlikely
+from cython.cimports.pairsmith.native.types import i32, i64, p_u32, p_u64, prefetch, u32, u64, unlikely
 
 # A tree entry is `rank << 8 | its place in its node << 4 | the place of its best child`.
 # The top node is entries 0 to 15, and the children of entry n start at 16 * (n + 1).
@@ -111,7 +111,8 @@ def _least(node: p_u32) -> u32:
     second: u32 = min(min(node[4], node[5]), min(node[6], node[7]))
     third: u32 = min(min(node[8], node[9]), min(node[10], node[11]))
     fourth: u32 = min(min(node[12], node[13]), min(node[14], node[15]))
-    return min(min(first, second), min(third, fourth))
+    # Signed, or the compiler would join the four into one slow chain.
+    return min(min(cast(i32, first), cast(i32, second)), min(cast(i32, third), cast(i32, fourth)))
 
 
 @cython.cfunc
@@ -173,7 +174,7 @@ def _enter(lane: p_Lane, ranks: p_Ranks, symbols: p_Symbol, count: u32, tree: p_
     lane.symbols, lane.tree, lane.leaves = symbols, tree, tree + _inner_entries(count)
     end: p_u32 = lane.leaves + (count | 15) + 1
     while tree < end:
-        memset(tree, 0xFF, 64)
+        memset(tree, 0x7F, 64)
         tree += 16
     at: u32
     for at in range(1, count):

@@ -5,6 +5,10 @@
 """
 
 import codecs
+from collections.abc import Collection
+from itertools import pairwise
+
+import numpy as np
 
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _SHIFTED = {byte: 256 + index for index, byte in enumerate(b for b in range(256) if b not in _PRINTABLE)}
@@ -13,6 +17,7 @@ SYMBOLS = "".join(chr(_SHIFTED.get(byte, byte)) for byte in range(256))
 """The symbol of each byte, by byte value."""
 
 _BYTES = {ord(symbol): byte for byte, symbol in enumerate(SYMBOLS)}
+_BYTE_TABLE = np.array([_BYTES.get(point, -1) for point in range(max(_BYTES) + 2)], np.int16)
 
 
 def to_symbols(data: bytes) -> str:
@@ -25,6 +30,18 @@ def to_bytes(token: str) -> bytes | None:
         return codecs.charmap_encode(token, "strict", _BYTES)[0]
     except UnicodeEncodeError:
         return None
+
+
+def all_to_bytes(tokens: Collection[str]) -> list[bytes | None]:
+    """`to_bytes` of each, several times as fast."""
+    points = np.frombuffer("".join(tokens).encode("utf-32-le", "surrogatepass"), np.uint32)
+    values = _BYTE_TABLE.take(points, mode="clip")
+    ends = np.fromiter(map(len, tokens), np.int64, len(tokens)).cumsum()
+    data = values.astype(np.uint8).tobytes()
+    spellings: list[bytes | None] = [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
+    for index in ends.searchsorted(np.flatnonzero(values < 0), "right").tolist():
+        spellings[index] = None
+    return spellings
 
 
 def fallback_token(byte: int) -> str:

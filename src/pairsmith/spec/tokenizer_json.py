@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -97,8 +98,16 @@ def split_merges(entries: list[Any]) -> list[tuple[str, str]]:
     """Merges as pairs, from pairs or from lines such as "Ġ t"."""
     if len(entries) > MAX_MERGES:
         raise msgspec.ValidationError(f"{len(entries):,} merges are more than the limit of {MAX_MERGES:,}")
-    if str not in set(map(type, entries)):
+    kinds = set(map(type, entries))
+    if str not in kinds:
         return entries
+    if (
+        kinds == {str}
+        and set(map(str.count, entries, repeat(" "))) == {1}
+        and "#version" not in (text := " ".join(entries))
+    ):
+        parts = iter(text.split(" "))
+        return list(zip(parts, parts, strict=True))
     merges: list[Any] = [
         tuple(entry.split(" ")) if isinstance(entry, str) else entry
         for entry in entries

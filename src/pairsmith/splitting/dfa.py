@@ -12,7 +12,7 @@ Acceptance depends on the next class, which is how `(?!\S)`, `$` and possessive 
     B (more spaces)   accept, go to B      stop             accept
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,14 +64,11 @@ class Dfa:
         alone = self.classes[single if self.bytewise else np.where(single < 128, single, STRAY_BYTES + single)]
         first[single, alone] = last[single, alone] = True
         if not self.bytewise:
-            for start, end, kind in self._runs():
-                last[0x80 | np.arange(start, min(end, start + 64)) & 63, kind] = True
-                first[_lead_byte(start) : _lead_byte(end - 1) + 1, kind] = True
+            starts = np.append(128, np.flatnonzero(self.classes[128:-1] != self.classes[129:]) + 129)[:, None]
+            ends, kinds = np.append(starts[1:], unicode.LIMIT)[:, None] - 1, self.classes[starts]
+            last[0x80 | np.minimum(starts + np.arange(64), ends) & 63, kinds] = True
+            first[np.minimum(_lead_byte(starts) + np.arange(64), _lead_byte(ends)), kinds] = True
         return first, last
-
-    def _runs(self) -> Iterator[tuple[int, int, int]]:
-        starts = [128, *(np.flatnonzero(self.classes[128:-1] != self.classes[129:]) + 129).tolist()]
-        return zip(starts, [*starts[1:], unicode.LIMIT], self.classes[starts].tolist(), strict=True)
 
     @cached_property
     def openers(self) -> NDArray[np.bool_]:
@@ -83,8 +80,8 @@ class Dfa:
         return Dfa(self.classes[[ord(symbol) for symbol in alphabet.SYMBOLS]], self.moves, self.accepts)
 
 
-def _lead_byte(point: int) -> int:
-    return chr(point).encode(errors="surrogatepass")[0]
+def _lead_byte(points: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.select([points < 0x800, points < 0x10000], [0xC0 | points >> 6, 0xE0 | points >> 12], 0xF0 | points >> 18)
 
 
 def of_literals(texts: Iterable[bytes]) -> Dfa:

@@ -1,9 +1,8 @@
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
-
 from pairsmith.cli import options
-from pairsmith.cli.options import Force, Json, Options, TokenizerPath, with_groups
+from pairsmith.cli.options import Force, Json, Options, TokenizerPath
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import console, inert, print_json
 from pairsmith.errors import UsageError
 
@@ -11,7 +10,6 @@ if TYPE_CHECKING:
     from pairsmith.checks.findings import CheckReport, Finding, Repair
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     *,
@@ -43,7 +41,7 @@ def command(
         lines = _report(report) + (_repair(report.repair, str(output)) if report.repair else [])
         console().out("\n".join(map(inert, lines)))
     if not (report.repair or report).ok:
-        raise Exit(1)
+        raise SystemExit(1)
 
 
 def _names(entries: list[str]) -> dict[int, str]:

@@ -1,14 +1,12 @@
 from typing import Annotated
 
-from typer import Option
-
 from pairsmith.cli import options
-from pairsmith.cli.options import Json, Options, Paths, TokenizerPath, with_groups
+from pairsmith.cli.options import Json, Options, Paths, TokenizerPath
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.resources import cluster_options
 from pairsmith.cli.terminal import print_json, progress_bar
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     paths: Paths,
@@ -20,7 +18,7 @@ def command(
     loading: Annotated[Options, options.loading_options],
     resources: Annotated[Options, cluster_options],
 ) -> None:
-    """Print the number of tokens in a corpus; with --json, its documents and bytes too."""
+    """Print the number of tokens in a corpus. --json adds its documents and bytes."""
     tok = options.load(tokenizer, loading)
     with progress_bar() as progress:
         counted = tok.count_files(paths, template=template, progress=progress, **reading, **encoding, **resources)

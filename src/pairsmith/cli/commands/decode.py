@@ -2,15 +2,13 @@ import re
 import sys
 from typing import Annotated
 
-from typer import Argument, Option
-
 from pairsmith.cli import options
-from pairsmith.cli.options import Options, TokenizerPath, with_groups
+from pairsmith.cli.options import Options, TokenizerPath
+from pairsmith.cli.parameters import Argument, Option
 from pairsmith.cli.terminal import inert
 from pairsmith.errors import DecodeError
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     ids: Annotated[

@@ -1,9 +1,8 @@
 from typing import Annotated
 
-from typer import Option
-
 from pairsmith.cli import options
-from pairsmith.cli.options import Options, Text, TokenizerPath, with_groups
+from pairsmith.cli.options import Options, Text, TokenizerPath
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import print_json
 from pairsmith.errors import UsageError
 
@@ -23,7 +22,6 @@ def input_options(
 ) -> None: ...
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     text: Text = None,

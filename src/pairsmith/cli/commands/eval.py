@@ -1,11 +1,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, Option
-
 from pairsmith.cli import options
-from pairsmith.cli.options import Force, Json, Options, Threads, with_groups
+from pairsmith.cli.options import Force, Json, Options, Threads
+from pairsmith.cli.parameters import Argument, Option
 from pairsmith.cli.terminal import print_json, progress_bar, say
 from pairsmith.errors import UsageError
 from pairsmith.output import check_writable, staged
@@ -34,7 +32,6 @@ def measuring_options(
 ) -> None: ...
 
 
-@with_groups
 def command(
     tokenizers: Annotated[list[str], Argument(metavar="TOKENIZER...", help=_SOURCES)],
     *,
@@ -75,7 +72,7 @@ def command(
     if report.gate and not report.gate.passed:
         worse = ", ".join(dict.fromkeys(regression.language for regression in report.gate.regressions))
         say(f"error: worse than the baseline: {worse}")
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 def _require_apart(outputs: list[Path], inputs: list[str]) -> None:

@@ -1,13 +1,11 @@
 from typing import Annotated
 
-from typer import Option
-
 from pairsmith.cli import options
-from pairsmith.cli.options import Force, Options, TokenizerPath, with_groups
+from pairsmith.cli.options import Force, Options, TokenizerPath
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import say
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     *,

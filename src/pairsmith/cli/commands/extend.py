@@ -1,10 +1,9 @@
 from typing import Annotated
 
-from typer import Option
-
 from pairsmith.cli import learning, options
 from pairsmith.cli.learning import MaxTokenLength, MinFrequency, NoReport, Suite, WholeCharacters
-from pairsmith.cli.options import Force, Options, OutputFolder, Paths, TokenizerPath, with_groups
+from pairsmith.cli.options import Force, Options, OutputFolder, Paths, TokenizerPath
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import progress_bar
 
@@ -16,7 +15,6 @@ def merging_options(
 ) -> None: ...
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     paths: Paths,

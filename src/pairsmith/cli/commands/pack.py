@@ -1,9 +1,8 @@
 from typing import Annotated
 
-from typer import Option
-
 from pairsmith.cli import options
-from pairsmith.cli.options import Force, Json, Options, OutputFolder, Paths, TokenizerPath, with_groups
+from pairsmith.cli.options import Force, Json, Options, OutputFolder, Paths, TokenizerPath
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.resources import cluster_options
 from pairsmith.cli.terminal import print_json, progress_bar, say
 
@@ -24,7 +23,6 @@ def packing_options(
 ) -> None: ...
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     paths: Paths,

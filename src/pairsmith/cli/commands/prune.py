@@ -1,15 +1,13 @@
 from typing import Annotated
 
-from typer import Argument, Option
-
 from pairsmith.cli import learning, options
 from pairsmith.cli.learning import NoReport, Suite
-from pairsmith.cli.options import Force, Options, OutputFolder, TokenizerPath, with_groups
+from pairsmith.cli.options import Force, Options, OutputFolder, TokenizerPath
+from pairsmith.cli.parameters import Argument, Option
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import progress_bar
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     paths: Annotated[

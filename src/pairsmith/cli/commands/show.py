@@ -1,14 +1,12 @@
 import codecs
 import itertools
-import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from typer import Option
-
 from pairsmith.cli import options
-from pairsmith.cli.options import Options, Text, TokenizerPath, with_groups
+from pairsmith.cli.options import Options, Text, TokenizerPath
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import console
 
 if TYPE_CHECKING:
@@ -28,7 +26,6 @@ class _Cell(NamedTuple):
         return "+".join(map(str, self.ids))
 
 
-@with_groups
 def command(
     tokenizer: TokenizerPath,
     text: Text = None,
@@ -41,7 +38,6 @@ def command(
     tok, text = options.load(tokenizer, loading), options.text_or_input(text)
     ids = tok.encode(text, template, **encoding)
     cells = list(_cells(tok, ids))
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     _print(cells)
     summary = f"{_counted(len(ids), 'token')}, {_counted(len(text), 'character')}"
     if partial := sum(len(cell.ids) for cell in cells if len(cell.ids) > 1):

@@ -1,11 +1,10 @@
 import inspect
 from typing import Annotated
 
-from typer import Option
-
 from pairsmith.cli import options
 from pairsmith.cli.commands.train import training_options
-from pairsmith.cli.options import Force, Json, Options, Paths, with_groups
+from pairsmith.cli.options import Force, Json, Options, Paths
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import print_json, progress_bar, say
 
@@ -33,7 +32,6 @@ def tally_options(
 ) -> None: ...
 
 
-@with_groups
 def command(
     paths: Paths,
     output: Annotated[str, Option("-o", "--output", metavar="FILE", help="The file to write, as in web.tally.")],

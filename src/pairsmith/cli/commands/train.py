@@ -1,10 +1,9 @@
 from typing import Annotated
 
-from typer import Option
-
 from pairsmith.cli import options
 from pairsmith.cli.learning import MaxTokenLength, MinFrequency, SampleRatio, Seed, Suite, WholeCharacters
-from pairsmith.cli.options import Force, Options, OutputFolder, Paths, with_groups
+from pairsmith.cli.options import Force, Options, OutputFolder, Paths
+from pairsmith.cli.parameters import Option
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import progress_bar, say
 from pairsmith.errors import UsageError
@@ -90,7 +89,6 @@ def _parsed(given: Options) -> Options:
     return given
 
 
-@with_groups
 def command(
     paths: Paths,
     output: OutputFolder,
