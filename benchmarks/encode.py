@@ -33,10 +33,9 @@ def cases(ntrex: bool) -> Iterator[Case]:
             yield from ((case, vocabulary, kind, 2 if kind == "multilingual" else target) for kind in KINDS)
     for vocabulary in MAIN:
         yield from [("batch", vocabulary, "ntrex", 1.5)] * ntrex
-        yield from (("new_line", vocabulary, kind, 1) for kind in KINDS)
         yield "load", vocabulary, "prose", 1
-    for vocabulary in ("smollm2", "mistral", "chain", "custom"):
-        yield from (("batch", vocabulary, kind, 1) for kind in KINDS)
+    yield from (("new_line", "llama3", kind, 1) for kind in KINDS)
+    yield from (("batch", vocabulary, "many", 1) for vocabulary in ("smollm2", "mistral", "chain", "custom"))
 
 
 def run_tool(tool: str, case: str, vocabulary: str, text: Path) -> Measure | None:
@@ -75,16 +74,15 @@ def text_of(corpus: Path, kind: str, ntrex: Path | None) -> Path:
     if kind == "ntrex":
         lines = (line for file in sorted(ntrex.glob("*.txt")) for line in file.read_text("utf-8").splitlines())
         (corpus / "ntrex.txt").write_text(SEPARATOR.join(lines), "utf-8")
+    if kind == "many":  # the first 100 MB of the mix
+        with measure.as_text_file(corpus, "mix").open("rb") as file:
+            (corpus / "many.txt").write_bytes(file.read(100_000_000).rpartition(SEPARATOR.encode())[0])
     return measure.as_text_file(corpus, kind)
 
 
 def one_long_document(corpus: Path, repeats: int) -> None:
     """Against ourselves: the same 100 MB with and without separators."""
-    with measure.as_text_file(corpus, "mix").open("rb") as file:
-        many = file.read(100_000_000).rpartition(SEPARATOR.encode())[0]
-    (corpus / "many.txt").write_bytes(many)
-    (corpus / "one.txt").write_bytes(many.replace(SEPARATOR.encode(), b"\n"))
-    del many
+    (corpus / "one.txt").write_bytes(text_of(corpus, "many", None).read_bytes().replace(SEPARATOR.encode(), b"\n"))
     measure.header("100 MB", "Vocabulary", "One document, s", "Many, s", "Slower by")
     for case in ("files", "batch"):
         for vocabulary in MAIN:

@@ -29,8 +29,9 @@ def rust_peers() -> Path:
 def run(command: list[str], packages: Path | None = None) -> tuple[float, float, str]:
     """A whole process: its seconds, its peak memory in MB, and its output."""
     path = os.pathsep.join(filter(None, (str(packages or ""), os.environ.get("PYTHONPATH"))))
+    env = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
     started = time.perf_counter()
-    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": path}, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -93,6 +93,7 @@ def test_errors_have_a_status_and_no_traceback(arguments, status, message, cli, 
 
 
 def test_ctrl_c_leaves_nothing(tmp_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on that it ignores Ctrl-C
     with subprocess.Popen(
         [*COMMAND, "train", "-", "-o", tmp_path / "out"], stdin=subprocess.PIPE, stderr=subprocess.PIPE
     ) as run:

@@ -7,7 +7,6 @@ parts, and the cheapest leaf goes first. Among equals, and so without a corpus, 
 
 import heapq
 from collections import Counter
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,9 @@ from pairsmith.adaptation import styles
 from pairsmith.errors import PairsmithError
 from pairsmith.native.table import Table
 from pairsmith.runs.pieces import PieceEncoder
-from pairsmith.spec.model import Spec
+from pairsmith.spec.model import Model, Spec
 from pairsmith.spec.template import template_of
+from pairsmith.tokenizer import Tokenizer
 
 
 class Origin(NamedTuple):
@@ -51,10 +51,7 @@ class Forest:
     def __init__(self, spec: Spec) -> None:
         self.protected = protected(spec)
         self.ids = spec.ids
-        ranks = {merge: rank for rank, merge in enumerate(spec.model.merges)}
-        never = len(spec.model.merges)
-        origins = {token: _origin(token, ranks, never) for token in spec.model.vocab if len(token) > 1}
-        self.origins = {t: o for t, o in origins.items() if o.rank < never or spec.model.ignore_merges}
+        self.origins = _origins(spec.model)
 
     def require_room(self, vocab_size: int) -> None:
         needed, waiting = set(), list(self.protected)
@@ -89,16 +86,18 @@ class Forest:
         return kept
 
 
-def _origin(token: str, ranks: dict[tuple[str, str], int], never: int) -> Origin:
-    """The encoder gives only a piece's final tokens, not the last step, so the merges are followed here."""
-    parts = list(token)
-    between = [ranks.get(pair, never) for pair in pairwise(token)]
-    while (rank := min(between)) < never and len(parts) > 2:
-        at = between.index(rank)
-        parts[at] += parts.pop(at + 1)
-        del between[at]
-        if at:
-            between[at - 1] = ranks.get((parts[at - 1], parts[at]), never)
-        if at < len(between):
-            between[at] = ranks.get((parts[at], parts[at + 1]), never)
-    return Origin(rank, parts)
+def _origins(model: Model) -> dict[str, Origin]:
+    bare = Tokenizer(Spec(model=Model(vocab=model.vocab, merges=model.merges)))
+    tokens = [token for token in model.vocab if len(token) > 1]
+    spellings = [token.encode() for token in tokens]
+    ranks = {merge: rank for rank, merge in enumerate(model.merges)}
+    joins = bare.engine.last_joins(spellings, [model.vocab[token] for token in tokens])
+    origins = {}
+    for token, spelling, join in zip(tokens, spellings, joins, strict=True):
+        if join > 0:
+            halves = spelling[:join].decode(), spelling[join:].decode()
+            origins[token] = Origin(ranks[halves], list(halves))
+        elif model.ignore_merges:
+            parts = [bare.id_to_token(id_) for id_ in bare.encode(token, unknown="drop")]
+            origins[token] = Origin(len(model.merges), parts if len(parts) > 1 else list(token))
+    return origins

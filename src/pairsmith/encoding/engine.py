@@ -20,7 +20,7 @@ from pairsmith.encoding import model
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.encoder import Encoder
 from pairsmith.encoding.lists import Lists
-from pairsmith.encoding.speller import Alphabet
+from pairsmith.encoding.speller import Alphabet, last_joins
 from pairsmith.errors import EncodeError, TokenizerFileError, UsageError, require_choice
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.concatenation import Concatenation
@@ -151,6 +151,9 @@ class Engine:
     @functools.cached_property
     def _widths(self) -> Buffer:
         return Buffer(model.widths_of(self.spec))
+
+    def last_joins(self, spellings: list[bytes], ids: list[int]) -> list[int]:
+        return last_joins(self._alphabet, spellings, ids)
 
     def recycle(self, rows: Rows) -> None:
         """No view of the tokens may be left."""

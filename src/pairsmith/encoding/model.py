@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.encoding.speller import Alphabet, unreachable
+from pairsmith.encoding.speller import Alphabet, last_joins
 from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
 from pairsmith.spec.model import Spec
@@ -89,7 +89,7 @@ def whole_pieces(spec: Spec, tables: Tables, compiled: Alphabet) -> Table | None
     candidates = {spelling: id_ for spelling, id_ in entries if spelling and id_ not in special}
     spellings, ids = list(candidates), list(candidates.values())
     whole = Table()
-    whole.put_all((spellings[at], ids[at]) for at in unreachable(compiled, spellings, ids))
+    whole.put_all((spellings[at], ids[at]) for at, join in enumerate(last_joins(compiled, spellings, ids)) if join < 0)
     return whole or None
 
 

@@ -223,13 +223,13 @@ class Speller:
         return 0
 
 
-def unreachable(alphabet: Alphabet, spellings: list[bytes], ids: list[int]) -> list[int]:
-    """The indices of the tokens that merging their own bytes does not give."""
+def last_joins(alphabet: Alphabet, spellings: list[bytes], ids: list[int]) -> list[int]:
+    """For each token, where the last merge of its own bytes joins them: 0 if it starts out whole, -1 if it never is."""
     speller: Speller = Speller(alphabet)
     text: Buffer = Buffer(b"".join(spellings))
     tokens: Buffer = Buffer()
     ends: Buffer = Buffer()
-    found = []
+    joins = []
     done: i64 = 0
     start: i64
     at: i64
@@ -240,6 +240,20 @@ def unreachable(alphabet: Alphabet, spellings: list[bytes], ids: list[int]) -> l
         speller.merge_all(tokens, ends)
         bounds: p_i64 = cast(p_i64, ends.data)
         for at in range(ends.size // 8 - 1):
-            if bounds[at + 1] != bounds[at] + 1 or cast(p_u32, tokens.data)[bounds[at]] != ids[start + at]:
-                found.append(start + at)
-    return found
+            made: cython.bint = (
+                bounds[at + 1] == bounds[at] + 1 and cast(p_u32, tokens.data)[bounds[at]] == ids[start + at]
+            )
+            joins.append(_last_join(speller, at) if made else -1)
+    return joins
+
+
+@cython.cfunc
+def _last_join(speller: Speller, number: i64) -> i64:
+    """A symbol that was merged away keeps its extent, so the last right half is the first to reach the end."""
+    piece: p_Piece = cast(p_Piece, speller.pieces.data) + number
+    symbols: p_Symbol = cast(p_Symbol, speller.symbols.data) + piece.first
+    at: i64
+    for at in range(2, piece.count + 1):
+        if symbols[at].end == symbols[1].end:
+            return symbols[at].start
+    return 0

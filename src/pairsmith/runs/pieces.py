@@ -30,8 +30,12 @@ def count_corpus(
     counts = count_pieces(corpus, spec, resources, sample_ratio=ratio, seed=options.seed, by_group=by_group)
     counts.totals.warn_of_repairs()
     if not any(counts.groups.values()):
-        sampled = f" in a sample of {ratio} of its {counts.totals.documents:,} documents" if ratio < 1 else ""
-        raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is no text to train on{sampled}")
+        if ratio < 1 and counts.totals.documents:
+            raise CorpusError(
+                f"{corpus.describe()}: a sample of {ratio} of its {counts.totals.documents:,} documents is empty. "
+                "Raise --sample-ratio, or make more documents with --lines or --separator"
+            )
+        raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is no text to train on")
     return counts
 
 

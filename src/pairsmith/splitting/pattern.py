@@ -1,10 +1,13 @@
 """A compiled pattern: a table where one exists, and the `regex` package where not."""
 
 import functools
+import itertools
 import time
-from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pairsmith.errors import PatternError
 from pairsmith.spec import alphabet, components
@@ -26,6 +29,7 @@ class CompiledPattern:
         self.root, self.source, self.over_symbols = root, source, over_symbols
         self.dfa: dfa.Dfa | None = None
         self.reason = ""
+        self._can_be_empty = tree.can_be_empty(root)
         if tree.unrolled_size(root) > MAX_UNROLLED:
             raise PatternError(f"the pattern {source[:300]!r} expands past the limit of {MAX_UNROLLED:,} parts")
         try:
@@ -53,35 +57,45 @@ class CompiledPattern:
             raise PatternError(f"cannot use the pattern {self.source[:300]!r}: {error.msg}") from None
 
     def matches(self, text: str) -> list[tuple[int, int]]:
-        """The bounds of each match, by backtracking. An empty match right after another one does not count."""
+        """The bounds of each match, by backtracking."""
         pattern, classes = self._backtracking
         subject = text if classes is None else text.translate(classes)
         found: list[tuple[int, int]] = []
-        position, seconds, began = 0, BACKTRACKING_SECONDS + len(text) / 1_000_000, time.thread_time()
+        seconds, began = BACKTRACKING_SECONDS + len(text) / 1_000_000, time.thread_time()
+        matches = (
+            _searches(pattern, subject, seconds) if self._can_be_empty else pattern.finditer(subject, timeout=seconds)
+        )
         try:
-            while position <= len(text) and (match := pattern.search(subject, position, timeout=seconds)):
-                start, end = match.span()
-                if start < end or not found or found[-1][1] < end:
-                    found.append((start, end))
-                position = end + (start == end)
-                if not len(found) % 16 and time.thread_time() - began > BACKTRACKING_SECONDS + end / _SLOWEST:
+            while spans := [match.span() for match in itertools.islice(matches, 32)]:
+                found += spans
+                if time.thread_time() - began > BACKTRACKING_SECONDS + found[-1][1] / _SLOWEST:
                     raise TimeoutError
         except TimeoutError:
+            position = found[-1][1] if found else 0
             raise PatternError(
                 f"the pattern {self.source[:300]!r} backtracks past the time limit on the text that starts "
                 f"{text[position : position + 40]!r}. Make its repeats unambiguous"
             ) from None
         return found
 
-    def _byte_bounds(self, data: bytes) -> "array[int]":
+    def _byte_bounds(self, data: bytes) -> NDArray[np.int64]:
         text = alphabet.to_symbols(data) if self.over_symbols else data.decode(errors="surrogateescape")
-        bounds = array("q", [bound for span in self.matches(text) for bound in span])
-        if len(text) != len(data):
-            done = size = 0
-            for index, bound in enumerate(bounds):
-                size += len(text[done:bound].encode(errors="surrogateescape"))
-                bounds[index], done = size, bound
-        return bounds
+        bounds = np.fromiter(itertools.chain.from_iterable(self.matches(text)), np.int64)
+        if len(text) == len(data):
+            return bounds
+        points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+        sizes = np.where(points >> 11 == 0x1B, 1, np.digitize(points, (0, 0x80, 0x800, 0x10000)))  # a stray byte is one
+        return np.append(0, sizes.cumsum())[bounds]
+
+
+def _searches(pattern: Any, subject: str, seconds: float) -> Iterator[Any]:
+    """As Oniguruma finds them: after an empty match the search moves on, and one right after another does not count."""
+    position, last_end = 0, -1
+    while position <= len(subject) and (match := pattern.search(subject, position, timeout=seconds)):
+        start, end = match.span()
+        if start < end or last_end < end:
+            yield match
+        position, last_end = end + (start == end), end
 
 
 def _by_class(root: tree.Node) -> tuple[bytes, Callable[[unicode.CharSet], unicode.CharSet]] | None:

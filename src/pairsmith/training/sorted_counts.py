@@ -11,7 +11,7 @@ from typing import Any
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.stdlib import qsort
-from cython.cimports.libc.string import memcmp
+from cython.cimports.libc.string import memcmp, memset
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, key_of, value_of
 from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u64, prefetch, u64, u128
@@ -177,7 +177,7 @@ class Checker:
         end: p_u8 = at + padded.size
         entry = cython.declare(Entry)
         room: u64 = MAX_BYTES
-        cast(p_u64, end)[0] = 0  # so that a number that is cut short ends just past the data
+        memset(end, 0, 8)  # so that a number that is cut short ends just past the data
         sound: cython.bint = True
         with cython.nogil:
             while sound and at < end:

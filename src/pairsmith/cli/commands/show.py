@@ -1,5 +1,7 @@
 import codecs
+import functools
 import itertools
+import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -60,6 +62,7 @@ def _cells(tok: "Tokenizer", ids: list[int]) -> Iterator[_Cell]:
             text, start = "", end
 
 
+@functools.cache
 def _visible(text: str) -> str:
     """Everything blank, or that a terminal would act on, is spelled out; a leading mark gets a base."""
     shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text).replace(" ", "␣")
@@ -85,13 +88,15 @@ def _lines(cells: Iterable[_Cell], room: int) -> Iterator[list[tuple[str, str]]]
 
 
 def _print(cells: list[_Cell]) -> None:
-    from rich.segment import Segment, Segments
-    from rich.style import Style
+    """Rich says what this terminal's codes for each colour are; it would be slow to lay out a long text."""
+    terminal = console()
 
-    terminal, colours = console(), itertools.cycle([Style.parse(colour) for colour in _COLOURS])
-    segments: list[Segment] = []
+    def codes(style: str) -> list[str]:
+        with terminal.capture() as styled:
+            terminal.print("|", style=style, end="")
+        return styled.get().split("|")
+
+    colours, dim = itertools.cycle(list(map(codes, _COLOURS))), codes("dim")
     for line in _lines(cells, terminal.width):
-        for at, (text, _) in enumerate(line, 1):
-            segments += Segment(text, next(colours)), Segment(" " if at < len(line) else "\n")
-        segments += Segment(" ".join(label for _, label in line).rstrip(), Style(dim=True)), Segment("\n\n")
-    terminal.print(Segments(segments), crop=False, end="")
+        texts = " ".join(text.join(next(colours)) for text, _ in line)
+        sys.stdout.write(f"{texts}\n{' '.join(label for _, label in line).rstrip().join(dim)}\n\n")
