@@ -54,6 +54,7 @@ def write(path, content):
         ("joined-with-cat.jsonl", JSONL.replace('{"id": 2', '\ufeff{"id": 2')),
         ("nan.jsonl", JSONL.replace('"id": 1', '"id": NaN')),
         ("list.json", json.dumps([{"text": text} for text in DOCUMENTS], indent=2)),
+        ("list.jsonl", json.dumps([{"text": text} for text in DOCUMENTS])),
         ("a.jsonl.gz", gzip.compress(JSONL[:30].encode()) + gzip.compress(JSONL[30:].encode())),
         ("a.json.gz", gzip.compress(JSONL.encode())),
         ("gzip-by-another-name.jsonl", gzip.compress(JSONL.encode())),

@@ -103,18 +103,19 @@ def _file_chunks(
             return
         if source.start:
             stream.seek(source.start)
-        carry, continued, consumed = b"", source.continued, source.start
+        carry, continued, consumed = bytearray(), source.continued, source.start
         lines = 0 if source.size is None else None
         size = size if stream.compressed else min(size, (source.size or size) + 1)
         while True:
             position = stream.position - len(carry)
-            data, last = _read_more(stream, carry, max(size, len(carry)), source.end)
+            wanted = max(size, min(len(carry), MAX_UNDIVIDED + 1 - len(carry)))
+            data, last = _read_more(stream, carry, wanted, source.end)
             end, unfinished = (len(data), source.unfinished) if last else _chunk_end(data, layout, divide, step)
-            carry = bytes(data[end:])
-            del data[end:]
-            if len(carry) > MAX_UNDIVIDED:
+            if len(data) - end > MAX_UNDIVIDED:
                 place = Raw(source, options, b"", position, lines).place(0)
                 raise CorpusError(f"{place}: a document that cannot be divided is longer than the limit of 1 GiB")
+            carry, data = (data[end:], data) if end else (data, bytearray())
+            del data[end:]
             raw = Raw(source, options, data, position, lines)
             lines = None if lines is None else lines + data.count(b"\n")
             if last and not (continued or unfinished) and layout == Layout("text", False, None):
@@ -127,7 +128,7 @@ def _file_chunks(
                 return
 
 
-def _read_more(stream: Stream, carry: bytes, size: int, limit: int | None) -> tuple[bytearray, bool]:
+def _read_more(stream: Stream, carry: bytearray, size: int, limit: int | None) -> tuple[bytearray, bool]:
     """`carry` and up to `size` more bytes, and whether that is the end."""
     wanted = size if limit is None else min(size, limit - stream.position)
     data = bytearray(len(carry) + wanted)

@@ -67,7 +67,10 @@ def format_of(path: str, head: bytes, options: ReadOptions) -> str:
         raise CorpusError(
             f"{display_name(path)} is a tally, not text. Only train, extend and tally take one, as a plain file"
         )
-    if named := named_format(path, options):
+    named = named_format(path, options)
+    if named == "jsonl" and re.match(rb"\s*\[\s*\{", head):  # a JSON list that was saved under this name
+        return "json"
+    if named:
         return named
     if head.startswith(b"PAR1") and b"\0" in head:
         return "parquet"
