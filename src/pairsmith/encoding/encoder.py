@@ -84,6 +84,7 @@ class Encoder:
         first_lost: i64 = -1
         index: i64
         self.out.size = self.ends.size = 0
+        self.out.reserve(min(8 * texts.length, 1 << 23))  # untouched memory is free, and growing is not
         self.locator.start(job.dropout, job.seed)
         with cython.nogil:
             for index in range(texts.count):

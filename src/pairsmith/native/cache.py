@@ -46,6 +46,7 @@ from cython.cimports.pairsmith.native.types import (
 _IN_ARENA = cython.declare(u64, 8)
 _ASKED = cython.declare(u64, 9)
 _KEY_BITS = cython.declare(u64, 2**60 - 1)
+_NEXT_BITS = {10: 12, 12: 15, 15: 17}  # from 15 on, lines fill huge pages
 _LONGEST_KEPT = cython.declare(i64, 256)
 # For each size: the masks of head and tail, and the size in its place.
 _SHAPES = cython.declare(
@@ -283,7 +284,7 @@ class Cache:
             and self.line_bits < self.most_line_bits
         ):
             with cython.gil:
-                self._rebuild(min(self.line_bits + 1 + modest, self.most_line_bits), True)
+                self._rebuild(min(_NEXT_BITS.get(self.line_bits, self.line_bits + 1), self.most_line_bits), True)
         return 0
 
     def _store(self, question: p_Question, number: i64) -> cython.int:
