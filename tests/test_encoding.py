@@ -105,7 +105,9 @@ def test_a_corpus_is_plain_text(small, tmp_path):
     assert 0 in small.encode(text)
     assert small.encode_files(tmp_path).tolist() == [small.encode(text, special="text")]
     assert 0 not in small.encode(text, special="text")
-    with pytest.raises(EncodeError, match=r"a.jsonl, line 1: the special token '<\|endoftext\|>' is at character 1"):
+    with pytest.raises(
+        EncodeError, match=r"a.jsonl, line 1: the text has the special token '<\|endoftext\|>' at character 1"
+    ):
         small.encode_files(tmp_path, special="error")
 
 
@@ -122,6 +124,9 @@ def test_a_loss_is_an_error_however_often_it_is_met(tmp_path):
     (tmp_path / "a.txt").write_text("ab\n\nab\nax\n")
     with pytest.raises(EncodeError, match=r"a\.txt, line 4: 'x'"):
         tok.encode_files(tmp_path / "a.txt", lines=True)
+    (tmp_path / "a.txt").write_text("ab ab ab\n" * 300_000 + "ax\nab")
+    with pytest.raises(EncodeError, match=r"a\.txt, line 300001: 'x'"):
+        pairsmith.train(texts=["ab ab ab\n"], alphabet="seen").encode_files(tmp_path / "a.txt")
 
 
 def test_a_lone_surrogate_is_an_error(small):

@@ -209,6 +209,12 @@ def test_bad_input_is_named(options, message):
         pairsmith.train(**{"texts": ["some text"]} | options)
 
 
+def test_errors_applies_to_texts_too():
+    with pytest.warns(pairsmith.PairsmithWarning, match="skipped 2 invalid sequences"):
+        tok = pairsmith.train(texts=["a\ud800b", b"a\xffb"], errors="skip", vocab_size=258)
+    assert tok.spec.model.merges == [("a", "b")]
+
+
 def test_warnings():
     with pytest.warns(pairsmith.PairsmithWarning, match="came out short, 258 tokens of 32,000"):
         pairsmith.train(texts=["ab ab"])

@@ -27,6 +27,8 @@ class Block:
     skipped_records: int = 0
     offset: int = 0
     """How much of the first text's document came before, where that is a str or bytes object."""
+    line_of: Callable[[int, int], str] | None = None
+    """In a text file: names the line of a byte, given the index of its text and its offset there."""
 
     @property
     def documents(self) -> int:

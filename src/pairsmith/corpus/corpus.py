@@ -11,7 +11,7 @@ from typing import Protocol, TypeVar, Unpack
 from pairsmith.corpus import blocks, files
 from pairsmith.corpus.blocks import Block, Chunk, Divide
 from pairsmith.corpus.options import Reading, ReadOptions
-from pairsmith.corpus.raw import repaired
+from pairsmith.corpus.raw import repaired, without_surrogates
 from pairsmith.corpus.sources import Source, find_sources
 from pairsmith.errors import CorpusError, UsageError, warn
 from pairsmith.native.parallel import ordered_map
@@ -96,17 +96,26 @@ class Corpus:
         size = blocks.BLOCK_BYTES
         yield from files.chunks_of_files(self.sources, self.options, divide, size, step or size * 7 // 8)
         if self.texts is not None:
-            texts = self.texts if isinstance(self.texts, str | bytes) else self._checked(self.texts)
+            repairs: list[int] = []
+            texts = self.texts if isinstance(self.texts, str | bytes) else self._checked(self.texts, repairs)
             for block in blocks.blocks_of(texts, None if step else divide, size):
-                yield Chunk(functools.partial(dataclasses.replace, block, groups="texts"), block.texts.length)
+                load = functools.partial(dataclasses.replace, block, groups="texts", invalid_sequences=sum(repairs))
+                repairs.clear()
+                yield Chunk(load, block.texts.length)
 
-    def _checked(self, texts: Iterable[str | bytes]) -> Iterator[str | bytes]:
+    def _checked(self, texts: Iterable[str | bytes], repairs: list[int]) -> Iterator[str | bytes]:
+        """Apply the `errors` option, and note the counts in `repairs`. A kernel reports a str that it cannot take."""
+        errors = self.options.errors
         for index, text in enumerate(texts):
             if isinstance(text, bytes) and not is_utf8(text):
                 try:
-                    text = repaired(text, self.options.errors)[0]
+                    text, count = repaired(text, errors)
                 except UnicodeDecodeError as error:
                     raise CorpusError(f"text {index}, byte {error.start}: not valid UTF-8 (see `errors`)") from None
+                repairs.append(count)
+            elif errors != "strict" and isinstance(text, str):
+                text, count = without_surrogates(text, errors)
+                repairs.append(count)
             yield text
 
     def map(

@@ -155,11 +155,11 @@ def _block(raw: Raw, layout: Layout, continued: bool, unfinished: bool) -> Block
     texts = Texts()
     texts.split(data, layout.separator, layout.lines, continued)
 
-    def place(index: int) -> str:
+    def place(index: int, offset: int = 0) -> str:
         start = end = 0
         for text in map(texts.__getitem__, range(index + 1)):
             start = data.find(text, end)
             end = start + len(text)
-        return Raw(raw.source, raw.options, data, raw.position, raw.lines).place(start)
+        return Raw(raw.source, raw.options, data, raw.position, raw.lines).place(start + offset)
 
-    return Block(texts, place, raw.source.group, unfinished, invalid)
+    return Block(texts, place, raw.source.group, unfinished, invalid, line_of=place)

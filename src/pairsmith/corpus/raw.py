@@ -1,5 +1,6 @@
 """Bytes from a file, with what it takes to say where in the file something is."""
 
+import re
 from dataclasses import dataclass
 
 from pairsmith.corpus import streams
@@ -7,6 +8,8 @@ from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.sources import Source
 from pairsmith.errors import CorpusError
 from pairsmith.native.texts import is_utf8
+
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class Raw:
                 f"{self.place(error.start)}{byte}: not valid {'UTF-8' if utf8 else self.options.encoding}. "
                 "Name the file's encoding with --encoding, or use --errors replace or --errors skip"
             ) from None
+
+
+def without_surrogates(text: str, errors: str) -> tuple[str, int]:
+    return SURROGATE.subn("" if errors == "skip" else "\ufffd", text)
 
 
 def repaired(data: bytes | bytearray, errors: str) -> tuple[bytes, int]:

@@ -10,13 +10,12 @@ import msgspec
 
 from pairsmith.corpus.blocks import Block
 from pairsmith.corpus.options import ReadOptions
-from pairsmith.corpus.raw import Raw, repaired
+from pairsmith.corpus.raw import SURROGATE, Raw, repaired, without_surrogates
 from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import display_name
 from pairsmith.errors import CorpusError
 from pairsmith.native.texts import Texts
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE = re.compile(rb"[^\r\n]*\S[^\r\n]*")
 
 
@@ -120,6 +119,6 @@ def _text_of(record: Any, options: ReadOptions) -> tuple[str | bytes, int]:
             return repaired(text, options.errors)
         except UnicodeDecodeError as error:
             raise _BadRecord(f"byte {error.start} of the text is not valid UTF-8 (see --errors replace)") from None
-    if options.errors == "strict" and (found := _SURROGATE.search(text)):
+    if options.errors == "strict" and (found := SURROGATE.search(text)):
         raise _BadRecord(f"a lone surrogate at character {found.start()} of the text (see --errors replace)")
-    return _SURROGATE.subn("" if options.errors == "skip" else "\ufffd", text)
+    return without_surrogates(text, options.errors)

@@ -212,27 +212,27 @@ class Engine:
         text = data.decode(errors="surrogateescape")
         encoder.encode(Texts([data]), Job("text" if job.special == "text" else "match", "drop", located=True), False)
         if job.unknown == "error" and (at := encoder.locator.first_lost) >= 0:
+            place, position = _place(block, index, text, at)
             unknown = self.spec.model.unk_token
             lacks = "no unknown token" if unknown is None else f"no entry for its unknown token {unknown!r}"
             repair = "`pairsmith check --fix` adds missing bytes; " if self.spec.byte_level else ""
-            problem = (
-                f"{text[at]!r} (U+{ord(text[at]):04X}) at {_position(block, index, text, at)} has no token, and the "
-                f'tokenizer has {lacks}. {repair}unknown="drop" (--unknown drop) leaves it out, as `tokenizers` does'
+            return (
+                f"{place}: {text[at]!r} (U+{ord(text[at]):04X}){position} has no token, and the tokenizer has {lacks}. "
+                f'{repair}unknown="drop" (--unknown drop) leaves it out, as `tokenizers` does'
             )
-        elif job.special == "error":
-            special = {token.id: token.content for token in self.spec.added if token.special}
-            token = next(piece for piece in self.pipeline.pieces(data) if piece.added_id in special)
-            problem = (
-                f"the special token {special[token.added_id]!r} is at {_position(block, index, text, token.start)}. "
+        special = {token.id: token.content for token in self.spec.added if token.special}
+        found = (piece for piece in self.pipeline.pieces(data) if piece.added_id in special)
+        if job.special == "error" and (token := next(found, None)):
+            place, position = _place(block, index, text, token.start)
+            return (
+                f"{place}: the text has the special token {special[token.added_id]!r}{position}. "
                 'special="match" encodes it as that token, special="text" as plain text'
             )
-        else:
-            problem = 'the text has a character with no token. unknown="drop" (--unknown drop) leaves it out'
-        return f"{block.place(index)}: {problem}"
+        return f'{block.place(index)}: a character has no token. unknown="drop" (--unknown drop) leaves it out'
 
 
-def _position(block: Block, index: int, text: str, at: int) -> str:
-    if block.texts.is_continued(index) and not block.offset:  # part of a long document in a file
-        lines = text.count("\n", 0, at)
-        return f"{lines} lines further on" if lines else "that line"
-    return f"character {block.offset + at}"
+def _place(block: Block, index: int, text: str, at: int) -> tuple[str, str]:
+    """Where a character of a text is: the document or line, and the position in it if that is known."""
+    if block.line_of is None:
+        return block.place(index), f" at character {block.offset + at}"
+    return block.line_of(index, len(text[:at].encode(errors="surrogateescape"))), ""
