@@ -40,18 +40,18 @@ def run(command: list[str], packages: Path | None = None) -> tuple[float, float,
 
 
 def best_of(tools: Mapping[str, Callable[[], Measure | None]], repeats: int) -> dict[str, Measure]:
-    """Each tool's fastest run, taking turns. A peer three times slower than another is not run again."""
+    """Each tool's fastest run; pairsmith comes first. A peer over twice as slow as another is not run again.
+
+    A tool's runs follow one another, because a virtual machine hands out memory much faster if it was just freed.
+    """
     best: dict[str, Measure] = {}
-    for turn in range(repeats):
-        fastest_peer = min((found.seconds for name, found in best.items() if name != "pairsmith"), default=0)
-        for name, measure in tools.items():
-            if turn and (name not in best or (name != "pairsmith" and best[name].seconds > 3 * fastest_peer)):
-                continue
-            if found := measure():
-                best[name] = min(found, best.get(name, found))
-                if turn == 0 and found.result != best["pairsmith"].result:
-                    print(f"  {name} gives another result and is left out", file=sys.stderr)
-                    del best[name]
+    for name, measure in tools.items():
+        found = measure()
+        if found and name != "pairsmith" and found.result != best["pairsmith"].result:
+            print(f"  {name} gives another result and is left out", file=sys.stderr)
+        elif found:
+            hopeless = any(found.seconds > 2 * best[peer].seconds for peer in best.keys() - {"pairsmith"})
+            best[name] = min([found, *(measure() for _ in range(0 if hopeless else repeats - 1))])
     return best
 
 

@@ -1,6 +1,6 @@
 """Training at 96,000 tokens against gigabpe and tokenizers 0.23.3: python benchmarks/train.py CORPUS_DIR
 
-Whole processes, taking turns. The vocabulary and the merges must be equal before a ratio is printed. gigabpe
+Whole processes. The vocabulary and the merges must be equal before a ratio is printed. gigabpe
 takes each line as a document, learns fragments of the special token and keeps only the bytes that it sees; so for that
 comparison pairsmith is set to do the same in one extra run, and is timed with its own defaults.
 """

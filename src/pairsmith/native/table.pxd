@@ -11,6 +11,7 @@ cdef p_u32 value_of(p_Record record) noexcept nogil
 @cython.final
 cdef class Table:
     cdef Buffer index
+    cdef p_u64 slots
     cdef Buffer arena
     cdef Buffer lookups
     cdef u64 seed

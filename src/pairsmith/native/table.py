@@ -139,12 +139,12 @@ class Table:
     def trim(self, limit: i64) -> cython.int:
         """Empty the table if it has grown past `limit` bytes. Keys prepared before are stale."""
         if unlikely(self.memory() > limit):
-            self.slot_count = _FIRST_SLOTS if self.index.size > limit // 2 else self.slot_count
+            self.slot_count = _FIRST_SLOTS if 8 * self.slot_count > limit // 2 else self.slot_count
             self.clear()
         return 0
 
     def memory(self) -> i64:
-        return self.index.size + self.arena.size
+        return 8 * self.slot_count + self.arena.size
 
     def following(self, record: p_Record) -> p_Record:
         """The first record after NULL, then each next one, then NULL."""
@@ -202,7 +202,7 @@ class Table:
     def _prepare(self, keys: p_Keys) -> p_Lookup:
         lookups: p_Lookup = cast(p_Lookup, self.lookups.reserve(cython.sizeof(Lookup) * keys.count))
         end: p_Lookup = lookups + keys.count
-        slots: p_u64 = cast(p_u64, self.index.data)
+        slots: p_u64 = self.slots
         arena: p_u64 = cast(p_u64, self.arena.data)
         text: p_u8 = keys.text
         bound: p_u32 = keys.bounds
@@ -229,7 +229,7 @@ class Table:
         return lookups
 
     def _probe(self, key: p_u8, size: i64, hashed: u64) -> p_Record:
-        slots: p_u64 = cast(p_u64, self.index.data)
+        slots: p_u64 = self.slots
         mask: u64 = self.slot_count - 1
         at: u64 = hashed & (mask - 1)
         head: u64 = _word(key) & _HEAD_MASKS[min(size, 16)]
@@ -258,7 +258,7 @@ class Table:
         return value_of(record)
 
     def _link(self, hashed: u64, record: p_Record) -> cython.void:
-        slots: p_u64 = cast(p_u64, self.index.data)
+        slots: p_u64 = self.slots
         mask: u64 = self.slot_count - 1
         at: u64 = hashed & (mask - 1)
         while slots[at]:
@@ -267,8 +267,10 @@ class Table:
 
     def _reindex(self, slot_count: i64) -> cython.int:
         """Link the records anew, oldest first, so that the frequent ones get their home slots."""
-        slots: p_u64 = cast(p_u64, self.index.zeroed(8 * slot_count))
-        self.slot_count = slot_count
+        slots: p_u64 = cast(p_u64, self.index.fresh(8 * slot_count))
+        self.slots, self.slot_count = slots, slot_count
+        if 1 << 16 <= slot_count <= 1 << 20:  # untouched memory is free, and moving later would break up huge pages
+            self.arena.reserve(max((1 << 26) - self.arena.size, 0))
         hashes = cython.declare(u64[64])
         records = cython.declare(p_Record[64])
         record: p_Record = self.following(NULL)

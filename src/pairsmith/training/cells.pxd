@@ -5,6 +5,7 @@ cdef enum:
     CODE_BITS = 11
     CODE_MASK = 0x7FF
     WALL = 0x1FFFFF
+    GRID = 512  # up to this many ids, the first count needs no hash table
 
 cdef struct Pair:
     u64 key  # left << 32 | right, plus one; 0 is an empty slot

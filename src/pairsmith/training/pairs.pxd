@@ -6,22 +6,27 @@ from pairsmith.training.words cimport Words
 
 
 @cython.final
+@cython.no_gc_clear
 cdef class Pairs:
     cdef Words words
     cdef p_Pair slots
     cdef u64 slot_count
     cdef u64 used
+    cdef Buffer table
     cdef Buffer heap
     cdef Buffer lengths
     cdef Buffer changes
     cdef Buffer touched
     cdef Buffer found
     cdef u64 floor
+    cdef u64 tier
     cdef u64 minimum
     cdef bint merged_any
     cdef readonly u64 tokens
 
+    cdef int _next_tier(self) except -1
     cdef int _index(self) except -1
+    cdef int _index_symbols(self) except -1
     cdef void _forget_all(self) noexcept
     cdef int _resize(self, u64 slot_count) except -1
     cdef p_Pair _slot(self, u64 key) noexcept

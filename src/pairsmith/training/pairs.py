@@ -16,13 +16,14 @@ from typing import Any
 import cython
 from cython import NULL, cast
 from cython.cimports.cpython.exc import PyErr_CheckSignals
-from cython.cimports.libc.stdlib import calloc, free, malloc
+from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.libc.string import memset
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u32, p_u64, prefetch, u32, u64, unlikely
 from cython.cimports.pairsmith.training.cells import (
     CODE_BITS,
     CODE_MASK,
+    GRID,
     WALL,
     Candidate,
     Change,
@@ -87,6 +88,13 @@ def _heap_pop(heap: Buffer) -> Candidate:
     return top
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _grid_entry(grid: p_Change, side: u32, cell: p_u32) -> p_Change:
+    return grid + min(cell[0] >> CODE_BITS, side) * (side + 1) + min(cell[1] >> CODE_BITS, side)
+
+
 class Pairs:
     """Takes `words` over. `tokens` is how many tokens they come to now, weighted by count."""
 
@@ -102,6 +110,7 @@ class Pairs:
         self.heap, self.lengths, self.changes = Buffer(), Buffer(), Buffer()
         self.touched, self.found = Buffer(), Buffer()
         self.slots, self.slot_count, self.used, self.merged_any = NULL, 0, 0, False
+        self.changes.reserve(1 << 23)  # untouched memory is free; moving breaks up huge pages
         self._make_room(id_count)
         self._index()
 
@@ -113,15 +122,33 @@ class Pairs:
         while True:
             while self.heap.size:
                 top: Candidate = _heap_pop(self.heap)
+                prefetch(self.slots + _home(cast(p_Candidate, self.heap.data).key, self.slot_count))
                 pair: p_Pair = self._slot(top.key)
                 if pair.count == top.count:
+                    prefetch(pair.positions)
                     return (top.key - 1) >> 32, cast(u32, top.key - 1), top.count
-                if pair.count >= self.floor:
+                if pair.count >= self.tier:
                     _heap_push(self.heap, pair.count, top.key)
-            if self.floor == self.minimum:
+            if self.tier > self.floor:
+                self._next_tier()
+            elif self.floor > self.minimum:
+                self.floor = max(self.floor // 8, self.minimum)
+                self._index()
+            else:
                 return None
-            self.floor = max(self.floor // 8, self.minimum)
-            self._index()
+
+    def _next_tier(self) -> cython.int:
+        """The heap has only the pairs that reach `tier`, which keeps it small and fresh. Let in the next ones."""
+        best: u64 = 0
+        at: u64
+        for at in range(self.slot_count):
+            best = max(best, self.slots[at].count if self.slots[at].count < self.tier else 0)
+        tier: u64 = max(best // 2, self.floor)
+        for at in range(self.slot_count):
+            if tier <= self.slots[at].count <= best:
+                _heap_push(self.heap, self.slots[at].count, self.slots[at].key)
+        self.tier = tier
+        return 0
 
     def merge(self, left: u32, right: u32, token: u32) -> None:
         """Replace the pair, from left to right, with a token that is in no word yet."""
@@ -156,10 +183,10 @@ class Pairs:
         merged: u64 = 0
         at: i64
         side: cython.int
-        for at in range(min(size, 16)):
+        for at in range(min(size, 32)):
             prefetch(cells + positions[at])
         for at in range(size):
-            prefetch(cells + positions[min(at + 16, size - 1)])
+            prefetch(cells + positions[min(at + 32, size - 1)])
             cell: p_u32 = cells + positions[at]
             if cell[0] >> CODE_BITS != left or cell[left_length] >> CODE_BITS != right:
                 continue
@@ -189,8 +216,12 @@ class Pairs:
         touched: p_u32 = cast(p_u32, self.touched.data)
         count: i64 = self.touched.size // 4
         at: i64
+        for at in range(min(count, 16)):
+            prefetch(self.slots + _home(_old_key(touched[at], left, right, token), self.slot_count))
         for at in range(count):
-            prefetch(self.slots + _home(_old_key(touched[min(at + 8, count - 1)], left, right, token), self.slot_count))
+            prefetch(
+                self.slots + _home(_old_key(touched[min(at + 16, count - 1)], left, right, token), self.slot_count)
+            )
             change: p_Change = changes + touched[at]
             pair: p_Pair = self._slot(_old_key(touched[at], left, right, token))
             if pair.positions != NULL:
@@ -216,8 +247,10 @@ class Pairs:
     def _index(self) -> cython.int:
         """Count every pair in the cells, then list the positions of those that reach the floor."""
         self._forget_all()
-        self.heap.size = 0
+        self.heap.size, self.tier = 0, cast(u64, -1)
         self._resize(1 << 12)
+        if not self.merged_any and self.lengths.size < 4 * GRID and self.words.cells.size > 1 << 12:
+            return self._index_symbols()
         cells: p_u32 = cast(p_u32, self.words.cells.data)
         lengths: p_u32 = cast(p_u32, self.lengths.data)
         end: u64 = self.words.cells.size // 4 - 1
@@ -248,11 +281,41 @@ class Pairs:
                 self.slots[slot].size = 0
         return 0
 
+    def _index_symbols(self) -> cython.int:
+        """The same for single cells with small ids, in a grid whose last row and column take the walls."""
+        cells: p_u32 = cast(p_u32, self.words.cells.data)
+        end: u64 = self.words.cells.size // 4 - 1
+        side: u64 = self.lengths.size // 4
+        memory: Buffer = Buffer()
+        grid: p_Change = cast(p_Change, memory.zeroed(cython.sizeof(Change) * (side + 1) * (side + 1)))
+        nowhere = cython.declare(u32)
+        at: u64
+        for at in range(end):
+            entry: p_Change = _grid_entry(grid, side, cells + at)
+            entry.count += self.words.weights[cells[at] & CODE_MASK]
+            entry.size += 1
+        PyErr_CheckSignals()
+        for at in range((side + 1) * (side + 1)):
+            entry = grid + at
+            entry.cursor = cython.address(nowhere)
+            tracked: cython.bint = entry.count >= self.floor and at // (side + 1) < side and at % (side + 1) < side
+            if tracked:
+                pair: p_Pair = self._pair(_key(at // (side + 1), at % (side + 1)))
+                pair.count, pair.size = entry.count, entry.size
+                entry.cursor = self._track(pair)
+            entry.size = tracked
+        for at in range(end):
+            entry = _grid_entry(grid, side, cells + at)
+            entry.cursor[0] = at
+            entry.cursor += entry.size
+        return 0
+
     def _track(self, pair: p_Pair) -> p_u32:
         pair.positions = cast(p_u32, malloc(4 * pair.size))
         if pair.positions == NULL:
             raise MemoryError
-        _heap_push(self.heap, pair.count, pair.key)
+        if pair.count >= self.tier:
+            _heap_push(self.heap, pair.count, pair.key)
         return pair.positions
 
     def _slot(self, key: u64) -> p_Pair:
@@ -277,24 +340,21 @@ class Pairs:
         """Pairs that are no longer tracked are left behind."""
         old: p_Pair = self.slots
         old_count: u64 = self.slot_count
-        self.slots = cast(p_Pair, calloc(slot_count, cython.sizeof(Pair)))
-        if self.slots == NULL:
-            self.slots = old
-            raise MemoryError
+        memory: Buffer = Buffer()
+        self.slots = cast(p_Pair, memory.fresh(slot_count * cython.sizeof(Pair)))
         self.slot_count, self.used = slot_count, 0
         at: u64
         for at in range(old_count):
             if old[at].count:
                 self._slot(old[at].key)[0] = old[at]
                 self.used += 1
-        free(old)
+        self.table = memory
         return 0
 
     def _forget_all(self) -> cython.void:
         at: u64
         for at in range(self.slot_count):
             free(self.slots[at].positions)
-        free(self.slots)
         self.slots, self.slot_count = NULL, 0
 
     def _make_room(self, token: u64) -> cython.int:
