@@ -23,6 +23,7 @@ cdef class Cache:
     cdef i64 asked
 
     cdef int look_up(self, p_Keys keys) except -1 nogil
+    cdef int count(self, p_Keys keys, p_Keys rest, Buffer rest_text) except -1 nogil
     cdef int mark(self) except -1 nogil
     cdef int fill(self, Buffer out, Buffer marks) except -1 nogil
 
@@ -31,5 +32,7 @@ cdef class Cache:
     cdef int _look_closely(self, p_Keys keys, i64 at) except -1 nogil
     cdef bint _fetch(self, p_Keys keys) noexcept nogil
     cdef int _ask(self, p_Probe probe, p_Slot present, p_u8 key, i64 size) except -1 nogil
+    cdef p_Slot _claim(self, p_Probe probe) noexcept nogil
+    cdef int _grow_if_crowded(self) except -1 nogil
     cdef int _store(self, p_Question question, i64 number) except -1 nogil
     cdef int _rebuild(self, u64 line_bits, bint keep_arena) except -1

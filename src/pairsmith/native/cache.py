@@ -38,6 +38,7 @@ from cython.cimports.pairsmith.native.types import (
     p_Slot,
     p_u8,
     p_u32,
+    p_u64,
     prefetch,
     u64,
     unlikely,
@@ -125,7 +126,6 @@ class Cache:
         self.most_line_bits, self.most_arena = max((limit // 128).bit_length() - 1, 1), min(limit // 2, 1 << 30)
         self.seeds = [int.from_bytes(os.urandom(8)) | 1 for _ in range(3)]  # results never depend on them
         self.memory, self.arena = Buffer(), Buffer()
-        self.arena.reserve(min(self.most_arena, 1 << 26))  # untouched memory is free; moving breaks up huge pages
         self.draft, self.holes, self.questions, self.texts = Buffer(), Buffer(), Buffer(), Buffer()
         self.slots, self.line_bits, self.inserted, self.asked, self.fetching = NULL, 0, 0, 0, 0
         self._rebuild(min(cast(u64, 10), self.most_line_bits), False)
@@ -251,6 +251,36 @@ class Cache:
         self.asked += 1
         return _hole(self.holes, self.draft.size, self.asked - 1)
 
+    def count(self, keys: p_Keys, rest: p_Keys, rest_text: Buffer) -> cython.int:
+        """The other use of a cache: add one to each key's 64-bit count, in the first two words of its slot.
+
+        Nothing is evicted. Keys that are long or find their line full are appended to `rest`, which must have room.
+        """
+        self._probe(keys)
+        probe: p_Probe = self.probes
+        end: p_Probe = probe + keys.count
+        while probe < end:
+            slot: p_Slot = probe.line + (probe.line.head != probe.head)
+            if unlikely(((slot.head ^ probe.head) | (slot.tail ^ probe.tail)) != 0):
+                slot = self._claim(probe)
+            if unlikely(slot == NULL):
+                bound: p_u32 = keys.bounds + (probe - self.probes)
+                _append(rest_text, keys.text + bound[0], bound[1] - bound[0])
+                rest.count += 1
+                rest.bounds[rest.count] = rest_text.size
+            else:
+                cast(p_u64, slot.words)[0] += 1
+            probe += 1
+        return self._grow_if_crowded()
+
+    def _claim(self, probe: p_Probe) -> p_Slot:
+        slot: p_Slot = _find(probe)
+        if slot != NULL or not probe.tail >> 56 or probe.line[1].tail:
+            return slot
+        slot = probe.line + (probe.line.tail != 0)
+        slot.head, slot.tail, self.inserted = probe.head, probe.tail, self.inserted + 1
+        return slot
+
     def mark(self) -> cython.int:
         """Have `fill` say where the draft's present end comes to lie."""
         return _hole(self.holes, self.draft.size, -1)
@@ -277,7 +307,10 @@ class Cache:
         if unlikely(self.arena.size > self.most_arena):
             with cython.gil:
                 self._rebuild(self.line_bits, False)
-        # Fresh memory is dear: past 16 MB, grow only when the slots have been turned over several times.
+        return self._grow_if_crowded()
+
+    def _grow_if_crowded(self) -> cython.int:
+        """Fresh memory is dear: past 16 MB, grow only when the slots have been turned over several times."""
         modest: cython.bint = self.line_bits < 18
         if (
             unlikely(self.inserted >> self.line_bits + (0 if modest else 3) != 0)
@@ -316,5 +349,7 @@ class Cache:
                     line: p_Slot = _line(slots, 64 - line_bits, old[at].head, tail, self.seeds[0], self.seeds[1])
                     line[line.tail != 0] = old[at]
         self.memory, self.slots, self.line_bits = memory, slots, line_bits
+        if self.arena.size:  # untouched memory is free, and moving later would break up huge pages
+            self.arena.reserve(max(min(self.most_arena, 1 << 26) - self.arena.size, 0))
         self.arena.size *= keep_arena
         return 0

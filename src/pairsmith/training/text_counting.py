@@ -19,7 +19,7 @@ from pairsmith.training.store import Store
 SAMPLED_BLOCK = 1 << 17
 """A document longer than this is sampled in blocks of about this size."""
 _EXCERPT_BYTES = 1 << 21
-_EMPTY_COUNTER = 1 << 17
+_EMPTY_COUNTER = 1 << 18
 """The bytes that a Counter takes besides its tables."""
 
 
