@@ -134,7 +134,7 @@ def main() -> None:
         )
         theirs = f"{best['gigatoken'].peak_mb:.0f}" if "gigatoken" in best else ""
         measure.row(case, vocabulary, kind, f"{ours.seconds:.3f}", *against, target, f"{ours.peak_mb:.0f}", theirs)
-    for name, table in (("document", one_long_document), ("commands", commands)):
+    for name, table in (("commands", commands), ("document", one_long_document)):
         if re.search(options.only, name):
             print()
             table(options.corpus, options.repeats)

@@ -88,7 +88,7 @@ def blocks_of(texts: Iterable[str | bytes], divide: Divide | None, size: int = B
         if long is not None:
             for start, end in parts(long, divide, size):
                 part = Texts()
-                part.append(long[start:end], start > 0)
+                part.append_part(long, start, end)
                 yield Block(part, _numbered(done), unfinished=end < len(long), offset=start)
             done += 1
 

@@ -94,7 +94,7 @@ class Corpus:
     def chunks(self, divide: Divide | None, step: int | None = None) -> Iterator[Chunk]:
         """In order. With `step`, long documents in files are divided only where `blocks.parts` would."""
         size = blocks.BLOCK_BYTES
-        yield from files.chunks_of_files(self.sources, self.options, divide, size, step or size * 7 // 8)
+        yield from files.chunks_of_files(self.sources, self.options, divide, size, step)
         if self.texts is not None:
             repairs: list[int] = []
             texts = self.texts if isinstance(self.texts, str | bytes) else self._checked(self.texts, repairs)

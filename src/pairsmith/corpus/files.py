@@ -62,9 +62,9 @@ class Layout:
 
 
 def chunks_of_files(
-    files: list[Source], options: ReadOptions, divide: Divide | None, size: int, step: int
+    files: list[Source], options: ReadOptions, divide: Divide | None, size: int, step: int | None
 ) -> Iterator[Chunk]:
-    """Chunks of about `size` bytes. A longer document is divided as `parts` does with `step`."""
+    """Chunks of about `size` bytes. With `step`, a longer document is divided just as `parts` would."""
     small: list[Raw] = []  # whole files that will share a block
     small_size = 0
     for source in files:
@@ -94,7 +94,7 @@ def _small_files(files: list[Raw]) -> Chunk:
 
 
 def _file_chunks(
-    source: Source, options: ReadOptions, divide: Divide | None, size: int, step: int
+    source: Source, options: ReadOptions, divide: Divide | None, size: int, step: int | None
 ) -> Iterator[Chunk | Raw]:
     with open_stream(source.path, options) as stream:
         layout = Layout.of(source, stream, options)
@@ -139,13 +139,21 @@ def _read_more(stream: Stream, carry: bytearray, size: int, limit: int | None) -
     return data, got < size
 
 
-def _chunk_end(data: bytearray, layout: Layout, divide: Divide | None, step: int) -> tuple[int, bool]:
+def _chunk_end(data: bytearray, layout: Layout, divide: Divide | None, step: int | None) -> tuple[int, bool]:
     """How much of the data can go now, and whether that stops inside a document."""
+    undecided = len(data) - len(layout.separator or b"") - 16  # a separator may have begun here
+    if step is None and layout.format == "text" and divide:
+        # Any safe place will do, so look near the end first, and spare the search through all the data.
+        tail = data[-(len(data) // 16) :]
+        if not layout.last_end(tail):
+            place = divide(data, len(data) - len(tail) + len(layout.separator or b""))
+            if 0 < place < undecided:
+                return place, True
     end = layout.last_end(data)
     if end or layout.format != "text":
         return end, False
-    undecided = len(data) - len(layout.separator or b"") - 16  # a separator may have begun here
-    return max((start for start, _ in parts(data, divide, step) if start < undecided), default=0), True
+    starts = (start for start, _ in parts(data, divide, step or len(data) // 2))
+    return max((start for start in starts if start < undecided), default=0), True
 
 
 def _block(raw: Raw, layout: Layout, continued: bool, unfinished: bool) -> Block:

@@ -102,6 +102,15 @@ class Texts:
         self._push(view.data, view.length)[0] = view
         self.owners.append(text)
 
+    def append_part(self, text: object, start: i64, end: i64) -> None:
+        """Like appending `text[start:end]`, without the copy; it is continued unless it is the start."""
+        self.append(text, start > 0)
+        view: p_TextView = self.view(self.count - 1)
+        if not 0 <= start <= end <= view.length:
+            raise IndexError("a part lies outside its text")
+        self.length -= view.length - (end - start)
+        view.data, view.length = view.data + start * max(view.width, 1), end - start
+
     def take(self, source: Iterator[Any], budget: i64) -> Any:
         """Append from an iterator until about `budget` is used. Return a text that is longer by itself, or None."""
         view = cython.declare(TextView)

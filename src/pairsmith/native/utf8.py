@@ -77,7 +77,15 @@ def _narrow_ascii(data: p_u8, width: i64, target: p_u8) -> cython.bint:
         memcpy(target, words, 16)
         return not (words[0] | words[1]) & _HIGH_BITS
     if width == 4:
-        return False
+        wide = cython.declare(u32[16])
+        narrow = cython.declare(cython.uchar[16])
+        memcpy(wide, data, 64)
+        seen: u32 = 0
+        for at in range(16):
+            seen |= wide[at]
+            narrow[at] = cast(cython.uchar, wide[at])
+        memcpy(target, narrow, 16)
+        return seen < 0x80
     memcpy(words, data, 32)
     if (words[0] | words[1] | words[2] | words[3]) & cast(u64, 0xFF80_FF80_FF80_FF80):
         return False

@@ -107,6 +107,7 @@ class Pairs:
         self.words, self.tokens = words, words.tokens
         self.minimum = minimum if minimum else 1
         self.floor = max(floor, self.minimum)
+        self.tier = 0
         self.heap, self.lengths, self.changes = Buffer(), Buffer(), Buffer()
         self.touched, self.found = Buffer(), Buffer()
         self.slots, self.slot_count, self.used, self.merged_any = NULL, 0, 0, False
