@@ -50,7 +50,7 @@ def unmerged(model: Model) -> dict[str, int]:
     bare = Tokenizer(Spec(model=Model(vocab=model.vocab, merges=model.merges)))
     tokens = list(model.vocab)
     batch = bare.encode_batch(tokens, unknown="drop")
-    lengths, first = batch.lengths, np.append(batch.ids, 0)[batch.bounds[:-1]]
+    lengths, first = batch.lengths, np.pad(batch.ids, (0, 1))[batch.bounds[:-1]]
     whole = (lengths == 1) & (first == np.fromiter(model.vocab.values(), np.int64, len(tokens)))
     return {tokens[at]: int(lengths[at]) for at in np.flatnonzero(~whole)}
 
