@@ -60,7 +60,7 @@ def _always_split(spec: Spec) -> list[str]:
     if spec.model.continuing_subword_prefix or spec.model.end_of_word_suffix:
         return []
     tokens = list(spec.model.vocab)
-    spellings = [(alphabet.to_bytes(token) or b"") if spec.byte_level else token.encode() for token in tokens]
+    spellings = [spelling or b"" for spelling in spec.spellings()]
     data = np.frombuffer(b"".join(spellings), np.uint8)
     owner = np.repeat(np.arange(len(tokens)), list(map(len, spellings)))
     cut = Pipeline(spec).cuts.between[data[:-1], data[1:]] & (owner[:-1] == owner[1:])

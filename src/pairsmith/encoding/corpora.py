@@ -93,7 +93,7 @@ def _encode_here(
     """Each result's memory is reused once the next is asked for, so keep no view of it."""
     previous = None
     for rows in engine.encode_corpus(corpus, job, totals, threads, progress):
-        yield Encoded(rows.tokens.array(np.uint32), rows.ends[: len(rows.ends) - rows.unfinished], rows.lost)
+        yield Encoded(rows.tokens.array(np.uint32), rows.document_ends, rows.lost)
         if previous is not None:  # the caller's loop variable still views the newest
             engine.recycle(previous)
         previous = rows

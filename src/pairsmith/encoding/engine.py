@@ -78,6 +78,10 @@ class Rows(NamedTuple):
     """The last document goes on in the next block."""
     lost: int
 
+    @property
+    def document_ends(self) -> NDArray[np.int64]:
+        return self.ends[: len(self.ends) - self.unfinished]
+
 
 class Engine:
     def __init__(self, spec: Spec, cache_bytes: int = CACHE_BYTES) -> None:
@@ -188,7 +192,7 @@ class Engine:
         bounds, done, lost = [np.zeros(1, np.int64)], 0, 0
         with Concatenation() as tokens:
             for rows in results:
-                bounds.append(rows.ends[: len(rows.ends) - rows.unfinished] + done)
+                bounds.append(rows.document_ends + done)
                 done += int(rows.ends[-1]) if len(rows.ends) else 0
                 lost += rows.lost
                 tokens.append(rows.tokens, functools.partial(self.recycle, rows))

@@ -39,9 +39,7 @@ def tables_of(spec: Spec) -> Tables:
     model = spec.model
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
-    spellings: list[bytes | None] = (
-        alphabet.all_to_bytes(model.vocab) if spec.byte_level else [token.encode() for token in model.vocab]
-    )
+    spellings = spec.spellings()
     symbols = _symbols(spec, prefix, suffix)
     names = [alphabet.fallback_token(byte) for byte in range(256)]
     fallbacks = np.array([model.vocab.get(name, -1) + 1 if model.byte_fallback else 0 for name in names], np.uint32)

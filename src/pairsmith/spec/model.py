@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.native.index import look_up_all
+from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
 
 MAX_TOKENS = 2**21 - 2
@@ -123,6 +124,11 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
         named = {role: self.config.get(role) for role in ROLES}
         texts = {role: value.get("content") if isinstance(value, dict) else value for role, value in named.items()}
         return {role: text for role, text in texts.items() if isinstance(text, str)}
+
+    def spellings(self) -> list[bytes | None]:
+        """The bytes of each vocabulary entry, in its order; None for one outside a byte-level model's alphabet."""
+        vocab = self.model.vocab
+        return alphabet.all_to_bytes(vocab) if self.byte_level else [token.encode() for token in vocab]
 
     def with_special_tokens(self, texts: list[str]) -> "Spec":
         """A copy in which these texts are special tokens. Every existing id stays."""
