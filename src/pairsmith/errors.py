@@ -1,8 +1,10 @@
 """The errors that bad input raises, and the warning that questionable input gives."""
 
+import contextlib
 import importlib
 import os
 import warnings
+from collections.abc import Iterator
 from types import ModuleType
 
 
@@ -46,9 +48,49 @@ def warn(message: str) -> None:
     warnings.warn(message, PairsmithWarning, stacklevel=3)
 
 
-def require_choice(option: str, value: object, choices: tuple[object, ...]) -> None:
+_as_flags = False
+
+
+def spelled_as_flags() -> bool:
+    return _as_flags
+
+
+@contextlib.contextmanager
+def spelling_options(*, as_flags: bool) -> Iterator[None]:
+    """The command line runs under this, so that messages from any thread name flags."""
+    global _as_flags
+    before, _as_flags = _as_flags, as_flags
+    try:
+        yield
+    finally:
+        _as_flags = before
+
+
+def option(keyword: str, value: object = None, *, flag: str | None = None) -> str:
+    """An option as the caller spells it, for a message. Give `flag` where that is not the keyword with hyphens.
+
+    >>> option("text_field"), option("errors", "skip"), option("force", True)
+    ('text_field=', 'errors="skip"', 'force=True')
+    >>> with spelling_options(as_flags=True):
+    ...     option("text_field"), option("errors", "skip"), option("force", True)
+    ('--text-field', '--errors skip', '--force')
+    """
+    if _as_flags:
+        flag = flag or "--" + keyword.replace("_", "-")
+        return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+    if value is None:
+        return f"{keyword}="
+    return f'{keyword}="{value}"' if isinstance(value, str) else f"{keyword}={value}"
+
+
+def option_name(keyword: str) -> str:
+    """Like `option`, as the subject of a sentence: `--val-ratio` or `val_ratio`."""
+    return option(keyword).removesuffix("=")
+
+
+def require_choice(keyword: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
-        raise UsageError(f"{option} must be one of {', '.join(map(str, choices))}, not {value!r}")
+        raise UsageError(f"{option_name(keyword)} must be one of {', '.join(map(str, choices))}, not {value!r}")
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -1,6 +1,8 @@
 """Writing results: refuse early, replace only our own files, never leave half of one."""
 
 import contextlib
+import errno
+import fcntl
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -22,6 +24,25 @@ def check_writable(paths: Iterable[Path], *, force: bool) -> None:
             raise OutputError(f"cannot write {path}: {parent} is not a folder")
         if not os.access(parent, os.W_OK):
             raise OutputError(f"cannot write {path}: no permission to write in {parent}")
+
+
+@contextlib.contextmanager
+def locked(lock: Path, target: Path) -> Iterator[None]:
+    """Keep other writers of `target` out, in this process too. The file `lock` exists for as long as that lasts."""
+    while True:
+        with open(lock, "ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:
+                if error.errno in (errno.EACCES, errno.EAGAIN):  # the others come from file systems with no locks
+                    raise OutputError(f"another run of pairsmith is writing to {target}") from None
+            if not lock.exists() or not os.path.samestat(os.fstat(file.fileno()), lock.stat()):
+                continue  # its last holder removed the file just after it was opened here
+            try:
+                yield
+            finally:
+                lock.unlink(missing_ok=True)
+            return
 
 
 @contextlib.contextmanager

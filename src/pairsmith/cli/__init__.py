@@ -17,7 +17,7 @@ import pairsmith
 from pairsmith.cli import commands
 from pairsmith.cli.parameters import as_command
 from pairsmith.cli.terminal import say
-from pairsmith.errors import PairsmithError, PairsmithWarning, UsageError, describe_os_error
+from pairsmith.errors import PairsmithError, PairsmithWarning, UsageError, describe_os_error, spelling_options
 
 
 class _Commands(click.Group):
@@ -45,7 +45,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit status."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), spelling_options(as_flags=True):
         warnings.simplefilter("always", PairsmithWarning)
         warnings.showwarning = _show_warning
         try:

@@ -3,13 +3,10 @@
 import os
 import re
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pairsmith.cli.parameters import Argument, Option
-from pairsmith.errors import PairsmithError, UsageError
-
-if TYPE_CHECKING:
-    from pairsmith.tokenizer import Tokenizer
+from pairsmith.errors import PairsmithError
 
 Options = dict[str, Any]
 
@@ -22,25 +19,6 @@ Threads = Annotated[int | None, Option(metavar="N", help="Default: every core.")
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def _separator(text: str) -> str:
-    return re.sub(r"\\([nrt\\])", lambda match: {"n": "\n", "r": "\r", "t": "\t"}.get(match[1], "\\"), text)
-
-
-def reading_options(
-    separator: Annotated[
-        str | None,
-        Option(metavar="TEXT", convert=_separator, help=r"Between documents in text files; \n is a line end."),
-    ] = None,
-    lines: Annotated[bool, Option("--lines", help="Each line of a text file is a document.")] = False,
-    text_field: Annotated[str, Option(metavar="NAME", help="The field or column that holds the text.")] = "text",
-    input_format: Annotated[
-        str | None, Option(metavar="FORMAT", help="text, jsonl, json or parquet. Default: by name, then by content.")
-    ] = None,
-    encoding: Annotated[str, Option(metavar="NAME", help="Of text and JSONL files.")] = "utf-8",
-    errors: Annotated[str, Option(metavar="HOW", help="For invalid text: strict, replace or skip.")] = "strict",
-) -> None: ...
-
-
 def encoding_options(
     special: Annotated[
         str | None,
@@ -50,30 +28,6 @@ def encoding_options(
     ] = None,
     unknown: Annotated[str, Option(metavar="HOW", help="A character with no token: error or drop.")] = "error",
 ) -> None: ...
-
-
-def loading_options(
-    preset: Annotated[str | None, Option(metavar="NAME", help="The pattern of a tiktoken rank file, by name.")] = None,
-    pattern: Annotated[str | None, Option(metavar="REGEX", help="The pattern of a tiktoken rank file.")] = None,
-    special_id: Annotated[
-        list[str] | None, Option(metavar="TEXT=ID", help="A special token of a tiktoken rank file. Repeat for more.")
-    ] = None,
-) -> None: ...
-
-
-def load_arguments(loading: Options) -> Options:
-    """`loading_options` as the keyword arguments of `pairsmith.load`."""
-    entries = [entry.rpartition("=") for entry in loading.get("special_id", ())]
-    if not all(text and id_.isdecimal() for text, _, id_ in entries):
-        raise UsageError("--special-id takes TEXT=ID, as in '<|endoftext|>=100257'")
-    special = {text: int(id_) for text, _, id_ in entries}
-    return {"preset": loading.get("preset"), "pattern": loading.get("pattern"), "special_tokens": special}
-
-
-def load(source: str, loading: Options) -> "Tokenizer":
-    from pairsmith import tokenizer
-
-    return tokenizer.load(source, **load_arguments(loading))
 
 
 def text_or_input(text: str | None) -> str:

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING, Annotated
 
-from pairsmith.cli import options
+from pairsmith.cli.loading import load_arguments, loading_options
 from pairsmith.cli.options import Force, Json, Options, TokenizerPath
 from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import console, inert, print_json
@@ -22,7 +22,7 @@ def command(
         bool, Option("--declared-ids", help="Give added tokens the ids that the file declares.")
     ] = False,
     json: Json = False,
-    loading: Annotated[Options, options.loading_options],
+    loading: Annotated[Options, loading_options],
     force: Force = False,
 ) -> None:
     """Find what loses text or gives wrong ids, and repair it.
@@ -34,7 +34,7 @@ def command(
     if fix and output is None:
         raise UsageError("--fix needs -o DIR, the folder for the repaired copy")
     repairing: Options = {"fix": fix, "output": output, "names": _names(name or []), "declared_ids": declared_ids}
-    report = check(tokenizer, force=force, **repairing | options.load_arguments(loading))
+    report = check(tokenizer, force=force, **repairing | load_arguments(loading))
     if json:
         print_json(report.to_dict(), indent=2)
     else:

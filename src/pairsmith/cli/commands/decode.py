@@ -3,6 +3,7 @@ import sys
 from typing import Annotated
 
 from pairsmith.cli import options
+from pairsmith.cli.loading import load, loading_options
 from pairsmith.cli.options import Options, TokenizerPath
 from pairsmith.cli.parameters import Argument, Option
 from pairsmith.cli.terminal import inert
@@ -16,10 +17,10 @@ def command(
     ] = None,
     *,
     skip_special: Annotated[bool, Option("--skip-special", help="Leave special tokens out.")] = False,
-    loading: Annotated[Options, options.loading_options],
+    loading: Annotated[Options, loading_options],
 ) -> None:
     """Print the text of some ids, and a line end."""
-    tok = options.load(tokenizer, loading)
+    tok = load(tokenizer, loading)
     listed = options.text_or_input(" ".join(ids) if ids else None).strip().removeprefix("[").removesuffix("]")
     words = listed.replace(",", " ").split()
     try:

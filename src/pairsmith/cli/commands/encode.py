@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from pairsmith.cli import options
+from pairsmith.cli.loading import load, loading_options
 from pairsmith.cli.options import Options, Text, TokenizerPath
 from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import print_json
@@ -30,7 +31,7 @@ def command(
     dropout: Annotated[float | None, Option(metavar="P", help="Skip each merge with this probability.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Makes dropout repeatable.")] = None,
     encoding: Annotated[Options, options.encoding_options],
-    loading: Annotated[Options, options.loading_options],
+    loading: Annotated[Options, loading_options],
     model_inputs: Annotated[
         bool, Option("--model-inputs", help="Print tokens, masks and offsets too. The options below need this.")
     ] = False,
@@ -39,7 +40,7 @@ def command(
     """Print a text's ids as a JSON list."""
     if inputs and not model_inputs:
         raise UsageError(f"--{next(iter(inputs)).replace('_', '-')} needs --model-inputs")
-    tok = options.load(tokenizer, loading)
+    tok = load(tokenizer, loading)
     common = {"template": template, "dropout": dropout, "seed": seed, **encoding}
     if model_inputs:
         inputs |= {name: _choice(inputs[name]) for name in ("truncation", "padding") if name in inputs}

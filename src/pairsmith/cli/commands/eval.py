@@ -1,9 +1,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from pairsmith.cli import options
+from pairsmith.cli.loading import load, loading_options
 from pairsmith.cli.options import Force, Json, Options, Threads
 from pairsmith.cli.parameters import Argument, Option
+from pairsmith.cli.reading import reading_options
 from pairsmith.cli.terminal import print_json, progress_bar, say
 from pairsmith.errors import UsageError
 from pairsmith.output import check_writable, staged
@@ -40,8 +41,8 @@ def command(
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page that needs no other file.")] = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write a line for each tokenizer and language.")] = None,
     force: Force = False,
-    reading: Annotated[Options, options.reading_options],
-    loading: Annotated[Options, options.loading_options],
+    reading: Annotated[Options, reading_options],
+    loading: Annotated[Options, loading_options],
 ) -> None:
     """Measure tokenizers language by language, and say which to ship."""
     from pairsmith.evaluation.api import evaluate
@@ -89,4 +90,4 @@ def _load_bare(sources: list[str], loading: Options) -> dict[str, "Tokenizer"]:
     from pairsmith.spec.loading import locate
 
     bare = [source for source in sources if locate(source).suffix != ".json"]
-    return {source: options.load(source, loading) for source in bare or sources}
+    return {source: load(source, loading) for source in bare or sources}

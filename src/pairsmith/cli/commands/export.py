@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from pairsmith.cli import options
+from pairsmith.cli.loading import load, loading_options
 from pairsmith.cli.options import Force, Options, TokenizerPath
 from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import say
@@ -13,12 +13,12 @@ def command(
     output: Annotated[str, Option("-o", "--output", metavar="PATH", help="The file to write; for gpt2, the folder.")],
     verify: Annotated[bool, Option("--verify", help="Compare ids in the real runtime, if it is installed.")] = False,
     inexact: Annotated[bool, Option("--inexact", help="Write it even if some texts will get other ids.")] = False,
-    loading: Annotated[Options, options.loading_options],
+    loading: Annotated[Options, loading_options],
     force: Force = False,
 ) -> None:
     """Write a tokenizer for another runtime, if that gives the same ids."""
     from pairsmith.exports.api import export
 
-    done = export(options.load(tokenizer, loading), to, output, verify=verify, inexact=inexact, force=force)
+    done = export(load(tokenizer, loading), to, output, verify=verify, inexact=inexact, force=force)
     verified = f"; {done.runtime} gave the same {done.verified_ids:,} ids" if done.verified_ids else ""
     say(f"Wrote {', '.join(map(str, done.files))}{verified}")

@@ -1,9 +1,11 @@
 from typing import Annotated
 
-from pairsmith.cli import learning, options
+from pairsmith.cli import learning
 from pairsmith.cli.learning import MaxTokenLength, MinFrequency, NoReport, Suite, WholeCharacters
+from pairsmith.cli.loading import load, loading_options
 from pairsmith.cli.options import Force, Options, OutputFolder, Paths, TokenizerPath
 from pairsmith.cli.parameters import Option
+from pairsmith.cli.reading import reading_options
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import progress_bar
 
@@ -26,8 +28,8 @@ def command(
     ] = False,
     merging: Annotated[Options, merging_options],
     sampling: Annotated[Options, learning.sampling_options],
-    reading: Annotated[Options, options.reading_options],
-    loading: Annotated[Options, options.loading_options],
+    reading: Annotated[Options, reading_options],
+    loading: Annotated[Options, loading_options],
     resources: Annotated[Options, resource_options],
     suite: Suite = None,
     no_report: NoReport = False,
@@ -36,7 +38,7 @@ def command(
     """Add tokens to a tokenizer by continuing BPE on new text. Every old id stays."""
     from pairsmith.adaptation.api import extend
 
-    old = options.load(tokenizer, loading)
+    old = load(tokenizer, loading)
     given: Options = merging | sampling | reading | resources
     given |= {"suite": suite, "report": not no_report, "force": force}
     with progress_bar() as progress:

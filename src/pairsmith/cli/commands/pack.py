@@ -1,8 +1,10 @@
 from typing import Annotated
 
 from pairsmith.cli import options
+from pairsmith.cli.loading import load, loading_options
 from pairsmith.cli.options import Force, Json, Options, OutputFolder, Paths, TokenizerPath
 from pairsmith.cli.parameters import Option
+from pairsmith.cli.reading import reading_options
 from pairsmith.cli.resources import cluster_options
 from pairsmith.cli.terminal import print_json, progress_bar, say
 
@@ -30,9 +32,9 @@ def command(
     *,
     format_: Annotated[str, Option("--format", metavar="NAME", help="megatron, nanogpt, modded-nanogpt or npy.")],
     packing: Annotated[Options, packing_options],
-    reading: Annotated[Options, options.reading_options],
+    reading: Annotated[Options, reading_options],
     encoding: Annotated[Options, options.encoding_options],
-    loading: Annotated[Options, options.loading_options],
+    loading: Annotated[Options, loading_options],
     resources: Annotated[Options, cluster_options],
     as_json: Json = False,
     force: Force = False,
@@ -40,7 +42,7 @@ def command(
     """Encode a corpus into token shards, with a manifest. After a crash, the same command goes on."""
     from pairsmith.shards.api import pack
 
-    tok = options.load(tokenizer, loading)
+    tok = load(tokenizer, loading)
     with progress_bar() as progress:
         given = packing | reading | encoding | resources
         manifest = pack(tok, paths, output, format=format_, force=force, progress=progress, **given)

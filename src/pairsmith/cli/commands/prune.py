@@ -1,9 +1,11 @@
 from typing import Annotated
 
-from pairsmith.cli import learning, options
+from pairsmith.cli import learning
 from pairsmith.cli.learning import NoReport, Suite
+from pairsmith.cli.loading import load, loading_options
 from pairsmith.cli.options import Force, Options, OutputFolder, TokenizerPath
 from pairsmith.cli.parameters import Argument, Option
+from pairsmith.cli.reading import reading_options
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import progress_bar
 
@@ -17,8 +19,8 @@ def command(
     output: OutputFolder,
     vocab_size: Annotated[int, Option(metavar="N", help="The size to prune to, special tokens included.")],
     sampling: Annotated[Options, learning.sampling_options],
-    reading: Annotated[Options, options.reading_options],
-    loading: Annotated[Options, options.loading_options],
+    reading: Annotated[Options, reading_options],
+    loading: Annotated[Options, loading_options],
     resources: Annotated[Options, resource_options],
     suite: Suite = None,
     no_report: NoReport = False,
@@ -27,7 +29,7 @@ def command(
     """Remove the tokens that a corpus needs least, and write the map from old ids to new."""
     from pairsmith.adaptation.api import prune
 
-    old = options.load(tokenizer, loading)
+    old = load(tokenizer, loading)
     given: Options = sampling | reading | resources
     given |= {"suite": suite, "report": not no_report, "force": force}
     with progress_bar() as progress:

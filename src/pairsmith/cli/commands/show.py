@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pairsmith.cli import options
+from pairsmith.cli.loading import load, loading_options
 from pairsmith.cli.options import Options, Text, TokenizerPath
 from pairsmith.cli.parameters import Option
 from pairsmith.cli.terminal import console
@@ -34,10 +35,10 @@ def command(
     *,
     template: Annotated[bool, Option(help="Add the tokens that the file puts around a text.")] = True,
     encoding: Annotated[Options, options.encoding_options],
-    loading: Annotated[Options, options.loading_options],
+    loading: Annotated[Options, loading_options],
 ) -> None:
     """Show a text's tokens in colour, each above its id."""
-    tok, text = options.load(tokenizer, loading), options.text_or_input(text)
+    tok, text = load(tokenizer, loading), options.text_or_input(text)
     ids = tok.encode(text, template, **encoding)
     cells = list(_cells(tok, ids))
     _print(cells)

@@ -1,10 +1,10 @@
 import inspect
 from typing import Annotated
 
-from pairsmith.cli import options
 from pairsmith.cli.commands.train import training_options
 from pairsmith.cli.options import Force, Json, Options, Paths
 from pairsmith.cli.parameters import Option
+from pairsmith.cli.reading import reading_options
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import print_json, progress_bar, say
 
@@ -38,7 +38,7 @@ def command(
     *,
     splitting: Annotated[Options, splitting_options],
     own: Annotated[Options, tally_options],
-    reading: Annotated[Options, options.reading_options],
+    reading: Annotated[Options, reading_options],
     resources: Annotated[Options, resource_options],
     as_json: Json = False,
     force: Force = False,

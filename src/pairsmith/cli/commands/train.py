@@ -1,9 +1,9 @@
 from typing import Annotated
 
-from pairsmith.cli import options
 from pairsmith.cli.learning import MaxTokenLength, MinFrequency, SampleRatio, Seed, Suite, WholeCharacters
 from pairsmith.cli.options import Force, Options, OutputFolder, Paths
 from pairsmith.cli.parameters import Option
+from pairsmith.cli.reading import reading_options
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import progress_bar, say
 from pairsmith.errors import UsageError
@@ -96,7 +96,7 @@ def command(
     training: Annotated[Options, training_options],
     vocabulary: Annotated[Options, vocabulary_options],
     config: Annotated[str | None, Option(metavar="FILE", help="Options as JSON, or a report.json. Flags win.")] = None,
-    reading: Annotated[Options, options.reading_options],
+    reading: Annotated[Options, reading_options],
     resources: Annotated[Options, resource_options],
     no_report: Annotated[bool, Option("--no-report", help="Write the tokenizer only.")] = False,
     force: Force = False,
