@@ -16,10 +16,10 @@ ROOMS = [
     ["checks"],
     ["tokenizer"],
     ["encoding", "training"],
-    ["splitting"],
+    ["splitting", "tokenizer_folder"],
     ["spec", "corpus"],
     ["native", "output"],
-    ["errors"],
+    ["errors", "own_files"],
 ]
 LEVEL = {room: level for level, row in enumerate(ROOMS) for room in row}
 MODULES = sorted(set(SOURCE.rglob("*.py")) - {SOURCE / "__init__.py"})

@@ -66,7 +66,7 @@ def test_force_leaves_no_report_of_the_tokenizer_that_it_replaced(corpus, tmp_pa
     out = tmp_path / "out"
     pairsmith.train(corpus, sweep=[300], output=out)
     pairsmith.train(corpus, vocab_size=400, output=out, force=True, report=False)
-    assert names(out) == ["300", "tokenizer.json", "tokenizer_config.json"]
+    assert names(out) == ["tokenizer.json", "tokenizer_config.json"]
     (out / "report.json").write_text('{"mine": 1}')
     pairsmith.train(corpus, vocab_size=400, output=out, force=True, report=False)
     assert "report.json" in names(out)

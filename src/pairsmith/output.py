@@ -1,15 +1,95 @@
-"""Writing results: refuse early, replace only our own files, never leave half of one."""
+"""Writing results: refuse early, replace only our own files, never leave half of one.
+
+A job claims its files before it starts, and writes them when it ends:
+
+    with claimed({path: Kind.TABLE}, force=force, inputs=sources) as claim:
+        table = work()
+        claim.write({path: table})
+"""
 
 import contextlib
 import errno
 import fcntl
+import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from pairsmith.errors import OutputError, describe_os_error
+from pairsmith.errors import OutputError, UsageError, describe_os_error, option
+from pairsmith.own_files import HEAD_BYTES, Kind, kind_of, kind_of_file
 
 StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Files that no other run writes for now, and what each is to be."""
+
+    kinds: Mapping[Path, Kind | None]
+    force: bool
+
+    def check(self) -> None:
+        """Raise unless each file is new, or is to be replaced and is ours. An empty file has nothing to lose."""
+        for path, kind in self.kinds.items():
+            if not os.path.lexists(path) or path.is_dir():
+                continue
+            is_empty = path.is_file() and not path.stat().st_size
+            if not is_empty and (kind is None or kind_of_file(path) is not kind):
+                what = kind.value if kind else "a file"
+                raise OutputError(
+                    f"{path} exists and is not {what} that pairsmith wrote, so not even {option('force', True)} "
+                    "replaces it. Choose another place, or move that file"
+                )
+        check_writable(self.kinds, force=self.force)
+
+    def refuse_inputs(self, inputs: Iterable[StrPath]) -> None:
+        """For inputs that are known only once the work has begun."""
+        require_apart(self.kinds, inputs)
+
+    @contextlib.contextmanager
+    def staging(self, files: Mapping[Path, bytes]) -> Iterator[None]:
+        """The files are on disk when the block starts, and take their names if it ends well."""
+        with contextlib.ExitStack() as stack:
+            for path, content in files.items():
+                stack.enter_context(staged(path)).write_bytes(content)
+            self.check()  # a file may have appeared during the work
+            yield
+
+    def write(self, files: Mapping[Path, bytes]) -> None:
+        """None takes its name until all are written."""
+        with self.staging(files):
+            pass
+
+
+@contextlib.contextmanager
+def claimed(kinds: Mapping[Path, Kind | None], *, force: bool, inputs: Iterable[StrPath] = ()) -> Iterator[Claim]:
+    """Refuse now whatever would keep these files from being written, and keep other writers out until the end.
+
+    If nothing gets written, nothing is left behind, not even a folder.
+    """
+    claim = Claim(kinds, force)
+    with contextlib.ExitStack() as stack:
+        for path in kinds:
+            with writing(path):
+                check_writable([path], force=True)
+                stack.enter_context(_folder_for_now(path.parent))
+                stack.enter_context(locked(path.with_name(f".{path.name}.lock"), path))
+                for abandoned in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.partial"):
+                    if abandoned.name.removeprefix(f".{path.name}.").removesuffix(".partial").isdecimal():
+                        abandoned.unlink()
+        with writing(next(iter(kinds), "")):
+            claim.refuse_inputs(inputs)
+            claim.check()
+        yield claim
+
+
+def write_files(folder: StrPath, files: Mapping[str, bytes], *, force: bool) -> None:
+    """Claim files in a folder and write them at once."""
+    paths = {Path(folder, name): content for name, content in files.items()}
+    kinds = {path: kind_of(path.name, content[:HEAD_BYTES]) for path, content in paths.items()}
+    with claimed(kinds, force=force) as claim:
+        claim.write(paths)
 
 
 def check_writable(paths: Iterable[Path], *, force: bool) -> None:
@@ -18,12 +98,42 @@ def check_writable(paths: Iterable[Path], *, force: bool) -> None:
         if path.is_dir():
             raise OutputError(f"{path} is a folder; a file has to be written there")
         if path.exists() and not force:
-            raise OutputError(f"{path} exists. Choose another place, or replace it with --force (force=True)")
+            raise OutputError(f"{path} exists. Choose another place, or replace it with {option('force', True)}")
         parent = next(folder for folder in path.absolute().parents if folder.exists())
         if not parent.is_dir():
             raise OutputError(f"cannot write {path}: {parent} is not a folder")
         if not os.access(parent, os.W_OK):
             raise OutputError(f"cannot write {path}: no permission to write in {parent}")
+
+
+def require_apart(outputs: Iterable[Path], inputs: Iterable[StrPath]) -> None:
+    """No output may be an input, under whatever name."""
+    existing = {os.path.realpath(path): path for path in outputs if path.exists()}
+    for source in inputs if existing else ():
+        if path := existing.get(os.path.realpath(source)):
+            raise UsageError(f"{path} is an input too, and would be replaced. Choose another place for the output")
+
+
+@contextlib.contextmanager
+def writing(path: StrPath) -> Iterator[None]:
+    """Turns a failure of the file system into an error that names the output."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {describe_os_error(error)}") from error
+
+
+@contextlib.contextmanager
+def _folder_for_now(folder: Path) -> Iterator[None]:
+    """Make a folder. Those that this made go again if they stay empty."""
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    finally:
+        for path in missing:
+            with contextlib.suppress(OSError):
+                path.rmdir()
 
 
 @contextlib.contextmanager
@@ -50,19 +160,10 @@ def staged(path: Path) -> Iterator[Path]:
     """Give a temporary path to write to. It becomes `path` if the block ends well, and is removed if not."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        temporary.replace(path)
-    except OSError as error:
-        raise OutputError(f"cannot write {path}: {describe_os_error(error)}") from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            temporary.replace(path)
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
-
-
-def write_files(folder: StrPath, files: Mapping[str, bytes], *, force: bool) -> None:
-    """Write files into a folder. None takes its name until all are written."""
-    check_writable((Path(folder, name) for name in files), force=force)
-    with contextlib.ExitStack() as stack:
-        for name, content in files.items():
-            stack.enter_context(staged(Path(folder, name))).write_bytes(content)

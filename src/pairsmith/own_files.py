@@ -1,0 +1,111 @@
+"""The files that pairsmith writes, and how to tell them from anyone else's.
+
+Writing asks so that it replaces only its own files, and reading a corpus so that it takes none for a document.
+"""
+
+import enum
+import re
+from itertools import pairwise
+from pathlib import Path
+
+HEAD_BYTES = 2**16
+"""So much of a file's start tells what it is."""
+TALLY_MAGIC = b"pairsmith tally\0"
+
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+SIDE_FILES = (
+    *("special_tokens_map.json", "added_tokens.json"),
+    *("chat_template.jinja", "chat_template.json", "additional_chat_templates"),
+    *("vocab.json", "merges.txt", "encoder.json", "vocab.bpe"),
+    *("tokenizer.model", "tiktoken.model", "spiece.model", "sentencepiece.bpe.model", "tekken.json"),
+)
+"""Whoever loads a folder takes these for parts of its tokenizer."""
+
+
+class Kind(enum.Enum):
+    """The value names the kind in a message."""
+
+    TOKENIZER = "a tokenizer's file"
+    """Others write these just as pairsmith does, so this kind says nothing of who wrote it."""
+    RANKS = "a tiktoken rank file"
+    """Likewise. One of ours has its settings beside it."""
+    RANK_SETTINGS = "the settings of a tiktoken export"
+    GGUF = "a GGUF export"
+    REPORT = "a report"
+    PAGE = "a report's page"
+    TABLE = "a report's table"
+    ID_MAP = "a map of ids"
+    TALLY = "a tally"
+    MANIFEST = "a manifest of shards"
+    SCRATCH = "a lock or an unfinished file"
+
+
+def _object(*members: bytes) -> bytes:
+    """A pattern for a JSON object that starts with these members, however it is indented."""
+    return rb"\s*\{\s*" + rb"\s*,\s*".join(members).replace(b": ", rb"\s*:\s*")
+
+
+_VERSION = rb'"version": \d+'
+_SCHEMA = rb'"schema_version": \d+'
+_DOCTYPE = rb'<!doctype html>\s*<html lang="en">'
+# What each kind starts with. Each new version of a file must still match, or get a line of its own.
+_STARTS = (
+    (Kind.TALLY, TALLY_MAGIC),
+    (Kind.REPORT, _object(_SCHEMA) + rb'.*?"(?:avg_token_length_chars|per_language_evaluation)"\s*:'),
+    (Kind.REPORT, _object(_SCHEMA, rb'"version": "[^"]*"', rb'"verdict": \{\s*"headline"')),
+    (Kind.ID_MAP, _object(_VERSION, rb'"old_vocab_size": \d+', rb'"vocab_size"')),
+    (Kind.RANK_SETTINGS, _object(_VERSION, rb'"pat_str"')),
+    (Kind.MANIFEST, _object(rb'"kind": "pairsmith-shards"')),
+    (Kind.TABLE, rb"tokenizer,language,chars,bytes,tokens,words,"),
+    (Kind.PAGE, _DOCTYPE + rb'.{0,1000}?<meta name="generator" content="pairsmith'),
+    (Kind.PAGE, _DOCTYPE + rb".{0,400}?script-src 'sha256-.{0,200}?<title>Tokenizer report: "),
+    (Kind.PAGE, _DOCTYPE + rb".{0,200}?<title>Tokens against vocabulary size</title>\s*<style>\s*:root"),
+    # No tensors, and no key but a name between the architecture and the tokenizer.
+    (Kind.GGUF, rb"GGUF.{4}\x00{8}.{16}general\.architecture.{12}llama.{8}general\.name.{20,280}?tokenizer\.ggml\."),
+)
+_TOKENIZER_STARTS = {
+    "tokenizer.json": rb'\s*\{\s*"(?:version|truncation|padding|added_tokens|normalizer|pre_tokenizer|model)"',
+    "tokenizer_config.json": rb"\s*\{",
+    "special_tokens_map.json": rb"\s*\{",
+    "added_tokens.json": rb"\s*\{",
+    "vocab.json": _object(rb'"(?:[^"\\]|\\.)*": \d+'),
+    "merges.txt": rb"#version: 0\.2",
+}
+_SCRATCH_NAME = r"\..+\.(?:lock|partial)"
+_RANK_LINE = rb"(?:(?:[A-Za-z0-9+/]{4})*[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]{2}|=) (\d{1,10})"
+
+
+def kind_of(name: str, head: bytes) -> Kind | None:
+    """What a file of ours is, by its name (without folders) and its first HEAD_BYTES. None for any other file."""
+    if re.fullmatch(_SCRATCH_NAME, name):
+        return Kind.SCRATCH
+    for kind, start in _STARTS:
+        if re.match(start, head, re.DOTALL):
+            return kind
+    if name == "chat_template.jinja":
+        return Kind.TOKENIZER
+    if name in _TOKENIZER_STARTS and re.match(_TOKENIZER_STARTS[name], head):
+        return Kind.TOKENIZER
+    return Kind.RANKS if _has_ranks(head) else None
+
+
+def kind_of_file(path: Path) -> Kind | None:
+    return kind_of(path.name, head_of(path)) if path.is_file() else None
+
+
+def head_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(HEAD_BYTES)
+
+
+def _has_ranks(head: bytes) -> bool:
+    """Lines of base64 with rising numbers. Single bytes end in ==, which tells them from a list of words."""
+    if not re.match(_RANK_LINE, head) or b"== " not in head:
+        return False
+    ranks = []
+    for line in head.split(b"\n")[:-1]:
+        entry = re.fullmatch(_RANK_LINE, line)
+        if not entry:
+            return False
+        ranks.append(int(entry[1]))
+    return bool(ranks) and all(first < second for first, second in pairwise(ranks))
