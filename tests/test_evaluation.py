@@ -65,6 +65,8 @@ def test_a_row_worked_out_by_hand():
         "changed_texts": 0,
         "ceiling_chars_per_token": 2.571,  # cat| cats|,| é and cat| 中| a: 18 / 7
         "multilingual_ceiling_chars_per_token": None,
+        "removed_chars": 0,
+        "altered_chars": 0,
         "intervals": {},
     }
 
@@ -197,6 +199,37 @@ def test_a_normalizer_breaks_the_round_trip():
     result = measured(tok, {"en": ["Cat", "cat"], "de": ["cat", "cat"]})
     assert [(row.round_trips, row.changed_texts) for row in result.rows.values()] == [(True, 0), (False, 1)]
     assert (result.findings[0].kind, result.findings[0].languages) == ("round_trip", ["en"])
+
+
+@pytest.mark.parametrize(
+    ("normalizer", "text", "removed", "altered"),
+    [
+        (parts.Lowercase(), "Cat İs", 0, 2),
+        (parts.NFC(), "e\u0301 \u0958", 0, 0),
+        (parts.NFD(), "é 한", 0, 0),
+        (parts.NFKC(), "ﬁ，a", 0, 2),
+        (parts.NormalizerSequence((parts.NFD(), parts.StripAccents())), "café कि", 2, 0),
+        (parts.Replace(parts.Pattern(regex=r"\d"), ""), "a 123", 3, 0),
+        (parts.Replace(parts.Pattern(regex=r"\d"), "0"), "a 103", 0, 2),
+        (parts.Replace(parts.Pattern(regex=r" +"), " "), "a   b", 0, 2),
+        (parts.Prepend(" "), "cat", 0, 0),
+    ],
+)
+def test_what_a_normalizer_takes_away_is_counted(normalizer, text, removed, altered):
+    result = measured(pairsmith.Tokenizer(replace(CAT.spec, normalizer=normalizer)), {"en": [text]})
+    row = result.rows["en"]
+    assert (row.round_trips, row.removed_chars, row.altered_chars) == (False, removed, altered)
+    assert (row.lossy, row.altered, result.findings[0].kind == "removed") == (removed > 0, altered > 0, removed > 0)
+
+
+def test_what_a_pre_tokenizer_drops_is_counted_and_space_marks_are_spaces(loaded):
+    model = Model(vocab={"a": 0}, merges=[])
+    dropping = parts.PreTokenizerSequence((parts.WhitespaceSplit(), parts.Punctuation("Removed")))
+    row = measured(pairsmith.Tokenizer(Spec(model=model, pre_tokenizer=dropping)), {"en": ["a, a a!"]}).rows["en"]
+    assert (row.removed_chars, row.altered_chars) == (2, 2)
+    undecodable = pairsmith.Tokenizer(replace(loaded("mistral").spec, decoder=None))
+    row = measured(undecodable, {"en": ["a cat sat"]}).rows["en"]
+    assert (row.round_trips, row.removed_chars, row.altered_chars) == (False, 0, 0)
 
 
 def test_the_ceiling_is_what_an_endless_vocabulary_reaches():

@@ -1,17 +1,19 @@
 """What `extend` and `prune` return: a tokenizer that knows how it relates to the one that it was made from."""
 
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pairsmith.adaptation.extending import old_parts
 from pairsmith.evaluation.api import evaluate
+from pairsmith.evaluation.changes import amount_of, as_change
 from pairsmith.evaluation.report import Report
+from pairsmith.evaluation.schema import Amount
 from pairsmith.evaluation.suites import SuiteSource
 from pairsmith.output import StrPath
-from pairsmith.runs.outputs import write_folder
 from pairsmith.spec import json_file, tokenizer_json
 from pairsmith.spec.model import Spec
 from pairsmith.tokenizer import Tokenizer
+from pairsmith.tokenizer_folder import claimed_folder
 
 EVALUATION_FILES = ("evaluation.json", "evaluation.html")
 MAP_VERSION = 1
@@ -19,29 +21,44 @@ MAP_VERSION = 1
 
 class Adapted(Tokenizer):
     MAP_FILE: ClassVar[str]
+    KIND: ClassVar[Literal["extend", "prune"]]
 
     def __init__(self, spec: Spec, original: Tokenizer, suite: SuiteSource, excerpts: list[bytes]) -> None:
         super().__init__(spec, type(self).__name__.lower())
         self.original = original
         self._suite, self._excerpts = suite, excerpts
 
-    @cached_property
-    def evaluation(self) -> Report:
-        """The original and this one side by side, as "before" and "after"."""
-        return evaluate({"before": self.original, "after": self}, self._suite)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.spec, self.original, self._suite, self._excerpts)
 
     @cached_property
+    def evaluation(self) -> Report:
+        """The original and this one, as "before" and "after". Its verdict says what changed most."""
+        report = evaluate({"before": self.original, "after": self}, self._suite)
+        return as_change(report, self.KIND, self._sample if self._excerpts else None)
+
+    @property
     def sample_tokens(self) -> tuple[int, int]:
         """Tokens before and after, on about 2 MB of the corpus itself. Zeros if there was no text."""
+        before, after = self._sample
+        return before.tokens, after.tokens
+
+    @cached_property
+    def _sample(self) -> tuple[Amount, Amount]:
         texts = [excerpt.decode(errors="ignore") for excerpt in self._excerpts]
-        before, after = (tok.encode_batch(texts, template=False, unknown="drop") for tok in (self.original, self))
-        return len(before.ids), len(after.ids)
+        return amount_of(self.original, texts), amount_of(self, texts)
 
     def write(self, folder: StrPath, *, report: bool = True, force: bool = False) -> None:
         """Like `save`, with the map of ids and the evaluation."""
+        files = self.files(report=report)
+        with claimed_folder(folder, files, force=force, is_run=True) as place:
+            place.write(files)
+
+    def files(self, *, report: bool = True) -> dict[str, bytes]:
+        """What `write` writes, by name."""
         content = {"version": MAP_VERSION, "old_vocab_size": self.original.vocab_size, "vocab_size": self.vocab_size}
         files = tokenizer_json.write(self.spec) | {self.MAP_FILE: json_file.dump(content | self._map())}
-        write_folder(folder, files | (self.evaluation.files("evaluation") if report else {}), force=force)
+        return files | (self.evaluation.files("evaluation") if report else {})
 
     def _map(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -49,6 +66,7 @@ class Adapted(Tokenizer):
 
 class Extended(Adapted):
     MAP_FILE = "new_tokens.json"
+    KIND = "extend"
 
     @cached_property
     def old_ids(self) -> dict[int, list[int]]:
@@ -62,6 +80,7 @@ class Extended(Adapted):
 
 class Pruned(Adapted):
     MAP_FILE = "id_map.json"
+    KIND = "prune"
 
     @cached_property
     def new_to_old(self) -> list[int]:

@@ -25,6 +25,8 @@ def print_adapted(tok: "Adapted", output: str, *, report: bool) -> None:
         from pairsmith.cli.report_display import print_report
 
         print_report(tok.evaluation)
+    summary = f"Wrote {tok.vocab_size:,} tokens, from {tok.original.vocab_size:,}, and {tok.MAP_FILE} to {output}"
     before, after = tok.sample_tokens
-    change = f"; a sample of the corpus goes from {before:,} tokens to {after:,}" if before else ""
-    say(f"Wrote {tok.vocab_size:,} tokens, from {tok.original.vocab_size:,}, and {tok.MAP_FILE} to {output}{change}")
+    if before and not report:
+        summary += f"; a sample of the corpus goes from {before:,} tokens to {after:,}"
+    say(summary)

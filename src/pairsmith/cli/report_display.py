@@ -6,11 +6,10 @@ from rich.table import Table
 from rich.text import Text
 
 from pairsmith.cli.terminal import console, inert
-from pairsmith.evaluation import figures
+from pairsmith.evaluation import changes, figures
 from pairsmith.evaluation.figures import ABSENT, Column
-from pairsmith.evaluation.languages import label
 from pairsmith.evaluation.report import Report
-from pairsmith.evaluation.schema import Gate, Result, Row
+from pairsmith.evaluation.schema import Change, Finding, Gate, Result, Row
 from pairsmith.evaluation.verdicts import same_texts
 
 _COLOURS = {"problem": "bold red", "warning": "yellow", "note": "cyan"}
@@ -18,7 +17,11 @@ _WIDE, _TEXT_WIDTH, _LABEL_WIDTH, _COLUMN_WIDTH = 100, 110, 22, 18
 
 
 def print_report(report: Report) -> None:
-    out, results = console(), report.results
+    out = console()
+    if report.change:
+        _print_change(out, report, report.change)
+        return
+    results = report.results
     fitting = max((out.width - _LABEL_WIDTH) // _COLUMN_WIDTH, 1)
     for start in range(0, len(results), fitting):
         shown = results[start : start + fitting]
@@ -27,14 +30,40 @@ def print_report(report: Report) -> None:
         out.print(_overall(shown))
         out.print()
     for result in results:
-        _print_findings(out, result, named=len(results) > 1)
-    for note in report.notes:
-        _paragraph(out, "note", note, _COLOURS["note"])
-    _paragraph(out, "Verdict", report.verdict.headline, "bold")
-    for detail in report.verdict.details:
-        _paragraph(out, "", detail, "")
+        _print_findings(out, f"Findings for {result.name}" if len(results) > 1 else "Findings", result.findings)
+    _print_notes(out, report)
+    _print_verdict(out, "Verdict", report)
     if report.gate:
         _print_gate(out, report.gate)
+
+
+def _print_change(out: Console, report: Report, change: Change) -> None:
+    """Only what the change moved. Its page and its JSON have everything."""
+    _print_verdict(out, "Result", report)
+    out.print()
+    before, after = report.results
+    if moved := changes.growths(before, after):
+        labels = figures.row_labels(report.results)
+        table = _table("Tokens", [inert(before.name), inert(after.name), "Change"])
+        for name in dict.fromkeys([*change.subjects, *moved]):
+            counts = (_cell(result.rows[name], figures.TOKENS, False, None) for result in report.results)
+            style = "bold" if name in change.subjects else ""
+            table.add_row(inert(labels[name]), *counts, changes.percent(moved.get(name, 1)), style=style)
+        out.print(table)
+        out.print()
+    _print_findings(out, "Findings on this change", change.findings)
+    _print_notes(out, report)
+
+
+def _print_verdict(out: Console, lead: str, report: Report) -> None:
+    _paragraph(out, lead, report.verdict.headline, "bold")
+    for detail in report.verdict.details:
+        _paragraph(out, "", detail, "")
+
+
+def _print_notes(out: Console, report: Report) -> None:
+    for note in report.notes:
+        _paragraph(out, "note", note, _COLOURS["note"])
 
 
 def _table(first: str, titles: list[str], caption: str | None = None) -> Table:
@@ -57,10 +86,10 @@ def _one_tokenizer(result: Result, width: int) -> Table:
     spread = width >= _WIDE and any(figures.RELATIVE.interval(row) for row in result.rows.values())
     titles = [column.title.replace(" ", "\n").replace("/", "/\n") for column in columns]
     table = _table("Language", [*titles[:2], *["95%\ninterval"] * spread, *titles[2:]])
-    for name in figures.row_order([result]):
+    for name, label in figures.row_labels([result]).items():
         row = result.rows[name]
         cells = [column.text(row) for column in columns]
-        table.add_row(inert(label(name)), *cells[:2], *[figures.RELATIVE.interval(row)] * spread, *cells[2:])
+        table.add_row(inert(label), *cells[:2], *[figures.RELATIVE.interval(row)] * spread, *cells[2:])
     return table
 
 
@@ -69,19 +98,31 @@ def _side_by_side(shown: list[Result], results: list[Result]) -> Table:
     column = figures.TOKENS if comparable else figures.RATE
     relative = comparable and bool(figures.filled([figures.RELATIVE], results))
     caption = "Tokens; × English." if relative else f"{column.help}."
-    caption += " * fewest" * comparable + ", ! loses text" * any(r.missing for x in results for r in x.rows.values())
+    every_row = [row for result in results for row in result.rows.values()]
+    marks = {
+        "* fewest": comparable,
+        "! loses text": any(row.missing for row in every_row),
+        "~ changes text": any(row.altered for row in every_row),
+    }
+    caption += " " + ", ".join(mark for mark, used in marks.items() if used)
     table = _table("Language", [inert(result.name) for result in shown], caption)
-    for name in figures.row_order(results):
-        rows = [result.rows.get(name) for result in results]
-        fewest = min((row.tokens for row in rows if row and not row.missing), default=None) if comparable else None
-        table.add_row(inert(label(name)), *(_cell(one.rows.get(name), column, relative, fewest) for one in shown))
+    for name, label in figures.row_labels(results).items():
+        rows = [result.rows[name] for result in results if comparable]
+        fewest = min((row.tokens for row in rows if not row.missing and not row.altered), default=None)
+        table.add_row(inert(label), *(_cell(one.rows.get(name), column, relative, fewest) for one in shown))
     return table
 
 
 def _cell(row: Row | None, column: Column, relative: bool, fewest: int | None) -> Text:
     if row is None:
         return Text(ABSENT)
-    mark, style = ("!", "red") if row.missing else ("*", "bold green") if row.tokens == fewest else ("", "")
+    mark, style = "", ""
+    if row.missing:
+        mark, style = "!", "red"
+    elif row.altered:
+        mark, style = "~", "yellow"
+    elif row.tokens == fewest:
+        mark, style = "*", "bold green"
     cost = f"{row.tokens_relative_to_english:.2f}×" if row.tokens_relative_to_english else ""
     return Text.assemble((mark + column.text(row), style), (f" {cost:\u00a0>6}" if relative else "", "dim"))
 
@@ -93,11 +134,11 @@ def _overall(results: list[Result]) -> Table:
     return table
 
 
-def _print_findings(out: Console, result: Result, *, named: bool) -> None:
-    if not result.findings:
+def _print_findings(out: Console, title: str, findings: list[Finding] | None) -> None:
+    if not findings:
         return
-    out.print(Text(f"Findings for {inert(result.name)}" if named else "Findings", "bold"))
-    for finding in result.findings:
+    out.print(Text(inert(title), "bold"))
+    for finding in findings:
         _paragraph(out, finding.level, finding.text, _COLOURS[finding.level])
     out.print()
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pairsmith.encoding.engine import LOCATED, Job
 from pairsmith.evaluation import characters
+from pairsmith.evaluation.alterations import alterations
 from pairsmith.evaluation.vocabulary import BLANK, PARTIAL, SHORT, UNKNOWN, Vocabulary
 from pairsmith.spec import patterns
 from pairsmith.spec.model import Model, Spec
@@ -79,9 +80,21 @@ def count_tokens(tok: Tokenizer, vocabulary: Vocabulary, chunk: Chunk) -> tuple[
         "lost": np.zeros(len(chunk.texts), np.int64),
     }
     counts["lost"][0] = lost  # only the sum is known
+    counts |= _count_alterations(tok.engine.pipeline, vocabulary, chunk.texts, counts["changed"])
     for name, flag in (("short", SHORT), ("partial", PARTIAL), ("unknown", UNKNOWN)):
         counts[name] = per_text(np.flatnonzero(flags & flag), bounds)
     return counts, ids
+
+
+def _count_alterations(pipeline: Pipeline, vocabulary: Vocabulary, texts: list[str], changed: Ints) -> Counts:
+    """Nothing was taken from a text that decodes back exactly."""
+    counts = np.zeros((len(texts), 2), np.int64)
+    if changed.any():
+        splitter = pipeline.splitter()
+        for index in np.flatnonzero(changed).tolist():
+            seen = b"".join(piece[0] for piece in splitter.split(texts[index].encode(), True)).decode(errors="ignore")
+            counts[index] = alterations(texts[index], seen.translate(vocabulary.space_marks))
+    return {"removed": counts[:, 0], "altered": counts[:, 1]}
 
 
 def count_pieces(pipeline: Pipeline, texts: list[str]) -> Ints:

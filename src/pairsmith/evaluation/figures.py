@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pairsmith.evaluation.languages import SAMPLES, label
+from pairsmith.evaluation.languages import SAMPLES, label, labels
 from pairsmith.evaluation.schema import Overall, Result, Row
 from pairsmith.evaluation.verdicts import loses_text, worst_language
 
@@ -49,7 +49,7 @@ FERTILITY = Column("tokens_per_word", "Tokens/word", "{:.2f}", "Not meaningful (
 WHOLE = Column("whole_word_ratio", "Whole words", "{:.0%}", "Words that lie within one token")
 PARTIAL = Column("partial_character_ratio", "Partial chars", "{:.1%}", "Tokens that are not whole UTF-8 characters")
 SHORT = Column("byte_fragmentation_ratio", "Short tokens", "{:.0%}", "Tokens of one or two bytes")
-MISSING = Column("missing", "Lost", "{:,}", "Symbols that are dropped, and unknown tokens")
+MISSING = Column("missing", "Lost", "{:,}", "Symbols that are dropped or removed, and unknown tokens")
 EXACT = Column("round_trips", "Round trip", "{}", "Whether every text decodes back exactly")
 BYTES = Column("bytes_per_token", "Bytes/token", "{:.2f}", "UTF-8 bytes per token")
 CHARS = Column("chars", "Chars", "{:,}", "Characters of text")
@@ -61,13 +61,13 @@ def filled(columns: list[Column], results: list[Result]) -> list[Column]:
     return [column for column in columns if any(column.value(row) is not None for row in rows)]
 
 
-def row_order(results: list[Result]) -> list[str]:
-    """English, the other languages by name, and then the samples."""
+def row_labels(results: list[Result]) -> dict[str, str]:
+    """Each row's label, in order: English, the other languages by name, and then the samples."""
     suites = [result.suite for result in results if result.suite]
     english = {suite.english for suite in suites} or {"en"}
     samples = {*SAMPLES, *(name for suite in suites for name in suite.samples)}
     names = {name for result in results for name in result.rows}
-    return sorted(names, key=lambda name: (name not in english, name in samples, label(name), name))
+    return labels(sorted(names, key=lambda name: (name not in english, name in samples, label(name), name)))
 
 
 def summary(results: list[Result]) -> dict[str, list[str]]:
@@ -93,6 +93,11 @@ def _missing(result: Result) -> str | None:
     return f"{missing:,}" if missing else None
 
 
+def _altered(result: Result) -> str | None:
+    altered = sum(row.altered_chars or 0 for row in result.rows.values())
+    return f"{altered:,}" if altered else None
+
+
 def _worst(result: Result) -> str | None:
     if worst := worst_language(result):
         return f"{label(worst[0])} {worst[1]:.2f}×"
@@ -112,6 +117,7 @@ def _on_corpus(result: Result, value: float | None) -> str | None:
 _FIGURES: dict[str, Callable[[Result], str | None]] = {
     "Vocabulary": lambda result: f"{result.vocab_size:,}",
     "Lost or unknown symbols": _missing,
+    "Changed characters": _altered,
     "Chars/token, training corpus": lambda result: _on_corpus(result, result.compression_ratio_chars_per_token),
     "Tokens/word, training corpus": lambda result: _on_corpus(result, result.fertility_tokens_per_word),
     "Chars/token, mean of languages": _unless_lossy(

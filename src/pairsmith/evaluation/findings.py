@@ -11,10 +11,10 @@ _MANY_PARTS = 0.1
 _LEVELS = ("problem", "warning", "note")
 
 
-def findings_of(result: Result) -> list[Finding]:
-    """The gravest first."""
-    rows = result.rows
-    found = [*_losses(rows), *_ceilings(rows), *_costs(result), *_partial_characters(result), *_length_limit(result)]
+def findings_of(result: Result, keep_marks: str = "--preset multilingual") -> list[Finding]:
+    """The gravest first. `keep_marks` is the option to advise for a pattern that cuts words at their marks."""
+    found = [*_losses(result.rows), *_ceilings(result.rows, keep_marks), *_costs(result)]
+    found += [*_partial_characters(result), *_length_limit(result)]
     found += [*_numbers_and_code(result.overall), *_room(result)] if result.overall else _earlier_report(result)
     return sorted(found, key=lambda finding: _LEVELS.index(finding.level))
 
@@ -35,6 +35,13 @@ def _losses(rows: dict[str, Row]) -> Iterator[Finding]:
             "`--alphabet full` has a token for everything."
         )
         yield Finding("unknown", "problem", text, names)
+    if names := [name for name in worst_first if rows[name].removed_chars]:
+        text = (
+            f"The normalizer or the pre-tokenizer removes {sum(row.removed_chars or 0 for row in rows.values()):,} "
+            f"characters of {listed(names)}, which makes the token counts look better than they are. Stripping "
+            "accents also strips the vowel signs of many scripts."
+        )
+        yield Finding("removed", "problem", text, names)
     if names := [name for name, row in rows.items() if row.round_trips is False and not row.missing]:
         text = (
             f"Decoding does not give back the exact text in {listed(names)}. A normalizer, a prefix space, dropped "
@@ -43,7 +50,7 @@ def _losses(rows: dict[str, Row]) -> Iterator[Finding]:
         yield Finding("round_trip", "warning", text, names)
 
 
-def _ceilings(rows: dict[str, Row]) -> Iterator[Finding]:
+def _ceilings(rows: dict[str, Row], keep_marks: str) -> Iterator[Finding]:
     reached, capped, full = [], [], []
     for name, row in rows.items():
         ceiling, better = row.ceiling_chars_per_token, row.multilingual_ceiling_chars_per_token or 0
@@ -57,12 +64,12 @@ def _ceilings(rows: dict[str, Row]) -> Iterator[Finding]:
         elif at_ceiling and name not in SAMPLES:
             full.append(name)
     for name in reached[:3]:
-        text = f"{label(name)} is at this pattern's ceiling; {_raises(rows[name])} characters a token."
+        text = f"{label(name)} is at this pattern's ceiling; {_raises(rows[name], keep_marks)}."
         yield Finding("ceiling", "warning", text, [name])
     if names := sorted(reached[3:] + capped, key=lambda name: rows[name].ceiling_chars_per_token or 0):
         text = (
             f"This pattern cuts the words of {listed(names)} at their vowel signs, which sets a ceiling that no "
-            f"vocabulary can pass. For {label(names[0])}, {_raises(rows[names[0]])} characters a token."
+            f"vocabulary can pass. For {label(names[0])}, {_raises(rows[names[0]], keep_marks)}."
         )
         yield Finding("marks", "warning", text, names)
     if full:
@@ -73,9 +80,9 @@ def _ceilings(rows: dict[str, Row]) -> Iterator[Finding]:
         yield Finding("saturated", "note", text, full)
 
 
-def _raises(row: Row) -> str:
+def _raises(row: Row, keep_marks: str) -> str:
     before, after = row.ceiling_chars_per_token, row.multilingual_ceiling_chars_per_token
-    return f"`--preset multilingual` raises it from {before:.1f} to {after:.1f}"
+    return f"`{keep_marks}` raises it from {before:.1f} to {after:.1f} characters a token"
 
 
 def _unless_used(result: Result, option: str, advice: str) -> str:
@@ -83,7 +90,9 @@ def _unless_used(result: Result, option: str, advice: str) -> str:
 
 
 def _costs(result: Result) -> Iterator[Finding]:
-    costs = {name: row.tokens_relative_to_english or 0 for name, row in result.rows.items() if not row.lossy}
+    costs = {
+        name: row.tokens_relative_to_english or 0 for name, row in result.rows.items() if not result.misleads(name)
+    }
     if names := sorted((name for name in costs if costs[name] >= _COSTLY), key=lambda name: -costs[name]):
         others = f"; {listed(names[1:])} {'take' if names[2:] else 'takes'} twice or more" if names[1:] else ""
         text = (

@@ -1,6 +1,7 @@
 """What the name of a suite's group says: `hi`, `hin` and `hin_Deva` are all Hindi."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 _TABLE = """
@@ -39,9 +40,15 @@ def label(name: str) -> str:
     return language if name.lower() in _NAMES else f"{language} ({name})"
 
 
+def labels(names: Sequence[str]) -> dict[str, str]:
+    """Each name's label, which no other of them has: beside `cmn`, `zh` is "Chinese (zh)"."""
+    uses = Counter(map(label, names))
+    return {name: label(name) if uses[label(name)] == 1 else f"{label(name)} ({name})" for name in names}
+
+
 def listed(names: Sequence[str], most: int = 4) -> str:
     """Such as "Hindi, Thai and 3 more"."""
-    labels = [label(name) for name in names]
-    if len(labels) > most:
-        labels[most - 1 :] = [f"{len(labels) - most + 1} more"]
-    return " and ".join([", ".join(labels[:-1]), labels[-1]] if len(labels) > 1 else labels)
+    shown = list(labels(names).values())
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
+    return " and ".join([", ".join(shown[:-1]), shown[-1]] if len(shown) > 1 else shown)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,15 @@ _EXAMPLES = 3
 _EXAMPLE_CHARS = 700
 
 
+class Example(NamedTuple):
+    text: str
+    tokens: list[int]
+    """The id, start and end of each token, flat."""
+    decoded: str | None
+    """None if it is the text."""
+    shortened: bool
+
+
 @dataclass(frozen=True)
 class Detail:
     """What the page and the verdict can use while the tokenizer is at hand. No report stores it."""
@@ -29,8 +39,8 @@ class Detail:
     vocabulary: Vocabulary
     uses: Ints
     """Of each id, in the suite."""
-    examples: dict[str, list[tuple[str, list[int]]]]
-    """Each group's first texts, with the id, start and end of each token, flat."""
+    examples: dict[str, list[Example]]
+    """Each group's first texts."""
     mean_chars_per_token: Floats
     """As `statistics.sums` orders its values."""
 
@@ -133,6 +143,8 @@ def _row(counts: Counts, draws: dict[str, Floats], english: Floats | None) -> Ro
         changed_texts=total["changed"],
         ceiling_chars_per_token=ratio(total["chars"], total["pieces"]),
         multilingual_ceiling_chars_per_token=ratio(total["chars"], total.get("multilingual_pieces", 0)),
+        removed_chars=total["removed"],
+        altered_chars=total["altered"],
         intervals=_intervals(drawn, len(counts["chars"])),
     )
 
@@ -164,14 +176,16 @@ def _overall(tok: Tokenizer, detail: Detail, suite: Suite, costs: dict[str, Floa
     )
 
 
-def _examples(tok: Tokenizer, suite: Suite) -> dict[str, list[tuple[str, list[int]]]]:
-    examples = {}
+def _examples(tok: Tokenizer, suite: Suite) -> dict[str, list[Example]]:
+    examples: dict[str, list[Example]] = {name: [] for name in suite.groups}
     for name, group in suite.groups.items():
         texts = [text[:_EXAMPLE_CHARS] for text in group[:_EXAMPLES]]
         tokens, bounds, _ = counting.locate(tok, texts)
         flat = np.column_stack([tokens["id"], tokens["start"], tokens["end"]])
-        spans = zip(texts, pairwise(bounds.tolist()), strict=True)
-        examples[name] = [(text, flat[start:end].ravel().tolist()) for text, (start, end) in spans]
+        for text, whole, (start, end) in zip(texts, group, pairwise(bounds.tolist()), strict=False):
+            own = flat[start:end].ravel().tolist()
+            decoded = tok.decode(own[::3])
+            examples[name].append(Example(text, own, None if decoded == text else decoded, text != whole))
     return examples
 
 

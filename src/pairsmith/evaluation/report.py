@@ -9,7 +9,7 @@ import msgspec
 
 import pairsmith
 from pairsmith.evaluation.measuring import Detail
-from pairsmith.evaluation.schema import SCHEMA_VERSION, Comparison, Gate, Result, Row, Verdict
+from pairsmith.evaluation.schema import SCHEMA_VERSION, Change, Comparison, Gate, Result, Row, Verdict
 from pairsmith.output import StrPath, write_files
 from pairsmith.spec import json_file
 
@@ -18,6 +18,7 @@ _WITH_INTERVALS = [
     *("chars_per_token", "tokens_per_word", "tokens_relative_to_english"),
     *("partial_character_ratio", "whole_word_ratio"),
 ]
+_FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,6 +37,8 @@ class Report:
     gate: Gate | None = None
     details: dict[str, Detail] = field(default_factory=dict)
     """By name; saved reports have none."""
+    change: Change | None = None
+    """Set if the second of two tokenizers is the first one extended or pruned."""
 
     def __repr__(self) -> str:
         return f"<Report on {', '.join(result.name for result in self.results)}: {self.verdict.headline}>"
@@ -52,6 +55,7 @@ class Report:
             version=pairsmith.__version__,
             verdict=self.verdict,
             gate=self.gate,
+            change=self.change,
             tokenizers=self.results,
         )
         stored = self.results[0] if len(self.results) == 1 else comparison
@@ -88,4 +92,5 @@ class Report:
 
 def _text_cell(text: str) -> str:
     """Spreadsheets run a cell that starts like a formula; after an apostrophe it is text."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+    is_formula = text.lstrip().startswith(_FORMULA_SIGNS) or text.startswith(("\t", "\r", "\n"))
+    return f"'{text}" if is_formula else text

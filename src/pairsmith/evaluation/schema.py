@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 SCHEMA_VERSION = 1
+_NEGLIGIBLE = 0.001
+"""A share of a text that can be lost or changed without flattering its token count."""
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 Ratio = Annotated[float, Meta(ge=0, le=1e18)]
@@ -36,21 +38,28 @@ class Row(Struct, kw_only=True):
     changed_texts: Count | None = None
     ceiling_chars_per_token: Ratio | None = None
     multilingual_ceiling_chars_per_token: Ratio | None = None
+    removed_chars: Count | None = None
+    altered_chars: Count | None = None
     intervals: dict[str, Interval] = {}
 
     @property
     def missing(self) -> int:
         """Symbols that the ids do not carry."""
-        return (self.unknown_tokens or 0) + (self.lost_symbols or 0)
+        return (self.unknown_tokens or 0) + (self.lost_symbols or 0) + (self.removed_chars or 0)
 
     @property
     def missing_ratio(self) -> float:
-        return self.missing / max(self.tokens + (self.lost_symbols or 0), 1)
+        return self.missing / max(self.tokens + self.missing - (self.unknown_tokens or 0), 1)
 
     @property
     def lossy(self) -> bool:
         """So much is missing that it flatters the token count."""
-        return self.missing_ratio > 0.001 or not self.tokens
+        return self.missing_ratio > _NEGLIGIBLE or not self.tokens
+
+    @property
+    def altered(self) -> bool:
+        """All the text has tokens, but they are those of a simpler text: one in lower case, say."""
+        return not self.lossy and (self.altered_chars or 0) > _NEGLIGIBLE * self.chars
 
 
 class Digits(Struct, kw_only=True):
@@ -137,6 +146,11 @@ class Result(Struct, kw_only=True, omit_defaults=True):
     def rows(self) -> dict[str, Row]:
         return self.per_language_evaluation
 
+    def misleads(self, name: str) -> bool:
+        """Whether lost text, in this row or in English, spoils the row's tokens relative to English."""
+        english = self.rows.get(self.suite.english or "") if self.suite else None
+        return self.rows[name].lossy or (english is not None and english.lossy)
+
 
 class Verdict(Struct):
     headline: str
@@ -158,11 +172,37 @@ class Gate(Struct, kw_only=True):
     regressions: list[Regression]
 
 
-class Comparison(Struct, kw_only=True):
+class Amount(Struct, kw_only=True):
+    """One tokenizer on a sample of a corpus."""
+
+    tokens: Count
+    missing: Count
+
+    @property
+    def lossy(self) -> bool:
+        return self.missing > _NEGLIGIBLE * self.tokens or not self.tokens
+
+
+class Change(Struct, kw_only=True):
+    """What was done to the first of two tokenizers to make the second."""
+
+    kind: Literal["extend", "prune"]
+    subjects: list[str]
+    corpus: tuple[Amount, Amount] | None
+    findings: list[Finding]
+
+
+class Comparison(Struct, kw_only=True, omit_defaults=True):
     """Several tokenizers."""
 
     schema_version: int
     version: str
     verdict: Verdict
     gate: Gate | None
+    change: Change | None = None
     tokenizers: Annotated[list[Result], Meta(min_length=1)]
+
+    def __post_init__(self) -> None:
+        rows = [result.rows.keys() for result in self.tokenizers]
+        if self.change and not (len(rows) == 2 and rows[0] == rows[1] >= set(self.change.subjects)):
+            raise ValueError("a `change` needs two tokenizers with the same rows, its subjects among them")

@@ -3,11 +3,16 @@
 import math
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from pairsmith.errors import PairsmithError
 from pairsmith.evaluation import statistics
 from pairsmith.evaluation.languages import SAMPLES, label, listed
 from pairsmith.evaluation.schema import Gate, Regression, Result, Row, Verdict
 from pairsmith.evaluation.statistics import Floats
+
+_TIE = 0.0005
+"""A smaller gap would be printed as 0.0%."""
 
 
 def same_texts(results: list[Result]) -> bool:
@@ -25,6 +30,10 @@ def loses_text(result: Result) -> bool:
     return any(row.lossy for row in result.rows.values())
 
 
+def altered_languages(result: Result) -> list[str]:
+    return [name for name in languages_of(result) if result.rows[name].altered]
+
+
 def verdict_of(results: list[Result], draws: dict[str, Floats]) -> Verdict:
     """`draws` has the resamples of mean characters per token, for the tokenizers that were at hand."""
     if len(results) == 1:
@@ -32,19 +41,33 @@ def verdict_of(results: list[Result], draws: dict[str, Floats]) -> Verdict:
     if not same_texts(results):
         advice = "Evaluate the tokenizers themselves, or reports that were made on one suite."
         return Verdict("These reports were measured on different texts, so they cannot be ranked.", [advice])
-    ranked = sorted((result for result in results if not loses_text(result)), key=_log_tokens)
+    whole = sorted((result for result in results if not loses_text(result)), key=_log_tokens)
+    # Those that change the text are ranked only if all do.
+    ranked = [result for result in whole if not altered_languages(result)] or whole
     details = [
         f"{result.name} is out of the running: it loses text in {listed(_lossy(result))}."
         for result in results
         if loses_text(result)
     ]
+    details += [_outrun(result, ranked[0]) for result in whole if altered_languages(result) and result not in ranked]
     if not ranked:
         return Verdict("Every one of these tokenizers loses text.", details)
     if len(ranked) == 1:
-        return Verdict(f"{ranked[0].name} is the only one that keeps all the text.", details, ranked[0].name)
+        merit = "has tokens for all the text" if altered_languages(ranked[0]) else "keeps all the text"
+        return Verdict(f"{ranked[0].name} is the only one that {merit}.", [*_inexact(ranked), *details], ranked[0].name)
     verdict = _lead(ranked[0], ranked[1], draws)
     verdict.details += [*_wins(ranked), *_fairest(ranked), *_inexact(ranked), *details]
     return verdict
+
+
+def _outrun(result: Result, best: Result) -> str:
+    text = f"{result.name} is out of the running: it changes the text in {listed(altered_languages(result))}"
+    saving = _saving(result, best)
+    return f"{text}, and needs {saving:.1%} fewer tokens than {best.name}." if saving >= _TIE else f"{text}."
+
+
+def _saving(result: Result, other: Result) -> float:
+    return 1 - math.exp(_log_tokens(result) - _log_tokens(other))
 
 
 def _lossy(result: Result) -> list[str]:
@@ -64,7 +87,7 @@ def _scope(result: Result) -> str:
 
 
 def _lead(best: Result, second: Result, draws: dict[str, Floats]) -> Verdict:
-    saving = 1 - math.exp(_log_tokens(best) - _log_tokens(second))
+    saving = _saving(best, second)
     bounds = None
     if best.name in draws and second.name in draws and best.overall and best.overall.intervals:
         bounds = statistics.interval(1 - draws[second.name] / draws[best.name])
@@ -73,7 +96,7 @@ def _lead(best: Result, second: Result, draws: dict[str, Floats]) -> Verdict:
         f"The gap is {saving:.1%}{spread}, {_scope(best)}; {best.name} has {best.vocab_size:,} tokens in its "
         f"vocabulary and {second.name} has {second.vocab_size:,}."
     ]
-    if saving < 0.0005 or (bounds and bounds[0] <= 0):
+    if saving < _TIE or (bounds and bounds[0] <= 0):
         return Verdict(f"{best.name} and {second.name} are too close to call on this text.", details)
     return Verdict(f"{best.name} needs the fewest tokens: {saving:.1%} fewer than {second.name}.", details, best.name)
 
@@ -121,6 +144,8 @@ def _alone(result: Result) -> Verdict:
     details = [span, *(["Every text decodes back exactly."] if exact else [])]
     if loses_text(result):
         return Verdict(f"This tokenizer loses text in {listed(_lossy(result))}.", details[1:])
+    if altered := altered_languages(result):
+        details.append(f"It changes the text in {listed(altered)}, which can save it tokens.")
     if (worst := worst_language(result)) and worst[1] > 1:
         return Verdict(f"{label(worst[0])} fares worst, at {worst[1]:.1f} times the tokens of English.", details)
     return Verdict(span, details[1:])
@@ -144,10 +169,14 @@ def gate_of(baseline: Result, candidates: list[Result], max_regression: float) -
 def _regression(tokenizer: str, name: str, before: Row, after: Row, limit: float) -> Regression | None:
     """Dropping text lowers a token count, so that fails too."""
     percent = round(100 * (after.tokens - before.tokens) / before.tokens, 3) if before.tokens else None
+    if before.removed_chars is None:  # a report from before these were counted
+        after = replace(after, removed_chars=None, altered_chars=None)
     if after.missing > before.missing:
         problem = f"{after.missing:,} symbols are lost or unknown, against {before.missing:,}"
     elif before.round_trips and after.round_trips is False:
         problem = "the text no longer decodes back exactly"
+    elif (after.altered_chars or 0) > (before.altered_chars or 0):
+        problem = f"{after.altered_chars:,} characters are changed, against {before.altered_chars or 0:,}"
     elif before.tokens and 100 * (after.tokens - before.tokens) > limit * before.tokens:
         problem = f"{percent:.2f}% more tokens, {after.tokens:,} against {before.tokens:,}"
     else:

@@ -24,7 +24,8 @@ class Vocabulary:
 
     def __init__(self, tok: Tokenizer) -> None:
         self.spec = spec = tok.spec
-        spellings = _spellings(tok)
+        self.space_marks = _space_marks(spec)
+        spellings = _spellings(tok, self.space_marks)
         self.texts = [data.decode(errors="surrogateescape") for data in spellings]
         """A byte that is only part of a character is a surrogate."""
         self.lengths = np.fromiter(map(len, spellings), np.int64, len(spellings))
@@ -70,11 +71,11 @@ class Vocabulary:
         return int(np.count_nonzero((needed & ~used)[made]))
 
 
-def _spellings(tok: Tokenizer) -> list[bytes]:
+def _spellings(tok: Tokenizer, marks: dict[int, str]) -> list[bytes]:
     """The text that each token stands for, even if the file's decoder is missing or wrong."""
     if tok.spec.byte_level and tok.decoder.exact_bytes:
         return [data or b"" for data in tok.decoder.spellings]
-    spec, marks = tok.spec, _space_marks(tok.spec)
+    spec = tok.spec
     prefix, suffix = spec.model.continuing_subword_prefix or "", spec.model.end_of_word_suffix or ""
 
     def spell(token: str) -> bytes:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from pairsmith.evaluation.api import evaluate
+from pairsmith.evaluation.changes import amount_of
 from pairsmith.evaluation.findings import findings_of
 from pairsmith.evaluation.measuring import ratio
 from pairsmith.evaluation.report import Report
@@ -38,7 +39,7 @@ def build_report(run: Run) -> Report:
 def _headline(run: Run) -> dict[str, Any]:
     """The two ratios on the corpus sample. A run from counted pieces has none, and keeps those of the suite."""
     texts = [excerpt.decode(errors="ignore") for excerpt in run.excerpts]
-    tokens = len(run.tokenizer.encode_batch(texts, template=False, unknown="drop").ids)
+    tokens = amount_of(run.tokenizer, texts).tokens
     if not tokens:
         return {}
     return {

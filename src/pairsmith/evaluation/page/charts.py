@@ -71,7 +71,7 @@ _EARLIER_CHARTS = [
 def language_charts(results: list[Result]) -> list[Chart]:
     """All have the same order of languages, the cheapest first."""
     wanted = _CHARTS + (_EARLIER_CHARTS if any(result.overall is None for result in results) else [])
-    names = sorted(figures.row_order(results), key=lambda name: _cost(results, name))
+    names = sorted(figures.row_labels(results), key=lambda name: _cost(results, name))
     rows = _drawn_rows(results)
     return [_chart(results, names, *chart) for chart in wanted if any(chart[0].value(row) is not None for row in rows)]
 

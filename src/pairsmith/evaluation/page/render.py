@@ -43,7 +43,7 @@ def render(report: Report) -> str:
         results=results,
         several=len(results) > 1,
         suite=next((result.suite for result in results if result.suite), None),
-        names=figures.row_order(results),
+        names=list(figures.row_labels(results)),
         columns=figures.filled(_COLUMNS, results),
         summary=figures.summary(results),
         charts=charts,
@@ -69,7 +69,7 @@ def _settings(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _examples(series: int, name: str, detail: Detail) -> dict[str, Any]:
-    ids = {id_ for texts in detail.examples.values() for _, tokens in texts for id_ in tokens[::3]}
+    ids = {id_ for texts in detail.examples.values() for example in texts for id_ in example.tokens[::3]}
     spellings = {id_: detail.vocabulary.texts[id_] for id_ in sorted(ids)}
     return {"series": series, "name": name, "groups": list(detail.examples.items()), "spellings": spellings}
 
