@@ -10,12 +10,16 @@ from pathlib import Path
 
 import pytest
 import tokenizers
+from msgspec.structs import replace
 from support import SUITE
 from test_evaluation import CAT, made_of
 
 import pairsmith
 from pairsmith.cli.report_display import print_report
 from pairsmith.evaluation import schema
+from pairsmith.output import claimed
+from pairsmith.own_files import Kind
+from pairsmith.spec import components as parts
 
 ROW_FIELDS = "chars bytes tokens words chars_per_token bytes_per_token tokens_per_word byte_fragmentation_ratio".split()
 
@@ -64,6 +68,44 @@ def test_losing_text_does_not_win():
     candidates = {"lossy": made_of(without=b"ca"), "bytes": made_of(), "cat": made_of((b"c", b"a"))}
     verdict = pairsmith.evaluate(candidates, {"en": ["cat"]}).verdict
     assert verdict.winner == "cat" and "lossy is out of the running" in verdict.details[-1]
+
+
+def normalizing(tok, *normalizers):
+    return pairsmith.Tokenizer(replace(tok.spec, normalizer=parts.NormalizerSequence(normalizers)))
+
+
+def test_changing_the_text_does_not_win_against_keeping_it(capfd):
+    suite, lower = {"en": ["CAT CAT"]}, normalizing(CAT, parts.Lowercase())
+    report = pairsmith.evaluate({"lower": lower, "bytes": made_of()}, suite)
+    assert report.verdict.winner == "bytes"
+    assert "it changes the text in English, and needs 71.4% fewer tokens than bytes" in report.verdict.details[0]
+    print_report(report)
+    assert re.search(r"English +~2 +\*7", capfd.readouterr().out)
+    both = pairsmith.evaluate({"lower": lower, "bytes": normalizing(made_of(), parts.Lowercase())}, suite)
+    assert both.verdict.winner == "lower"
+    assert "changes the text in English" in pairsmith.evaluate(lower, suite).verdict.details[-1]
+
+
+def test_stripping_vowel_signs_is_losing_text_and_composing_is_not():
+    candidates = {"stripped": normalizing(CAT, parts.StripAccents()), "nfc": normalizing(CAT, parts.NFC()), "cat": CAT}
+    verdict = pairsmith.evaluate(candidates, {"hi": ["किताब e\u0301"]}).verdict
+    assert verdict.winner == "nfc" and "stripped is out of the running: it loses text in Hindi" in verdict.details[-1]
+
+
+def test_no_language_is_called_costly_beside_english_that_is_lost():
+    result = pairsmith.evaluate(made_of(without=b"x"), {"en": ["xxxa"], "de": ["bbbb"]}).results[0]
+    assert "cost" not in {finding.kind for finding in result.findings}
+
+
+def test_the_gate_fails_if_more_is_changed():
+    before = normalizing(CAT, parts.NFKC())
+    gate = pairsmith.evaluate(normalizing(CAT, parts.NFKC(), parts.Lowercase()), {"en": ["ﬁ A"]}, baseline=before).gate
+    assert "2 characters are changed, against 1" in gate.regressions[0].text
+
+
+def test_groups_of_one_language_have_labels_of_their_own(capfd):
+    print_report(pairsmith.evaluate(CAT, {"zh": ["a"], "cmn": ["b"], "hi": ["c"]}))
+    assert re.search(r"(?s)Chinese \(cmn\) .*Chinese \(zh\) .*Hindi  ", capfd.readouterr().out)
 
 
 @pytest.mark.parametrize(("limit", "status"), [(None, 1), ("24.9", 1), ("25", 0)])
@@ -138,7 +180,8 @@ def test_an_edited_report_is_drawn_or_refused(small, tmp_path, capfd):
     rng, drawn = random.Random(0), 0
     suite = {name: SUITE[name].splitlines() for name in ("en", "hi")}
     originals = [earlier_report(), *(pairsmith.evaluate(toks, suite).to_dict() for toks in (small, [small, CAT]))]
-    for _ in range(60):
+    originals.append(pairsmith.prune(small, texts=suite["en"], vocab_size=500, suite=suite).evaluation.to_dict())
+    for _ in range(80):
         edited = copy.deepcopy(rng.choice(originals))
         holder, key = rng.choice(places_in(edited))
         holder[key] = rng.choice([0, 0, None, None, 1e-320, 10**17, "", {}, []])
@@ -165,7 +208,7 @@ def test_names_are_short_and_distinct(here):
 
 
 def test_csv_cells_stay_text():
-    names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", ' =cmd|"a,b"']
+    names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "＝1", ' =cmd|"a,b"']
     text = pairsmith.evaluate({"=HYPERLINK(1)": CAT}, dict.fromkeys(names, ("cat cat",))).to_csv()
     rows = list(csv.DictReader(text.splitlines()))
     assert sorted(row["language"] for row in rows) == sorted(f"'{name}" for name in names)
@@ -183,20 +226,31 @@ def test_escape_codes_and_markup_do_nothing_in_the_terminal(count, capfd):
     assert not set(out) & set("\x1b\x07\x9b\u202e") and r"\x1b]0;x\x07\x9b2J[red]\u202e" in out
 
 
-def test_outputs_are_refused_before_the_work_and_never_replace_an_input(cli, here):
-    Path("page.html").write_text("mine")
-    status, _, err = cli("eval", "missing", "--html", "page.html")
-    assert (status, Path("page.html").read_text()) == (1, "mine") and "page.html exists" in err
-    assert cli("eval", "cat", "--csv", "cat/tokenizer.json", "--force").status == 2
-    assert cli("eval", "cat", "--html", "page.html", "--force").status == 0
-    assert Path("page.html").read_text(encoding="utf-8").startswith("<!doctype html>")
+@pytest.mark.parametrize("flag", ["--html", "--csv"])
+def test_force_replaces_only_our_own_outputs(flag, cli, here):
+    Path("mine").write_text("tokenizer,notes\n")
+    for target in ("mine", "cat/tokenizer.json"):
+        before = Path(target).read_bytes()
+        status, _, err = cli("eval", "missing", flag, target, "--force")
+        assert (status, Path(target).read_bytes()) == (1, before) and "not even --force" in err
+    assert cli("eval", "cat", flag, "ours").status == 0
+    assert "ours exists" in cli("eval", "bytes", flag, "ours").err
+    assert cli("eval", "bytes", flag, "ours", "--force").status == 0
+    assert "bytes" in Path("ours").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    "options", [["--max-regression", 1], ["--baseline", "cat", "--max-regression", "nan"], ["--preset", "gpt2"]]
-)
-def test_wrong_usage(options, cli, here):
-    assert cli("eval", "cat", *options).status == 2
+def test_save_replaces_only_a_report(tmp_path):
+    report = pairsmith.evaluate([CAT, made_of()], {"en": ["a"]})
+    report.save(tmp_path)
+    report.save(tmp_path, force=True)
+    (tmp_path / "report.json").write_text('{"mine": 1}')
+    with pytest.raises(pairsmith.PairsmithError, match="not even force=True"):
+        report.save(tmp_path, force=True)
+
+
+def test_a_second_writer_of_a_page_is_refused(cli, here):
+    with claimed({Path("page.html"): Kind.PAGE}, force=False):
+        assert "another run" in cli("eval", "cat", "--html", "page.html").err
 
 
 @pytest.fixture

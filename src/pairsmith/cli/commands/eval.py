@@ -1,16 +1,15 @@
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from pairsmith.cli.loading import load, loading_options
+from pairsmith.cli.loading_several import load_each, loading_options
 from pairsmith.cli.options import Force, Json, Options, Threads
 from pairsmith.cli.parameters import Argument, Option
 from pairsmith.cli.reading import reading_options
 from pairsmith.cli.terminal import print_json, progress_bar, say
 from pairsmith.errors import UsageError
-from pairsmith.output import check_writable, staged
-
-if TYPE_CHECKING:
-    from pairsmith.tokenizer import Tokenizer
+from pairsmith.output import claimed
+from pairsmith.own_files import Kind
 
 _SOURCES = "Files, folders or Hugging Face hub names; or saved reports."
 _SUITE = "A folder with a file for each language, or JSONL with a group field. Default: built in."
@@ -46,22 +45,17 @@ def command(
 ) -> None:
     """Measure tokenizers language by language, and say which to ship."""
     from pairsmith.evaluation.api import evaluate
-    from pairsmith.evaluation.report import Report
 
-    outputs = {path: form for path, form in ((html, Report.to_html), (csv, Report.to_csv)) if path}
+    _check_outputs(html, csv, force=force)
+    kinds = {path: kind for path, kind in ((html, Kind.PAGE), (csv, Kind.TABLE)) if path}
     given = tokenizers + ([measuring["baseline"]] if "baseline" in measuring else [])
-    _require_apart([path for path in (html, csv) if path], [*given, measuring.get("suite", "")])
-    check_writable(outputs, force=force)
-    with progress_bar() as progress:
-        loaded = _load_bare(given, loading) if loading else {}
+    with claimed(kinds, force=force, inputs=[*given, measuring.get("suite", "")]) as claim, progress_bar() as progress:
+        sources = load_each(given, loading)
         if "baseline" in measuring:
-            measuring["baseline"] = loaded.get(given[-1], given[-1])
-        report = evaluate(
-            [loaded.get(source, source) for source in tokenizers], progress=progress, **measuring, **reading
-        )
-    for path, form in outputs.items():
-        with staged(path) as temporary:
-            temporary.write_bytes(form(report).encode())
+            measuring["baseline"] = sources.pop()
+        report = evaluate(sources, progress=progress, **measuring, **reading)
+        forms = {Kind.PAGE: report.to_html, Kind.TABLE: report.to_csv}
+        claim.write({path: forms[kind]().encode() for path, kind in kinds.items()})
     if as_json:
         print_json(report.to_dict(), indent=2)
         for note in report.notes:
@@ -76,18 +70,10 @@ def command(
         raise SystemExit(1)
 
 
-def _require_apart(outputs: list[Path], inputs: list[str]) -> None:
-    """Not even --force writes over what is being measured."""
-    taken = {path.resolve() for source in inputs for path in (Path(source), Path(source, "tokenizer.json"))}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise UsageError(f"{path} is an input or the other output; choose another file")
-        taken.add(path.resolve())
-
-
-def _load_bare(sources: list[str], loading: Options) -> dict[str, "Tokenizer"]:
-    """The loading options are for the rank files among the tokenizers. If there is none, `load` has the say."""
-    from pairsmith.spec.loading import locate
-
-    bare = [source for source in sources if locate(source).suffix != ".json"]
-    return {source: load(source, loading) for source in bare or sources}
+def _check_outputs(html: Path | None, csv: Path | None, *, force: bool) -> None:
+    if force and not html and not csv:
+        raise UsageError("--force replaces the file of --html or --csv, and neither is given")
+    if Path("-") in (html, csv):
+        raise UsageError("--html and --csv take a file's name; --json prints to standard output")
+    if html and csv and os.path.realpath(html) == os.path.realpath(csv):
+        raise UsageError(f"--html and --csv both name {csv}; give each its own file")

@@ -1,0 +1,109 @@
+"""The loading options of a command that takes several tokenizers, and which tokenizer each value is for.
+
+--preset a.tiktoken=cl100k --preset b.tiktoken=o200k     by name
+--preset cl100k --preset o200k                           in the order of those that can use one
+"""
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from pairsmith.cli.loading import load
+from pairsmith.cli.options import Options
+from pairsmith.cli.parameters import Option
+from pairsmith.errors import UsageError, option_name
+
+if TYPE_CHECKING:
+    from pairsmith.tokenizer import Tokenizer
+
+Values = list[str] | None
+
+_OF_RANK_FILES = ("preset", "pattern", "special_id")
+
+
+def loading_options(
+    preset: Annotated[
+        Values, Option(metavar="[TOKENIZER=]NAME", help="The pattern of a tiktoken rank file, by name. One for each.")
+    ] = None,
+    pattern: Annotated[
+        Values, Option(metavar="[TOKENIZER=]REGEX", help="The pattern of a tiktoken rank file. One for each.")
+    ] = None,
+    special_id: Annotated[
+        Values, Option(metavar="[TOKENIZER=]TEXT=ID", help="A special token of a tiktoken rank file. Repeat for more.")
+    ] = None,
+) -> None: ...
+
+
+def load_each(sources: list[str], loading: Options) -> "list[Tokenizer | str]":
+    """Those that get an option are loaded with it. The others stay as they are."""
+    from pairsmith.evaluation.saved import is_report
+
+    tokenizers = {place: source for place, source in enumerate(sources) if loading and not is_report(source)}
+    own: list[Options] = [{} for _ in sources]
+    unnamed = {keyword: _give_by_name(keyword, values, tokenizers, own) for keyword, values in loading.items()}
+    for keyword, values in unnamed.items():
+        if values:
+            takers = {place: tokenizers[place] for place in _takers(keyword, tokenizers, own)}
+            for place, value in _in_order(keyword, values, takers):
+                _give(keyword, value, sources[place], own[place])
+    return [load(source, options) if options else source for source, options in zip(sources, own, strict=True)]
+
+
+def _give_by_name(keyword: str, values: list[str], tokenizers: dict[int, str], own: list[Options]) -> list[str]:
+    """Returns the values that name no tokenizer."""
+    unnamed = []
+    for value in values:
+        named = {place: source for place, source in tokenizers.items() if value.startswith(f"{source}=")}
+        for place, source in named.items():
+            _give(keyword, value.removeprefix(f"{source}="), source, own[place])
+        if not named:
+            _refuse_other_name(keyword, value)
+            unnamed.append(value)
+    return unnamed
+
+
+def _refuse_other_name(keyword: str, value: str) -> None:
+    """`./a.tiktoken=\\w+` beside the tokenizer `a.tiktoken` is not meant as a pattern."""
+    name, sign, _ = value.partition("=")
+    if sign and (keyword == "preset" or os.path.isfile(name)):
+        raise UsageError(f"{option_name(keyword)} names {name}, which is none of the tokenizers as they were typed")
+
+
+def _give(keyword: str, value: str, source: str, options: Options) -> None:
+    if keyword == "special_id":
+        options.setdefault(keyword, []).append(value)
+    elif options.setdefault(keyword, value) != value:
+        raise UsageError(f"{option_name(keyword)} is given twice for {source}")
+
+
+def _takers(keyword: str, tokenizers: dict[int, str], own: list[Options]) -> list[int]:
+    """The places of the tokenizers that a value with no name can be for. For one alone, `load` has the say."""
+    from pairsmith.spec.locating import locate
+    from pairsmith.spec.rank_files import settings_name
+
+    if len(tokenizers) == 1:
+        return list(tokenizers)
+    local = {place: source for place, source in tokenizers.items() if os.path.exists(os.path.expanduser(source))}
+    if keyword not in _OF_RANK_FILES:
+        return [place for place in tokenizers if place not in local and keyword not in own[place]]
+    ranks = {place: path for place, source in local.items() if (path := locate(source)).suffix != ".json"}
+    if keyword != "special_id":
+        ranks = {place: path for place, path in ranks.items() if not own[place].keys() & {"preset", "pattern"}}
+    bare = [place for place, path in ranks.items() if not path.with_name(settings_name(path.name)).is_file()]
+    return bare or list(ranks)
+
+
+def _in_order(keyword: str, values: list[str], takers: dict[int, str]) -> Iterator[tuple[int, str]]:
+    flag = option_name(keyword)
+    if not takers:
+        kind = "a tiktoken rank file" if keyword in _OF_RANK_FILES else "a hub name"
+        raise UsageError(f"{flag} is for {kind}, and no tokenizer here is one that needs it")
+    first = next(iter(takers))
+    if len(takers) == 1:
+        return ((first, value) for value in values)
+    if keyword == "special_id" or len(values) != len(takers):
+        raise UsageError(
+            f"{flag} could be for any of {', '.join(takers.values())}. "
+            f"Say which each value is for, as in {flag} {takers[first]}={values[0]}"
+        )
+    return zip(takers, values, strict=True)
