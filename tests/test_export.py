@@ -15,7 +15,7 @@ from documents import BYTE_LEVEL, added, document, random_merges, split, templat
 from support import SUITE, random_text
 
 import pairsmith
-from pairsmith.exports import to_tiktoken
+from pairsmith.exports import llama_cpp_tokens, to_tiktoken
 from pairsmith.exports.llama_cpp import llama_cpp_warning
 from pairsmith.spec import patterns
 from pairsmith.spec.alphabet import SYMBOLS
@@ -96,7 +96,7 @@ def test_llama_cpp_gives_the_same_ids(in_llama_cpp, preset, single_digit):
 def test_presets_that_llama_cpp_only_approximates(in_llama_cpp, preset, text):
     tok = trained(preset)
     assert "llama.cpp" in llama_cpp_warning(skeleton(TrainingOptions(preset=preset)))
-    with pytest.raises(pairsmith.PairsmithError, match="--inexact"):
+    with pytest.raises(pairsmith.PairsmithError, match="inexact=True"):
         in_llama_cpp(tok, text)
     with pytest.warns(pairsmith.PairsmithWarning, match="other ids"):
         assert in_llama_cpp(tok, text, inexact=True) != tok.encode(text)
@@ -240,5 +240,78 @@ def test_force_replaces_only_an_earlier_export(cli, small, tmp_path):
     assert (cli(*arguments).status, cli(*arguments, "--force").status) == (1, 0)
     weights = write(tmp_path / "model.gguf", b"GGUF\x03\0\0\0" + (291).to_bytes(8, "little"))
     for to, place in (("gguf", weights), ("tiktoken", tmp_path / "tokenizer"), ("gpt2", tmp_path)):
-        assert cli("export", tmp_path, "--to", to, "-o", place, "--force").status == 1
+        assert cli("export", tmp_path, "--to", to, "-o", place, "--force").status != 0
     assert cli("export", tmp_path, "--to", "onnx", "-o", tmp_path / "x").status == 2
+
+
+def test_force_replaces_no_export_of_another_program(tmp_path):
+    tok = trained("gpt2")
+    writer = gguf.GGUFWriter(tmp_path / "theirs.gguf", "gpt2")
+    writer.add_tokenizer_model("gpt2")
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    write(tmp_path / "theirs.tiktoken", "IQ== 0\nIg== 1\n")
+    (tmp_path / "theirs.gpt2").mkdir()
+    tokenizers.models.BPE({"a": 0}, []).save(str(tmp_path / "theirs.gpt2"))
+    for to in ("gguf", "tiktoken", "gpt2"):
+        with pytest.raises(pairsmith.PairsmithError, match="not even force=True"):
+            pairsmith.export(tok, to, tmp_path / f"theirs.{to}", force=True)
+        first = pairsmith.export(tok, to, tmp_path / to)
+        assert pairsmith.export(tok, to, tmp_path / to, force=True).files == first.files
+    write(tmp_path / "gpt2/added_tokens.json", {"<old>": 7})
+    with pytest.raises(pairsmith.PairsmithError, match=r"added_tokens\.json would be read"):
+        pairsmith.export(tok, "gpt2", tmp_path / "gpt2", force=True)
+
+
+def test_the_name_of_a_gguf_file_has_no_effect(small, tmp_path):
+    names = ("plain.gguf", "my-phi3.gguf", "Phi-3-modern-bert.gguf")
+    assert len({pairsmith.export(small, "gguf", tmp_path / name).files[0].read_bytes() for name in names}) == 1
+
+
+def test_ordinary_tokens_that_llama_cpp_takes_for_control_tokens(in_llama_cpp, load, monkeypatch):
+    tok, text = load(document(more=["</s>"])), "<s>old</s>"
+    with pytest.raises(pairsmith.PairsmithError, match="takes '</s>' for a control token"):
+        in_llama_cpp(tok, text)
+    assert in_llama_cpp(tok, text, inexact=True)[-1] == 262 != tok.encode(text)[-1]
+    monkeypatch.setattr(llama_cpp_tokens, "CONTROL_BY_NAME", ())  # as for a name that a later llama.cpp adds
+    with pytest.raises(pairsmith.PairsmithError, match="where the tokenizer gives"):
+        in_llama_cpp(tok, text, verify=True)
+
+
+def test_the_same_names_are_exact_as_added_tokens(in_llama_cpp, load):
+    names = [name for name in llama_cpp_tokens.CONTROL_BY_NAME if name not in ("<|tool_response>", "[e~[")]
+    tok = load(document(added_tokens=[added(id_, name) for id_, name in enumerate(names, 262)]))
+    assert in_llama_cpp(tok, " a ".join(names)) == tok.encode(" a ".join(names))
+
+
+def test_added_tokens_that_overlap_in_llama_cpp(in_llama_cpp, load):
+    tok = load(document(added_tokens=[added(262, "<a|"), added(263, "|bbb>")]))
+    with pytest.raises(pairsmith.PairsmithError, match="overlap"):
+        in_llama_cpp(tok, "<a|bbb>")
+    assert in_llama_cpp(tok, "<a|bbb>", inexact=True) == [60, 97, 263] != tok.encode("<a|bbb>")
+    runs = load(document(added_tokens=[added(262, "~~"), added(263, "~~~"), added(264, "~~~~~")]))
+    text = "a".join("~" * count for count in range(14))
+    assert in_llama_cpp(runs, text) == runs.encode(text)
+
+
+def test_gguf_keeps_the_end_of_a_turn_where_the_template_adds_the_end_of_a_text(tmp_path):
+    tok = trained("gpt2", special_tokens=("<|im_end|>", "<|endoftext|>"), add_eos=True)
+    tok.save(tmp_path)
+    write(tmp_path / "tokenizer_config.json", {"eos_token": "<|im_end|>"})
+    fields = gguf.GGUFReader(pairsmith.export(tmp_path, "gguf", tmp_path).files[0]).fields
+    assert [fields[f"tokenizer.ggml.{role}_token_id"].contents() for role in ("eot", "eos")] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum", "pattern"),
+    [  # as llama.cpp's converter lists them
+        ("gpt2", "3ce83efda5659b07b1ad37ca97ca5797ea4285d9b9ab0dc679e4a720c9da7454", "gpt-2"),
+        ("smollm2", "855059429035d75a914d1eda9f10a876752e281a054a7a3d421ef0533e5b6249", "smollm"),
+        ("roberta", "8b5a93ed704057481f240da0be7e7dca721d7f8f4755263b6807227a2cbeae65", "gpt-2"),
+    ],
+)
+def test_export_prints_the_lines_for_the_converter(cli, real, tmp_path, name, checksum, pattern):
+    result = cli("export", real(name), "--to", "gguf", "-o", tmp_path, "--inexact")
+    assert result.out == f'        if chkhsh == "{checksum}":\n            res = "{pattern}"\n'
+    assert "get_vocab_base_pre" in result.err

@@ -12,6 +12,7 @@ import errno
 import fcntl
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,13 +35,8 @@ class Claim:
         for path, kind in self.kinds.items():
             if not os.path.lexists(path) or path.is_dir():
                 continue
-            is_empty = path.is_file() and not path.stat().st_size
-            if not is_empty and (kind is None or kind_of_file(path) is not kind):
-                what = kind.value if kind else "a file"
-                raise OutputError(
-                    f"{path} exists and is not {what} that pairsmith wrote, so not even {option('force', True)} "
-                    "replaces it. Choose another place, or move that file"
-                )
+            if not is_empty(path) and (kind is None or kind_of_file(path) is not kind):
+                raise not_ours(path, kind.value if kind else "a file")
         check_writable(self.kinds, force=self.force)
 
     def refuse_inputs(self, inputs: Iterable[StrPath]) -> None:
@@ -84,9 +80,29 @@ def claimed(kinds: Mapping[Path, Kind | None], *, force: bool, inputs: Iterable[
         yield claim
 
 
+def is_empty(path: Path) -> bool:
+    return path.is_file() and not path.stat().st_size
+
+
+def not_ours(path: Path, what: str) -> OutputError:
+    return OutputError(
+        f"{path} exists and is not {what} that pairsmith wrote, so not even {option('force', True)} replaces it. "
+        "Choose another place, or move that file"
+    )
+
+
+def local_path(output: StrPath) -> Path:
+    """The path of an output, with ~ as the home folder. What only looks like a path is refused."""
+    text = os.fspath(output) if isinstance(output, str | os.PathLike) else None
+    if not text or text == "-" or re.match(r"[A-Za-z][\w+.-]+://", text):
+        shown = "a URL" if text and "://" in text else repr(output)
+        raise UsageError(f"the output must be a file or folder on this machine, not {shown}")
+    return Path(os.path.expanduser(text))
+
+
 def write_files(folder: StrPath, files: Mapping[str, bytes], *, force: bool) -> None:
     """Claim files in a folder and write them at once."""
-    paths = {Path(folder, name): content for name, content in files.items()}
+    paths = {local_path(folder) / name: content for name, content in files.items()}
     kinds = {path: kind_of(path.name, content[:HEAD_BYTES]) for path, content in paths.items()}
     with claimed(kinds, force=force) as claim:
         claim.write(paths)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pairsmith.errors import OutputError, PairsmithError, option, warn
-from pairsmith.output import Claim, StrPath, claimed, require_apart, writing
+from pairsmith.output import Claim, StrPath, claimed, local_path, require_apart, writing
 from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, Kind, head_of, kind_of_file
 from pairsmith.spec import configuration, json_file
 
@@ -87,7 +87,7 @@ def claimed_folder(
 
     `new_ids`: the tokenizer's ids are about to be chosen, so no model can have been trained with them.
     """
-    path = Path(folder)
+    path = local_path(folder)
     paths = [path / name for name in dict.fromkeys((*TOKENIZER_FILES, *others))]
     kinds = {file: DESCRIPTIONS.get(file.name, Kind.TOKENIZER) for file in paths}
     with claimed(kinds, force=force, inputs=inputs) as claim:
@@ -105,6 +105,14 @@ def save_folder(folder: StrPath, files: Mapping[str, bytes], *, force: bool) -> 
     """Claim a folder and write a tokenizer's files at once."""
     with claimed_folder(folder, files, force=force) as place:
         place.write(files)
+
+
+def files_read_from(source: object) -> list[Path]:
+    """The files of a tokenizer that is given as a path, for `inputs`. A loaded one has none."""
+    if not isinstance(source, str | os.PathLike):
+        return []
+    path = Path(os.path.expanduser(source))
+    return parts_in(path) if os.path.isdir(path) else [path]
 
 
 def parts_in(folder: Path) -> list[Path]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from pairsmith.errors import OutputError, require_choice, warn
-from pairsmith.exports import fit, to_gguf, to_gpt2, to_tiktoken, verifying
+from pairsmith.errors import option, require_choice, warn
+from pairsmith.exports import converter, fit, to_gguf, to_gpt2, to_tiktoken, verifying
 from pairsmith.exports.fit import ExportError
-from pairsmith.output import StrPath, check_writable, write_files
+from pairsmith.output import StrPath, claimed, local_path, write_files, writing
+from pairsmith.own_files import Kind
 from pairsmith.spec import rank_files
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
+from pairsmith.tokenizer_folder import files_read_from
 
 _TARGETS = {"tiktoken": to_tiktoken, "gguf": to_gguf, "gpt2": to_gpt2}
 
@@ -24,6 +26,8 @@ class Export:
     """How many ids the runtime gave just as the tokenizer does; 0 if it did not run, or gave others."""
     differences: list[str]
     """Empty unless `inexact` was asked for."""
+    converter_lines: str | None = None
+    """For GGUF: what llama.cpp's convert_hf_to_gguf.py needs to take a model with this tokenizer."""
 
 
 def export(
@@ -46,42 +50,41 @@ def export(
     """
     require_choice("to", to, tuple(_TARGETS))
     target = _TARGETS[to]
-    folder, names = _destination(to, output)
-    _check_destination(target, [folder / name for name in names], force)
-    tok = as_tokenizer(tokenizer)
-    tok.engine  # noqa: B018 (a tokenizer that cannot run says so here)
-    try:
-        fit.require_plain_model(tok.spec)
-        draft = target.draft(tok.spec, names[0])
-        if draft.differences and not inexact:
-            raise ExportError(f"{'; '.join(draft.differences)}. --inexact (inexact=True) writes it all the same")
-        verified = _verify(tok, target, draft, names[0], inexact) if verify else 0
-    except ExportError as error:
-        raise ExportError(f"{target.RUNTIME} cannot give the ids of {tok.name}: {error}") from None
-    write_files(folder, draft.files, force=force)
+    kinds = _destination(to, output)
+    paths = list(kinds)
+    if target is not to_gguf:  # a GGUF file says by itself who wrote it
+        with writing(paths[0]):
+            target.require_no_foreign_files(paths[0])
+    with claimed(kinds, force=force, inputs=files_read_from(tokenizer)) as claim:
+        tok = as_tokenizer(tokenizer)
+        tok.engine  # noqa: B018 (a tokenizer that cannot run says so here)
+        try:
+            fit.require_plain_model(tok.spec)
+            draft = target.draft(tok.spec, paths[0].name)
+            if draft.differences and not inexact:
+                raise ExportError(f"{'; '.join(draft.differences)}. {option('inexact', True)} writes it all the same")
+            verified = _verify(tok, target, draft, paths[0].name, inexact) if verify else 0
+        except ExportError as error:
+            raise ExportError(f"{target.RUNTIME} cannot give the ids of {tok.name}: {error}") from None
+        claim.write({path: draft.files[path.name] for path in paths})
     if draft.differences:
         warn(f"{target.RUNTIME} will give other ids for some texts: {'; '.join(draft.differences)}")
     for note in draft.notes:
         warn(note)
-    return Export([folder / name for name in names], target.RUNTIME, verified, draft.differences)
+    lines = converter.lines_for(tok, draft.pattern_name) if draft.pattern_name else None
+    return Export(paths, target.RUNTIME, verified, draft.differences, lines)
 
 
-def _destination(to: str, output: StrPath) -> tuple[Path, list[str]]:
-    path = Path(output)
+def _destination(to: str, output: StrPath) -> dict[Path, Kind]:
+    """The files to write, the main one first."""
+    path = local_path(output)
     if to == "gpt2":
-        return path, list(to_gpt2.FILES)
-    if path.is_dir() or os.fspath(output).endswith(("/", os.sep)) or not path.name:
+        return {path / name: Kind.TOKENIZER for name in to_gpt2.FILES}
+    if os.path.isdir(path) or os.fspath(output).endswith(("/", os.sep)) or not path.name:
         path /= f"tokenizer.{to}"
-    return path.parent, [path.name, rank_files.settings_name(path.name)] if to == "tiktoken" else [path.name]
-
-
-def _check_destination(target: ModuleType, paths: list[Path], force: bool) -> None:
-    check_writable(paths, force=force)
-    for path in paths:
-        if path.exists() and not (path.is_file() and (not path.stat().st_size or target.is_ours(path))):
-            raise OutputError(f"{path} is not an earlier export, so --force does not replace it. Choose another place")
-    if target is to_gpt2 and (full := paths[0].with_name("tokenizer.json")).exists():
-        raise OutputError(f"{full} would be read in place of the exported files. Choose another folder")
+    if to == "gguf":
+        return {path: Kind.GGUF}
+    return {path: Kind.RANKS, path.with_name(rank_files.settings_name(path.name)): Kind.RANK_SETTINGS}
 
 
 def _verify(tok: Tokenizer, target: ModuleType, draft: fit.Draft, name: str, inexact: bool) -> int:

@@ -24,6 +24,8 @@ class Draft:
     """Why the target would give other ids for some texts."""
     notes: list[str] = field(default_factory=list)
     """What is left to whoever calls the target."""
+    pattern_name: str | None = None
+    """Where the target knows patterns by name."""
 
 
 def splits_of(spec: Spec) -> tuple[str, ...]:
@@ -88,8 +90,9 @@ def template_ids(spec: Spec) -> tuple[list[int], list[int]]:
 
 
 def template_differences(spec: Spec) -> list[str]:
-    too_many = max(map(len, template_ids(spec))) > 1
-    return ["it puts at most one token before a text and one after it, and the template has more"] * too_many
+    if max(map(len, template_ids(spec))) > 1:
+        return ["it puts at most one token before a text and one after it, and the template has more"]
+    return []
 
 
 def merge_lines(spec: Spec) -> list[str]:

@@ -10,23 +10,25 @@ from typing import Any
 from pairsmith.checks import merges
 from pairsmith.checks.findings import counted
 from pairsmith.errors import import_extra
-from pairsmith.exports import fit, llama_cpp
+from pairsmith.exports import fit, llama_cpp, llama_cpp_tokens
 from pairsmith.exports.fit import Draft, ExportError
+from pairsmith.spec import ends
 from pairsmith.spec.model import Spec
 
 RUNTIME = "llama.cpp"
-_USUAL_ENDS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "[SEP]")
+_NAME = "vocabulary"
+"""Never the file's name: where this has a word such as phi3, llama.cpp changes how tokens are matched."""
 
 
 def draft(spec: Spec, name: str) -> Draft:
     splitting, differences = _choose(spec)
     differences += [*fit.pipeline_differences(spec), *fit.missing_byte_differences(spec), *fit.flag_differences(spec)]
     before, after = fit.template_ids(spec)
-    differences += fit.template_differences(spec)
+    differences += fit.template_differences(spec) + llama_cpp_tokens.differences(spec)
     roles = _role_ids(spec, before, after)
     no_end = "no token has the role eos_token, so llama.cpp will take id 11 for it. Name one in tokenizer_config.json"
-    content = _file(spec, name, splitting.name, roles, (bool(before), bool(after)))
-    return Draft({name: content}, differences, [] if "eos_token" in roles else [no_end])
+    content = _file(spec, splitting.name, roles, (bool(before), bool(after)))
+    return Draft({name: content}, differences, [] if "eos_token" in roles else [no_end], splitting.name)
 
 
 def _choose(spec: Spec) -> tuple[llama_cpp.Splitting, list[str]]:
@@ -45,20 +47,19 @@ def _choose(spec: Spec) -> tuple[llama_cpp.Splitting, list[str]]:
 
 def _role_ids(spec: Spec, before: list[int], after: list[int]) -> dict[str, int]:
     """llama.cpp adds BOS and EOS where the template adds anything, so there the template decides."""
-    ends = [token.id for text in _USUAL_ENDS for token in spec.added if token.content == text]
-    roles = {"eos_token": ends[0]} if ends else {}
-    roles |= {role: spec.ids[text] for role, text in spec.roles.items() if text in spec.ids}
+    named = {"eos_token": ends.end_of_text(spec), "eot_token": ends.end_of_turn(spec)}
+    roles = {role: spec.ids[text] for role, text in (*named.items(), *spec.roles.items()) if text in spec.ids}
     roles |= {role: ids[0] for role, ids in (("bos_token", before), ("eos_token", after)) if ids}
     return {"bos_token": roles["eos_token"]} | roles if "eos_token" in roles else roles
 
 
-def _file(spec: Spec, name: str, pre: str, roles: dict[str, int], adds: tuple[bool, bool]) -> bytes:
+def _file(spec: Spec, pre: str, roles: dict[str, int], adds: tuple[bool, bool]) -> bytes:
     gguf = import_extra("gguf", "gguf", "exporting to GGUF")
     kinds = {t.id: gguf.TokenType.CONTROL if t.special else gguf.TokenType.USER_DEFINED for t in spec.added}
     kinds |= {id_: gguf.TokenType.UNUSED for id_, text in enumerate(spec.tokens) if not text}
     with tempfile.TemporaryDirectory() as scratch:
         writer = gguf.GGUFWriter(Path(scratch, "vocabulary.gguf"), "llama")
-        writer.add_name(Path(name).stem)
+        writer.add_name(_NAME)
         writer.add_tokenizer_model("gpt2")
         writer.add_tokenizer_pre(pre)
         writer.add_token_list([text or f"[PAD{id_}]" for id_, text in enumerate(spec.tokens)])
@@ -84,13 +85,6 @@ def _chat_template(stored: Any) -> Any:
         isinstance(entry, dict) and all(isinstance(value, str) for value in entry.values()) for entry in stored
     )
     return stored if named or isinstance(stored, str) else None
-
-
-def is_ours(path: Path) -> bool:
-    """A GGUF file with no tensors. One with weights must never be replaced."""
-    with path.open("rb") as file:
-        header = file.read(16)
-    return header.startswith(b"GGUF") and header[8:] == bytes(8)
 
 
 def ids_in_runtime(path: Path, texts: list[str]) -> list[list[int]] | None:

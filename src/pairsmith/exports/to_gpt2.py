@@ -9,13 +9,19 @@ import msgspec
 
 from pairsmith.checks import merges
 from pairsmith.checks.findings import counted
+from pairsmith.errors import OutputError, TokenizerFileError
 from pairsmith.exports import fit
 from pairsmith.exports.fit import Draft, ExportError
+from pairsmith.output import is_empty, not_ours
 from pairsmith.spec import json_file, patterns, tokenizer_json
 from pairsmith.spec.model import Spec
+from pairsmith.tokenizer_folder import parts_in
 
 RUNTIME = "transformers"
-FILES = ("vocab.json", "merges.txt", "tokenizer_config.json")
+_CONFIG = "tokenizer_config.json"
+FILES = ("vocab.json", "merges.txt", _CONFIG)
+_CLASS = "GPT2Tokenizer"
+_ROLES = ("bos_token", "eos_token", "unk_token")
 
 
 def draft(spec: Spec, name: str) -> Draft:
@@ -41,20 +47,36 @@ def draft(spec: Spec, name: str) -> Draft:
 
 def _config(spec: Spec) -> dict[str, Any]:
     """The class would otherwise add <|endoftext|> for each role that is not named."""
-    config = dict.fromkeys(("bos_token", "eos_token", "unk_token")) | tokenizer_json.as_saved(spec).config
+    config = dict.fromkeys(_ROLES) | tokenizer_json.as_saved(spec).config
     before, after = fit.template_ids(spec)
     for role, ids in (("bos_token", before), ("eos_token", after)):
         config |= {role: spec.tokens[ids[0]], f"add_{role}": True} if ids else {}
     listed = {str(t.id): {k: v for k, v in msgspec.structs.asdict(t).items() if k != "id"} for t in spec.added}
     return config | {
-        "tokenizer_class": "GPT2Tokenizer",
+        "tokenizer_class": _CLASS,
         "add_prefix_space": spec.prefix_space,
         "added_tokens_decoder": listed,
     }
 
 
-def is_ours(path: Path) -> bool:
-    return path.name in FILES
+def require_no_foreign_files(path: Path) -> None:
+    """The folder may hold an earlier export, and no part of any other tokenizer."""
+    is_export = _is_our_config(path.with_name(_CONFIG))
+    for part in parts_in(path.parent):
+        if part.name not in FILES:
+            raise OutputError(f"{part} would be read with the exported files, or in their place. Choose another folder")
+        if not is_export and not is_empty(part):
+            raise not_ours(part, "an export")
+
+
+def _is_our_config(path: Path) -> bool:
+    """transformers sorts the keys of its own, so there the list of added tokens comes before the roles."""
+    try:
+        config = json_file.read_object(path) if path.is_file() else {}
+    except TokenizerFileError:
+        return False
+    in_our_order = list(config)[:3] == list(_ROLES) and "added_tokens_decoder" in config
+    return in_our_order and config.get("tokenizer_class") == _CLASS
 
 
 def ids_in_runtime(path: Path, texts: list[str]) -> list[list[int]] | None:

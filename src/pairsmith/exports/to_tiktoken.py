@@ -16,6 +16,8 @@ from pairsmith.checks import merges
 from pairsmith.checks.findings import counted, some
 from pairsmith.exports import fit
 from pairsmith.exports.fit import Draft, ExportError
+from pairsmith.output import is_empty, not_ours
+from pairsmith.own_files import Kind, kind_of_file
 from pairsmith.spec import alphabet, dialects, patterns, rank_files
 from pairsmith.spec.model import Spec
 from pairsmith.splitting import syntax, tree, unicode
@@ -110,10 +112,11 @@ def _added_differences(spec: Spec) -> list[str]:
     return found
 
 
-def is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(200)
-    return rank_files.looks_like_one(start) or (start.startswith(b"{") and b'"pat_str"' in start)
+def require_no_foreign_files(path: Path) -> None:
+    """Anyone's rank file looks like ours, but has none of our settings beside it."""
+    settings = path.with_name(rank_files.settings_name(path.name))
+    if path.is_file() and not is_empty(path) and kind_of_file(settings) is not Kind.RANK_SETTINGS:
+        raise not_ours(path, "an export")
 
 
 def ids_in_runtime(path: Path, texts: list[str]) -> list[list[int]] | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.resources
+import re
 from collections.abc import Iterator
 
 from pairsmith.errors import EncodeError
@@ -13,6 +14,8 @@ _AWKWARD = (
     "Cafe\u0301 ﬁ 🙂👩\u200d💻",
 )
 _SAMPLED_TOKENS = 4000
+_WHOLE_TOKENS = 2000
+_MARKUP = r"[<\[].*[A-Za-z].*[>\[\]]"
 
 
 def texts_for(tokenizer: Tokenizer) -> list[str]:
@@ -22,8 +25,11 @@ def texts_for(tokenizer: Tokenizer) -> list[str]:
     passages = [line for file in files for line in file.read_text(encoding="utf-8").splitlines(keepends=True)]
     ids = sorted(tokenizer.spec.model.vocab.values())
     own = tokenizer.decode_batch([id_] for id_ in ids[:: len(ids) // _SAMPLED_TOKENS + 1])
-    added = [f"a {token.content} b" for token in tokenizer.spec.added[:100]]
-    awkward = [line + "\n" for line in (*_AWKWARD, *own, *added) if "\0" not in line]
+    # A runtime may take an ordinary token for a control token by its looks.
+    markup = [text for text in tokenizer.spec.model.vocab if re.search(_MARKUP, text)]
+    whole = [token.content for token in tokenizer.spec.added[:_WHOLE_TOKENS]] + markup[:_WHOLE_TOKENS]
+    placed = [f"a {text} b{text}c" for text in whole]
+    awkward = [line + "\n" for line in (*placed, *_AWKWARD, *own) if "\0" not in line]
     return ["".join(_encodable(tokenizer, lines)) for lines in (passages, [*awkward, "end\n  "])]
 
 

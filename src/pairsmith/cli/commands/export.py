@@ -19,6 +19,13 @@ def command(
     """Write a tokenizer for another runtime, if that gives the same ids."""
     from pairsmith.exports.api import export
 
-    done = export(load(tokenizer, loading), to, output, verify=verify, inexact=inexact, force=force)
+    source = load(tokenizer, loading) if loading else tokenizer
+    done = export(source, to, output, verify=verify, inexact=inexact, force=force)
     verified = f"; {done.runtime} gave the same {done.verified_ids:,} ids" if done.verified_ids else ""
     say(f"Wrote {', '.join(map(str, done.files))}{verified}")
+    if done.converter_lines:
+        say(
+            "If llama.cpp's convert_hf_to_gguf.py does not recognize a model with this tokenizer, put these lines "
+            "into its function get_vocab_base_pre, just before `if res is None:`"
+        )
+        print(done.converter_lines)
