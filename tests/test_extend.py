@@ -1,4 +1,5 @@
 import json
+import pickle
 import random
 
 import outside
@@ -84,7 +85,7 @@ def test_keep_marks_is_suggested_only_where_it_helps(loaded, small, recwarn):
     pairsmith.extend(loaded("gpt2"), texts=[SUITE["ru"]], add=5)
     pairsmith.extend(small, texts=[SUITE["hi"]], add=5)
     assert not recwarn
-    with pytest.warns(PairsmithWarning, match="--keep-marks .* lifts it"):
+    with pytest.warns(PairsmithWarning, match="keep_marks=True lifts it"):
         pairsmith.extend(loaded("gpt2"), texts=[SUITE["hi"]], add=5)
     with pytest.warns(PairsmithWarning, match="llama.cpp can run"):
         pairsmith.extend(loaded("gpt2"), texts=[SUITE["hi"]], add=5, keep_marks=True)
@@ -130,3 +131,13 @@ def test_a_tally_gives_what_its_text_gives(loaded, name, keep_marks, tmp_path):
     pairsmith.tally(texts=NEW, output=tmp_path / "new.tally", tokenizer=loaded(name), keep_marks=keep_marks)
     counted = pairsmith.extend(loaded(name), tmp_path / "new.tally", add=50, keep_marks=keep_marks)
     assert counted.vocab == pairsmith.extend(loaded(name), texts=NEW, add=50, keep_marks=keep_marks).vocab
+
+
+def test_results_keep_their_maps_when_pickled(small):
+    suite = {"en": iter(SUITE["en"].splitlines())}
+    extended = pairsmith.extend(small, texts=NEW, add=20, suite=suite)
+    pruned = pairsmith.prune(small, texts=NEW, vocab_size=500)
+    again, pruned_again = pickle.loads(pickle.dumps((extended, pruned)))
+    assert again.old_ids == extended.old_ids and again.sample_tokens == extended.sample_tokens
+    assert again.evaluation.results[1].rows == extended.evaluation.results[1].rows
+    assert (pruned_again.old_to_new, pruned_again.new_to_old) == (pruned.old_to_new, pruned.new_to_old)

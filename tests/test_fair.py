@@ -97,7 +97,7 @@ def test_faults_show_before_counting(corpus, suite):
     (suite / "ru.txt").write_text("одна строка\n", encoding="utf-8")
     with pytest.raises(CorpusError, match="has 20, ru has 1"):
         pairsmith.train(corpus, **options)
-    with pytest.raises(UsageError, match="without --fair"):
+    with pytest.raises(UsageError, match="without fair"):
         pairsmith.train(corpus, fair_share=0.5)
 
 

@@ -44,7 +44,7 @@ def test_the_plot_has_each_language_at_each_size_and_names_stay_text(cli, corpus
 
 
 def test_bad_sweeps_are_refused(corpus, tmp_path):
-    with pytest.raises(UsageError, match="needs `output`"):
+    with pytest.raises(UsageError, match="needs output="):
         pairsmith.train(corpus, sweep=[300])
     with pytest.raises(UsageError, match="between 1 and vocab_size"):
         pairsmith.train(corpus, sweep=[900], vocab_size=500, output=tmp_path / "out")

@@ -194,7 +194,7 @@ def test_a_long_run_is_one_word(unit):
         ({"sample_ratio": 0}, "above 0"),
         ({"special_tokens": [""]}, "empty"),
         ({"special_tokens": ["Ġ"]}, "stands for a byte"),
-        ({"add_bos": True}, "--bos-token"),
+        ({"add_bos": True}, "bos_token="),
         ({"pattern": "(a"}, "not closed"),
         ({"texts": []}, "the corpus is empty"),
         ({"texts": ["<|endoftext|>", ""]}, "the corpus is empty"),

@@ -1,30 +1,27 @@
 """`pairsmith.extend` and `pairsmith.prune`."""
 
-import os
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pairsmith.adaptation import extending, pruning, styles
 from pairsmith.adaptation.renumbering import keeping_only
 from pairsmith.adaptation.results import EVALUATION_FILES, Adapted, Extended, Pruned
 from pairsmith.corpus.corpus import Corpus, Paths
-from pairsmith.corpus.resources import Resources
-from pairsmith.errors import UsageError, warn
+from pairsmith.errors import UsageError, option, option_name, warn
 from pairsmith.evaluation.suites import SuiteSource, read_suite
 from pairsmith.exports.llama_cpp import llama_cpp_warning
 from pairsmith.native.table import Table
 from pairsmith.output import StrPath
-from pairsmith.runs.api import take_corpus_options
-from pairsmith.runs.outputs import require_free
+from pairsmith.runs.arguments import Arguments, files_of, require_output_for_force
 from pairsmith.runs.pieces import count_corpus
 from pairsmith.spec.model import MAX_TOKENS, Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
+from pairsmith.tokenizer_folder import Folder, claimed_folder, files_read_from
 from pairsmith.training import marks
-from pairsmith.training.options import TrainingOptions, options_from
+from pairsmith.training.option_groups import MERGING, SAMPLING
 from pairsmith.training.space_markers import split_into_words
 
-_SAMPLING = ("sample_ratio", "seed")
-_MERGING = ("min_frequency", "max_token_length", "whole_characters")
 _MANY_CUT_AT_MARKS = 0.05
 
 
@@ -50,34 +47,45 @@ def extend(
     `max_token_length`, `whole_characters`, `sample_ratio` and `seed`, and those that say how to read a corpus.
     With `output`, that folder gets the tokenizer, new_tokens.json, and a before-and-after evaluation on `suite`.
     """
-    reading, resources, training = _sorted_options(options, (*_SAMPLING, *_MERGING))
-    _prepare_output(output, Extended, suite, report, force)
-    old = as_tokenizer(tokenizer)
-    styles.require_adaptable(old, "extend")
-    _require_count("add", add, MAX_TOKENS - 1 - old.vocab_size)
-    spec, can_gain = old.spec, marks.cuts_at_marks(old.spec)
-    if keep_marks and can_gain:
-        spec = marks.keeping_marks(spec)
-        if llama_cpp_warning(spec) and not llama_cpp_warning(old.spec):
-            warn(f"llama.cpp can run the pattern of {old.name}, but not the one that --keep-marks makes of it")
-    elif keep_marks:
-        warn(f"{old.name} keeps combining marks with their letters already, so --keep-marks changes nothing")
+    arguments = _arguments("extend", options, (*SAMPLING, *MERGING))
+    suite = _checked(suite, report)
+    with _claimed(output, Extended, tokenizer, report, force) as folder:
+        old = as_tokenizer(tokenizer)
+        styles.require_adaptable(old, "extend")
+        _require_count("add", add, MAX_TOKENS - 1 - old.vocab_size)
+        spec = _keeping_marks(old) if keep_marks else old.spec
+        pieces, excerpts = _count(arguments.corpus(files, texts), spec, arguments, folder)
+        _warn_of_cuts_at_marks(spec, pieces)
+        new = Extended(
+            extending.extended(spec, pieces, add, arguments.training, arguments.resources), old, suite, excerpts
+        )
+        if (added := new.vocab_size - old.vocab_size) < add:
+            warn(
+                f"only {added:,} tokens of {add:,} were added: no other pair occurs "
+                f"{max(arguments.training.min_frequency, 1)} times or more within the length limit. Give it more text"
+            )
+        if folder:
+            folder.write(new.files(report=report))
+    return new
 
-    pieces, excerpts = _count(Corpus.of(files, texts, **reading), spec, training, resources)
-    if can_gain and not keep_marks and (share := marks.share_cut_at_marks(pieces)) >= _MANY_CUT_AT_MARKS:
+
+def _keeping_marks(old: Tokenizer) -> Spec:
+    keep_marks = option("keep_marks", True)
+    if not marks.cuts_at_marks(old.spec):
+        warn(f"{old.name} keeps combining marks with their letters already, so {keep_marks} changes nothing")
+        return old.spec
+    spec = marks.keeping_marks(old.spec)
+    if llama_cpp_warning(spec) and not llama_cpp_warning(old.spec):
+        warn(f"llama.cpp can run the pattern of {old.name}, but not the one that {keep_marks} makes of it")
+    return spec
+
+
+def _warn_of_cuts_at_marks(spec: Spec, pieces: Table) -> None:
+    if marks.cuts_at_marks(spec) and (share := marks.share_cut_at_marks(pieces)) >= _MANY_CUT_AT_MARKS:
         warn(
             f"the tokenizer's pattern cuts words at combining marks, where {share:.0%} of this text's pieces start. "
-            "That is a ceiling which no new token can pass; --keep-marks (keep_marks=True) lifts it"
+            f"That is a ceiling which no new token can pass; {option('keep_marks', True)} lifts it"
         )
-    new = Extended(extending.extended(spec, pieces, add, training, resources), old, suite, excerpts)
-    if (added := new.vocab_size - old.vocab_size) < add:
-        warn(
-            f"only {added:,} tokens of {add:,} were added: no other pair occurs {max(training.min_frequency, 1)} "
-            "times or more within the length limit. Give it more text"
-        )
-    if output is not None:
-        new.write(output, report=report, force=force)
-    return new
 
 
 def prune(
@@ -101,46 +109,69 @@ def prune(
     `options` are `sample_ratio` and `seed`, and those that say how to read a corpus.
     With `output`, that folder gets the tokenizer, id_map.json, and a before-and-after evaluation on `suite`.
     """
-    reading, resources, training = _sorted_options(options, _SAMPLING)
-    _prepare_output(output, Pruned, suite, report, force)
-    old = as_tokenizer(tokenizer)
-    styles.require_adaptable(old, "prune")
-    _require_count("vocab_size", vocab_size, old.vocab_size)
-    corpus = None if files is None and texts is None else Corpus.of(files, texts, **reading)
-    forest = pruning.Forest(old.spec)
-    forest.require_room(vocab_size)
+    arguments = _arguments("prune", options, SAMPLING)
+    has_corpus = files is not None or texts is not None
+    if not has_corpus:
+        arguments.require_no_corpus_options()
+    suite = _checked(suite, report)
+    with _claimed(output, Pruned, tokenizer, report, force) as folder:
+        old = as_tokenizer(tokenizer)
+        styles.require_adaptable(old, "prune")
+        _require_count("vocab_size", vocab_size, old.vocab_size)
+        corpus = arguments.corpus(files, texts) if has_corpus else None
+        forest = pruning.Forest(old.spec)
+        forest.require_room(vocab_size)
 
-    pieces, excerpts = (Table(), []) if corpus is None else _count(corpus, old.spec, training, resources)
-    uses = pruning.uses_of_tokens(old.spec, pieces, resources.threads) if pieces else {}
-    new = Pruned(keeping_only(old.spec, forest.survivors(vocab_size, uses)), old, suite, excerpts)
-    if new.vocab_size < vocab_size:
-        warn(f"only {new.vocab_size:,} tokens are left, not {vocab_size:,}: no text could ever give the others")
-    if output is not None:
-        new.write(output, report=report, force=force)
+        pieces, excerpts = _count(corpus, old.spec, arguments, folder) if corpus else (Table(), [])
+        uses = pruning.uses_of_tokens(old.spec, pieces, arguments.resources.threads) if pieces else {}
+        new = Pruned(keeping_only(old.spec, forest.survivors(vocab_size, uses)), old, suite, excerpts)
+        if new.vocab_size < vocab_size:
+            warn(f"only {new.vocab_size:,} tokens are left, not {vocab_size:,}: no text could ever give the others")
+        if folder:
+            folder.write(new.files(report=report))
     return new
 
 
-def _sorted_options(options: dict[str, Any], own: tuple[str, ...]) -> tuple[Any, Resources, TrainingOptions]:
-    reading, resources = take_corpus_options(options)
-    for name in options.keys() - own:
-        raise UsageError(f"there is no option {name!r}")
-    return reading, resources, options_from(None, options)
+def _arguments(job: str, options: dict[str, Any], usable: tuple[str, ...]) -> Arguments:
+    if options.get("group_field") is not None:
+        raise UsageError(f"there is no option 'group_field' for `{job}`, in which all text counts alike")
+    return Arguments.of(job, options, usable=usable)
 
 
-def _prepare_output(output: StrPath | None, kind: type[Adapted], suite: SuiteSource, report: bool, force: bool) -> None:
-    if output is not None:
-        require_free(output, (kind.MAP_FILE, *(EVALUATION_FILES if report else ())), force=force)
-    if suite is not None and not report:
-        raise UsageError("--suite has no effect with --no-report")
-    if isinstance(suite, str | os.PathLike):
-        read_suite(suite)  # a fault in it shows before the work
+def _checked(suite: SuiteSource, report: bool) -> SuiteSource:
+    """A fault in the suite shows before the work. Texts that were given as iterators come back as lists."""
+    if suite is None:
+        return None
+    if not report:
+        raise UsageError(f"{option_name('suite')} has no effect with {option('report', False, flag='--no-report')}")
+    groups = read_suite(suite).groups
+    return groups if isinstance(suite, Mapping) else suite
+
+
+def _claimed(
+    output: StrPath | None,
+    kind: type[Adapted],
+    source: Tokenizer | StrPath,
+    report: bool,
+    force: bool,
+) -> contextlib.AbstractContextManager[Folder | None]:
+    require_output_for_force(output, force)
+    if output is None:
+        return contextlib.nullcontext()
+    names = [kind.MAP_FILE, *EVALUATION_FILES] if report else [kind.MAP_FILE]
+    inputs = files_read_from(source)  # the map of ids is of no use without the original
+    return claimed_folder(output, names, force=force, inputs=inputs, is_run=True, new_ids=kind is Pruned)
 
 
 def _require_count(name: str, value: int, most: int) -> None:
-    if not hasattr(value, "__index__") or not 1 <= value <= most:
-        raise UsageError(f"{name} must be a whole number between 1 and {most:,} for this tokenizer, not {value!r}")
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not 1 <= value <= most:
+        raise UsageError(
+            f"{option_name(name)} must be a whole number between 1 and {most:,} for this tokenizer, not {value!r}"
+        )
 
 
-def _count(corpus: Corpus, spec: Spec, options: TrainingOptions, resources: Resources) -> tuple[Table, list[bytes]]:
-    counts = count_corpus(corpus, split_into_words(spec), resources, options)
+def _count(corpus: Corpus, spec: Spec, arguments: Arguments, folder: Folder | None) -> tuple[Table, list[bytes]]:
+    if folder:
+        folder.refuse_inputs(files_of(corpus))
+    counts = count_corpus(corpus, split_into_words(spec), arguments.resources, arguments.training)
     return counts.groups[""], counts.excerpts

@@ -1,18 +1,19 @@
 """`pairsmith.train`."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from pairsmith.corpus.corpus import Corpus, Paths
-from pairsmith.corpus.options import Reading
-from pairsmith.corpus.resources import Resources
-from pairsmith.errors import UsageError
+from pairsmith.corpus.corpus import Paths
+from pairsmith.errors import UsageError, option, option_name
 from pairsmith.output import StrPath
-from pairsmith.runs.outputs import require_free, write_folder
+from pairsmith.runs.arguments import Arguments, files_of, require_output_for_force
 from pairsmith.runs.run import Run, run_training
 from pairsmith.spec import tokenizer_json
 from pairsmith.tokenizer import Tokenizer
-from pairsmith.training.options import TrainingOptions, options_from
+from pairsmith.tokenizer_folder import Folder, claimed_folder
+from pairsmith.training.config import ConfigSource
+from pairsmith.training.options import TrainingOptions
 
 if TYPE_CHECKING:
     from pairsmith.evaluation.report import Report
@@ -23,7 +24,7 @@ def train(
     *,
     texts: Iterable[str | bytes] | None = None,
     output: StrPath | None = None,
-    config: StrPath | Mapping[str, Any] | None = None,
+    config: ConfigSource = None,
     report: bool = True,
     force: bool = False,
     **options: Any,
@@ -34,7 +35,8 @@ def train(
     >>> tok = pairsmith.train(texts=(row["text"] for row in dataset), output="out")
 
     `options` are those of `pairsmith train`, with underscores: `vocab_size`, `preset`, `special_tokens`, `separator`
-    and so on. They override `config`. With `output`, the tokenizer and its report are written to that folder.
+    and so on. They override `config`, which has such options or is the report of an earlier run.
+    With `output`, the tokenizer and its report are written to that folder.
     """
     return train_and_write(files, texts, output, config, report, force, options)[0].tokenizer
 
@@ -43,32 +45,32 @@ def train_and_write(
     files: Paths | None,
     texts: Iterable[str | bytes] | None,
     output: StrPath | None,
-    config: StrPath | Mapping[str, Any] | None,
+    config: ConfigSource,
     report: bool,
     force: bool,
     options: dict[str, Any],
 ) -> "tuple[Run, Report | None]":
-    reading, resources = take_corpus_options(options)
     suite: StrPath | None = options.pop("sweep_suite", None)
-    training = options_from(config, options)
+    arguments = Arguments.of("train", options, config)
+    training = arguments.training
+    require_output_for_force(output, force)
     if suite is not None and not (training.sweep and report):
-        raise UsageError("--sweep-suite is for the plot of a --sweep, and there is none")
+        raise UsageError(f"{option_name('sweep_suite')} is for the plot of a {option_name('sweep')}, and there is none")
     if output is None and training.sweep:
-        raise UsageError("a sweep writes a folder for each size, so it needs `output`")
+        raise UsageError(f"a sweep writes a folder for each size, so it needs {option('output')}")
+    claim: contextlib.AbstractContextManager[Folder | None] = contextlib.nullcontext()
     if output is not None:
-        require_free(output, _other_files(training, report), force=force)
-    if suite is not None:
-        from pairsmith.evaluation.suites import read_suite
+        claim = claimed_folder(output, _other_files(training, report), force=force, is_run=True, new_ids=True)
+    with claim as folder:
+        if suite is not None:
+            from pairsmith.evaluation.suites import read_suite
 
-        read_suite(suite)  # a fault in it shows before the work
-    run = run_training(Corpus.of(files, texts, **reading), training, resources)
-    return run, None if output is None else _write(run, output, suite, report, force)
-
-
-def take_corpus_options(options: dict[str, Any]) -> tuple[Any, Resources]:
-    """Remove the options that say how to read a corpus, and those that say where to run."""
-    reading = {name: options.pop(name) for name in Reading.__annotations__ if name in options}
-    return reading, Resources.taken_from(options)
+            read_suite(suite)  # a fault in it shows before the work
+        corpus = arguments.corpus(files, texts)
+        if folder:
+            folder.refuse_inputs(files_of(corpus))
+        run = run_training(corpus, training, arguments.resources)
+        return run, _write(run, folder, suite, report) if folder else None
 
 
 def _other_files(options: TrainingOptions, report: bool) -> list[str]:
@@ -85,7 +87,7 @@ def _other_files(options: TrainingOptions, report: bool) -> list[str]:
     return names
 
 
-def _write(run: Run, output: StrPath, suite: StrPath | None, report: bool, force: bool) -> "Report | None":
+def _write(run: Run, folder: Folder, suite: StrPath | None, report: bool) -> "Report | None":
     """Everything is made before anything is written."""
     files, built = tokenizer_json.write(run.tokenizer.spec), None
     if report:
@@ -97,5 +99,5 @@ def _write(run: Run, output: StrPath, suite: StrPath | None, report: bool, force
         from pairsmith.runs import sweep
 
         files |= sweep.sweep_files(run.tokenizer, run.options.sweep, suite, plot=report)
-    write_folder(output, files, force=force)
+    folder.write(files)
     return built

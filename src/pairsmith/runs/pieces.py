@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.resources import Resources
 from pairsmith.encoding.batch import Batch
-from pairsmith.errors import CorpusError
+from pairsmith.errors import CorpusError, option, option_name
 from pairsmith.native.table import Table
 from pairsmith.spec.components import ByteLevel
 from pairsmith.spec.model import Spec
@@ -33,7 +33,8 @@ def count_corpus(
         if ratio < 1 and counts.totals.documents:
             raise CorpusError(
                 f"{corpus.describe()}: a sample of {ratio} of its {counts.totals.documents:,} documents is empty. "
-                "Raise --sample-ratio, or make more documents with --lines or --separator"
+                f"Raise {option_name('sample_ratio')}, or make more documents with {option('lines', True)} or "
+                f"{option('separator')}"
             )
         raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is no text to train on")
     return counts

@@ -10,7 +10,7 @@ from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import is_tally
-from pairsmith.errors import CorpusError, UsageError, warn
+from pairsmith.errors import CorpusError, UsageError, option, option_name, warn
 from pairsmith.exports.llama_cpp import llama_cpp_warning
 from pairsmith.native.table import Table
 from pairsmith.runs import superwords
@@ -75,13 +75,19 @@ def _check_before_counting(corpus: Corpus, options: TrainingOptions, stages: Sta
         superwords.require_possible(corpus, options, stages.resources)
     if options.fair and stages.resources.memory:
         raise UsageError(
-            "--fair and --max-memory cannot be combined: --fair keeps every pair of every language, which the limit "
-            "does not allow for. --sample-ratio takes less memory"
+            f"{option_name('fair')} and {option_name('max_memory')} cannot be combined: fair merging keeps every pair "
+            f"of every language, which the limit does not allow for. {option_name('sample_ratio')} takes less memory"
         )
     if options.by_group and corpus.options.group_field is None and not any(map(is_tally, corpus.sources)):
-        stages.require_groups({*(source.group for source in corpus.sources), *["texts"] * (corpus.texts is not None)})
+        groups = {source.group for source in corpus.sources}
+        stages.require_groups(groups if corpus.texts is None else {*groups, "texts"})
     if reason := llama_cpp_warning(presets.skeleton(presets.widened(options) if options.superwords else options)):
         warn(reason)
+    if options.special_tokens and "eos_token" not in options.roles:
+        warn(
+            "none of the special tokens is known to end a text, so the tokenizer has no end token. "
+            f"Name one with {option('eos_token')}"
+        )
     if options.bpe_dropout:
         warn(
             "the dropout is stored in the file: `tokenizers` 0.23 will then encode at random, even for inference, and "
@@ -110,8 +116,8 @@ def _warn_of_shortfalls(vocabulary: Vocabulary, stages: Stages) -> None:
         )
     elif stages.exhausted:
         warn(
-            f"--fair ran out of pairs to merge for {', '.join(stages.exhausted)}, and served the next worst off. "
-            "More text in those languages would make the tokenizer fairer"
+            f"{option_name('fair')} ran out of pairs to merge for {', '.join(stages.exhausted)}, and served the next "
+            "worst off. More text in those languages would make the tokenizer fairer"
         )
 
 
@@ -122,7 +128,7 @@ def _parallel_text(folder: str) -> dict[str, list[str]]:
     if uneven := [name for name in suite.languages if name not in suite.parallel]:
         lines = ", ".join(f"{name} has {len(suite.groups[name]):,}" for name in [*suite.parallel[:1], *uneven[:6]])
         raise CorpusError(
-            f"{folder}: --fair needs parallel text, the same lines in two or more languages, with files named by "
-            f"language code; but {lines}"
+            f"{folder}: {option_name('fair')} needs parallel text, the same lines in two or more languages, with files "
+            f"named by language code; but {lines}"
         )
     return {name: suite.groups[name] for name in suite.parallel}

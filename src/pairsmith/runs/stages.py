@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from pairsmith.corpus.resources import Resources
-from pairsmith.errors import UsageError, warn
+from pairsmith.errors import UsageError, option, option_name, warn
 from pairsmith.evaluation.languages import language_of
 from pairsmith.native.table import Table
 from pairsmith.native.texts import Texts
@@ -34,9 +34,11 @@ class Stages:
         require_groups(self.options.group_weights, groups)
         if self.options.fair and len(self._renamed(groups).keys() & groups) < 2:
             raise UsageError(
-                f"--fair needs two or more groups that are named like languages in {self.options.fair} "
+                f"{option_name('fair')} needs two or more groups that are named like languages in {self.options.fair} "
                 f"({', '.join(self.parallel)}). {describe_groups(groups)}"
             )
+        if self.options.temperature != 1 and len(groups) == 1:
+            raise UsageError(f"{option_name('temperature')} has no effect on one group. {describe_groups(groups)}")
 
     def _renamed(self, groups: Collection[str]) -> dict[str, list[str]]:
         """The parallel text under the groups' names: `hin_Deva` serves `hi`, if there is only one of each."""
@@ -54,13 +56,14 @@ class Stages:
         self.require_groups(groups)
         self.parallel = self._renamed(groups)
         self.mix = Mix.of(groups, self.options.group_weights, self.options.temperature)
-        if self.options.temperature != 1 and len(groups) == 1:
-            warn(f"the temperature has no effect on one group. {describe_groups(groups)}")
         if missing := [name for name in self.parallel if name not in self.mix.factors]:
-            warn(f"--fair leaves out the languages that have no training text: {', '.join(missing)}")
+            warn(f"{option_name('fair')} leaves out the languages that have no training text: {', '.join(missing)}")
         unserved = [name for name in self.mix.factors if name not in self.parallel]
         if self.options.fair and self.options.fair_share == 1 and unserved:
-            warn(f"with --fair-share 1, no merge is chosen for groups without parallel text: {', '.join(unserved)}")
+            warn(
+                f"with {option('fair_share', 1)}, no merge is chosen for groups without parallel text: "
+                f"{', '.join(unserved)}"
+            )
 
     def grow(self, vocabulary: Vocabulary, groups: dict[str, Table], lay_out: LayOut, size: int) -> None:
         """Merge up to this size. `groups` is emptied first, so that its memory serves the merging."""

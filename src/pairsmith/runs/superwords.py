@@ -11,7 +11,7 @@ from typing import Any
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import is_tally
-from pairsmith.errors import CorpusError, UsageError
+from pairsmith.errors import CorpusError, UsageError, option_name
 from pairsmith.runs.pieces import PieceEncoder
 from pairsmith.runs.stages import Stages
 from pairsmith.splitting.pipeline import Pipeline
@@ -25,18 +25,19 @@ _FIXED_MB, _MB_FOR_A_SAMPLED_MB = 600, 5
 
 
 def require_possible(corpus: Corpus, options: TrainingOptions, resources: Resources) -> None:
+    superwords = option_name("superwords")
     if any(map(is_tally, corpus.sources)):
-        raise UsageError("--superwords needs the text itself: a tally holds no piece that spans words")
+        raise UsageError(f"{superwords} needs the text itself: a tally holds no piece that spans words")
     if isinstance(corpus.texts, Iterator) or any(source.size is None for source in corpus.sources):
         raise UsageError(
-            "--superwords reads the corpus twice, and a pipe or an iterator can be read only once. "
+            f"{superwords} reads the corpus twice, and a pipe or an iterator can be read only once. "
             "Give files, or a list of texts"
         )
     needed = _FIXED_MB + _MB_FOR_A_SAMPLED_MB * options.superword_sample_mb
     if resources.memory and resources.memory < needed * 1e6:
         raise UsageError(
-            f"--superwords needs about {needed:,.0f} MB, which is more than --max-memory: {_FIXED_MB} MB, "
-            f"and {_MB_FOR_A_SAMPLED_MB} for each MB of --superword-sample-mb"
+            f"{superwords} needs about {needed:,.0f} MB, which is more than {option_name('max_memory')}: "
+            f"{_FIXED_MB} MB, and {_MB_FOR_A_SAMPLED_MB} for each MB of {option_name('superword_sample_mb')}"
         )
     Pipeline(presets.skeleton(presets.widened(options)))  # a malformed pattern says so now
 
@@ -56,7 +57,9 @@ def add(vocabulary: Vocabulary, corpus: Corpus, size: int, stages: Stages) -> di
         divide_as=presets.skeleton(options),  # the wider pattern has no cut in a document without digits
     )
     if not any(counts.groups.values()):
-        raise CorpusError(f"{corpus.describe()}: the sample for superwords is empty; raise --superword-sample-mb")
+        raise CorpusError(
+            f"{corpus.describe()}: the sample for superwords is empty; raise {option_name('superword_sample_mb')}"
+        )
     notes = {"pattern": presets.pattern_of(wide), "first_id": len(vocabulary), "sample_bytes": counts.totals.bytes}
     encoder = PieceEncoder(vocabulary.to_spec(), stages.resources.threads)
     stages.grow(vocabulary, counts.groups, encoder.words, options.vocab_size)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.errors import PairsmithError, warn
+from pairsmith.errors import PairsmithError, option_name, warn
 from pairsmith.native.parallel import thread_count
 from pairsmith.training import sorted_counts
 from pairsmith.training.store import Store
@@ -35,7 +35,7 @@ def threshold(store: Store, memory: int) -> tuple[int, dict[str, Any]]:
     least = max(int(np.count_nonzero(needed > memory)), 1)
     if least > 1 and not total[0, least:].any():
         raise PairsmithError(
-            f"max_memory of {memory / 1e6:,.0f} MB is too little even for the most frequent pieces; "
+            f"{option_name('max_memory')} of {memory / 1e6:,.0f} MB is too little even for the most frequent pieces; "
             f"all of them need about {needed[0] / 1e6:,.0f} MB"
         )
     kept, dropped = _sums(total[:, least:]), _sums(total[:, :least])
@@ -45,9 +45,9 @@ def threshold(store: Store, memory: int) -> tuple[int, dict[str, Any]]:
         if store.groups != [""]:
             account["dropped_by_group"] = {name: _sums(_histogram(store, [name])[:, :least]) for name in store.groups}
         warn(
-            f"to stay within max_memory, left out the {dropped['pieces']:,} distinct pieces that occur fewer than "
-            f"{least:,} times: {dropped['bytes']:,} of {kept['bytes'] + dropped['bytes']:,} bytes of text. "
-            f"Keeping all needs about {-(-needed[0] // 10**6):,} MB"
+            f"to stay within {option_name('max_memory')}, left out the {dropped['pieces']:,} distinct pieces that "
+            f"occur fewer than {least:,} times: {dropped['bytes']:,} of {kept['bytes'] + dropped['bytes']:,} bytes of "
+            f"text. Keeping all needs about {-(-needed[0] // 10**6):,} MB"
         )
     return least, account
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import is_tally
-from pairsmith.errors import CorpusError, UsageError
+from pairsmith.errors import CorpusError, UsageError, option, option_name
 from pairsmith.native.table import Table
 from pairsmith.spec.model import Spec
 from pairsmith.training import budget, cluster_counting, sorted_counts, tally_file
@@ -92,11 +92,13 @@ def _require_fit(tally: Tally, method: Method) -> None:
     if difference := tally.footer.splitting.difference(Splitting.of(method.spec)):
         raise CorpusError(
             f"{tally.name} was counted with another splitting: {difference}. Give `tally` and this command the same "
-            "preset, pattern, normalizers and special tokens; for `extend`, count with `tally --tokenizer`"
+            f"preset, pattern, normalizers and special tokens; for `extend` and `prune`, give `tally` "
+            f"{option('tokenizer')}"
         )
     if method.sample_ratio < 1 and tally.footer.samples != [sample_of(method)]:
         raise UsageError(
-            f"{tally.name} is a tally, which has no documents to sample. Give --sample-ratio and --seed to `tally`"
+            f"{tally.name} is a tally, which has no documents to sample. "
+            f"Give {option_name('sample_ratio')} and {option_name('seed')} to `tally`"
         )
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import regex
 from msgspec.structs import replace
 
-from pairsmith.errors import PairsmithError
+from pairsmith.errors import PairsmithError, option_name
 from pairsmith.native.table import Table
 from pairsmith.spec import components as parts
 from pairsmith.spec import patterns
@@ -33,7 +33,8 @@ def keeping_marks(spec: Spec) -> Spec:
     result = replace(spec, pre_tokenizer=parts.PreTokenizerSequence(tuple(chain)))
     if cuts_at_marks(result):
         raise PairsmithError(
-            rf"--keep-marks widens {_LETTERS} in a split pattern, but this tokenizer cuts at marks in another way"
+            f"{option_name('keep_marks')} widens {_LETTERS} in a split pattern, but this tokenizer cuts at marks in "
+            "another way"
         )
     return result
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from pairsmith.errors import CorpusError, UsageError
+from pairsmith.errors import CorpusError, UsageError, option, option_name
 from pairsmith.native.table import Table
 
 _STEPS = 64
 """Counts are integers, so under fractional factors they are kept in 64ths."""
+_MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -59,5 +60,9 @@ def require_groups(named: Iterable[str], groups: Collection[str]) -> None:
 
 
 def describe_groups(groups: Collection[str]) -> str:
-    listed = ", ".join(sorted(groups)[:30]) + ", ..." * (len(groups) > 30)
-    return f"Its groups are {listed}: the values of --group-field, or else the files and folders inside each path"
+    names = sorted(groups)
+    listed = ", ".join(names if len(names) <= _MOST_LISTED else [*names[:_MOST_LISTED], "..."])
+    return (
+        f"Its groups are {listed}: the values of {option_name('group_field')}, or else the files and folders inside "
+        f"each path. A tally keeps them only if it was counted with {option('by_group', True)}"
+    )

@@ -1,30 +1,35 @@
 """What to train: every option that affects the resulting tokenizer."""
 
-import difflib
-import os
 import re
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from pairsmith.errors import PairsmithError, UsageError, require_choice
-from pairsmith.output import StrPath
-from pairsmith.spec import json_file, patterns
+from pairsmith.errors import UsageError, option, option_name, require_choice
+from pairsmith.spec import ends, patterns
 from pairsmith.spec.model import MAX_TOKENS
 
 PRESETS = (*patterns.NAMED, "whitespace")
 NORMALIZERS = ("nfc", "nfd", "nfkc", "nfkd", "lowercase", "strip-accents")
 MAX_SWEEP = 30
+END_OF_TEXT = "<|endoftext|>"
+SWITCH_OF = {
+    **dict.fromkeys(
+        ("superword_start", "superword_max_words", "superword_sample_mb", "superword_pattern"), "superwords"
+    ),
+    "fair_share": "fair",
+}
+"""The options that only count while another is on."""
 
-# The names by which a special token takes a role without being told to.
+# The names by which a special token takes a role without being told to. `ends` knows those of the end token.
 _USUAL_NAMES = {
     "bos_token": r"<s>|\W+(bos|begin_of_text|startoftext)\W+",
-    "eos_token": r"</s>|\W+(eos|end_of_text|endoftext)\W+",
     "pad_token": r"\W+pad(ding)?\W+",
     "unk_token": r"\W+unk\W+",
 }
+_CHAT_TOKEN = (
+    r"\W+(im_(start|end|sep)|(start|end)_(header_id|of_turn)(_token)?|eo[tm](_id)?|end|turn|inst"
+    r"|system|user|human|assistant|bot)\W+"
+)
 
 
 class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -36,7 +41,7 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     bpe_dropout: float | None = None
     single_digit: bool = False
     max_token_length: int | None = 64
-    special_tokens: tuple[str, ...] = ("<|endoftext|>",)
+    special_tokens: tuple[str, ...] = (END_OF_TEXT,)
     sample_ratio: float | None = 1.0
     seed: int = 0
     pattern: str | None = None
@@ -73,14 +78,19 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
         self._require("bpe_dropout", 0, 1)
         self._require("truncation", 1 + self.add_bos + self.add_eos, 2**31)
         if self.sample_ratio is not None and not 0 < self.sample_ratio <= 1:
-            raise UsageError(f"sample_ratio must be above 0 and at most 1, not {self.sample_ratio}")
+            raise UsageError(f"{option_name('sample_ratio')} must be above 0 and at most 1, not {self.sample_ratio}")
         if not all(self.all_special_tokens) or self.pattern == "":
             raise UsageError("the pattern is empty" if self.pattern == "" else "a special token is empty")
-        for side, wanted in (("bos", self.add_bos), ("eos", self.add_eos)):
+        for name, switch in SWITCH_OF.items():
+            if not getattr(self, switch) and getattr(self, name) != _default_of(name):
+                raise no_effect_without(name)
+        ends_to_add = [("bos", self.add_bos), ("eos", self.add_eos and not self.lacks_end_for_chat)]
+        for side, wanted in ends_to_add:
             if wanted and f"{side}_token" not in self.roles:
-                raise UsageError(f"--add-{side} needs a token for that role; name one with --{side}-token")
+                switch, role = option(f"add_{side}", True), option(f"{side}_token")
+                raise UsageError(f"{switch} needs a token for that role; name one with {role}")
         if self.prefix_space and not self.byte_level:
-            raise UsageError("the whitespace preset drops spaces, so --prefix-space cannot apply")
+            raise UsageError(f"the whitespace preset drops spaces, so {option_name('prefix_space')} cannot apply")
         self._check_superwords()
         self._check_mix()
         self._check_sweep()
@@ -89,20 +99,21 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
         self._require("superword_start", 0, 1)
         self._require("superword_max_words", 1, 2**31)
         self._require("superword_sample_mb", 0.001, 4000)
-        self._only_with("superwords", *(name for name in self.__struct_fields__ if name.startswith("superword_")))
         if self.superwords and not self.byte_level:
-            raise UsageError("the whitespace preset drops spaces, so --superwords cannot join words across them")
+            raise UsageError(f"the whitespace preset drops spaces, so {option_name('superwords')} cannot join words")
         if self.superwords and self.pattern and self.superword_pattern is None:
-            raise UsageError("with a --pattern of your own, --superwords needs its wider form: --superword-pattern")
+            raise UsageError(
+                f"with a pattern of your own, {option_name('superwords')} needs its wider form: "
+                f"{option('superword_pattern')}"
+            )
         if self.superword_pattern == "":
             raise UsageError("the superword pattern is empty")
 
     def _check_mix(self) -> None:
         self._require("temperature", 0.1, 1000)
         self._require("fair_share", 0, 1)
-        self._only_with("fair", "fair_share")
         if self.fair == "":
-            raise UsageError("--fair needs a folder of parallel text")
+            raise UsageError(f"{option_name('fair')} needs a folder of parallel text")
         for group, weight in self.group_weights.items():
             if weight and not 0.001 <= weight <= 10_000:
                 raise UsageError(f"the weight of {group!r} must be 0, or between 0.001 and 10,000, not {weight}")
@@ -110,24 +121,22 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     def _check_sweep(self) -> None:
         if self.sweep and self.superwords:
             raise UsageError(
-                "--sweep and --superwords cannot be combined: the switch point depends on the size, so each size "
-                "needs a run of its own"
+                f"{option_name('sweep')} and {option_name('superwords')} cannot be combined: the switch point "
+                "depends on the size, so each size needs a run of its own"
             )
         if len(self.sweep) > MAX_SWEEP:
             raise UsageError(f"a sweep has at most {MAX_SWEEP} sizes, not {len(self.sweep):,}")
         for size in self.sweep:
             if not 1 <= size <= self.vocab_size:
-                raise UsageError(f"a sweep's sizes must be between 1 and vocab_size, {self.vocab_size:,}, not {size}")
-
-    def _only_with(self, switch: str, *names: str) -> None:
-        for field in msgspec.structs.fields(self) if not getattr(self, switch) else ():
-            if field.name in names and getattr(self, field.name) != field.default:
-                raise UsageError(f"--{field.name.replace('_', '-')} has no effect without --{switch}")
+                raise UsageError(
+                    f"a sweep's sizes must be between 1 and {option_name('vocab_size')}, {self.vocab_size:,}, "
+                    f"not {size}"
+                )
 
     def _require(self, name: str, low: float, high: float) -> None:
         value = getattr(self, name)
         if value is not None and not low <= value <= high:
-            raise UsageError(f"{name} must be between {low:,} and {high:,}, not {value}")
+            raise UsageError(f"{option_name(name)} must be between {low:,} and {high:,}, not {value}")
 
     @property
     def byte_level(self) -> bool:
@@ -139,10 +148,13 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
 
     @property
     def roles(self) -> dict[str, str]:
-        roles = {}
+        guesses = {"bos_token": None, "eos_token": ends.usual_end(self.special_tokens)}
         for role, usual in _USUAL_NAMES.items():
-            guess = next((text for text in self.special_tokens if re.fullmatch(usual, text, re.IGNORECASE)), None)
-            if (text := guess if getattr(self, role) is None else getattr(self, role)) is not None:
+            guesses[role] = self._special_token_named(usual)
+        roles = {}
+        for role, guess in guesses.items():
+            text = guess if getattr(self, role) is None else getattr(self, role)
+            if text is not None:
                 roles[role] = text
         return roles if self.byte_level else {"unk_token": "[UNK]"} | roles
 
@@ -151,54 +163,25 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
         """In id order: the listed ones, then those that only have a role."""
         return list(dict.fromkeys((*self.special_tokens, *self.roles.values())))
 
+    @property
+    def lacks_end_for_chat(self) -> bool:
+        """The special tokens mark the turns of a chat, and none of them ends a text."""
+        return "eos_token" not in self.roles and self._special_token_named(_CHAT_TOKEN) is not None
 
-def options_from(config: StrPath | Mapping[str, Any] | None, given: Mapping[str, Any]) -> TrainingOptions:
-    """Options from a config object or a whole report, in a file or not, with `given` on top."""
-    if config is None or isinstance(config, Mapping):
-        stored = dict(config or {})
-    else:
-        stored = json_file.read_object(Path(config), PairsmithError)
-    stored = stored["config"] if isinstance(stored.get("config"), dict) else stored
-    try:
-        return _convert(stored | dict(given))
-    except UsageError as error:
-        if _problem(stored) != str(error):
-            raise
-        raise PairsmithError(f"{'the config' if isinstance(config, Mapping) else config}: {error}") from None
+    def _special_token_named(self, pattern: str) -> str | None:
+        return next((text for text in self.special_tokens if re.fullmatch(pattern, text, re.IGNORECASE)), None)
 
 
-def _problem(values: Mapping[str, Any]) -> str | None:
-    try:
-        _convert(values)
-    except UsageError as error:
-        return str(error)
-    return None
+def with_end_of_text(options: TrainingOptions) -> TrainingOptions:
+    """A chat model is trained on plain documents too, and the end of a turn is not the end of one of those."""
+    if not options.lacks_end_for_chat:
+        return options
+    return msgspec.structs.replace(options, special_tokens=(*options.special_tokens, END_OF_TEXT))
 
 
-class _Sweep(msgspec.Struct):
-    sweep: tuple[int, ...]
+def no_effect_without(name: str) -> UsageError:
+    return UsageError(f"{option_name(name)} has no effect without {option_name(SWITCH_OF[name])}")
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's values, paths and ranges as what JSON would hold."""
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, Mapping):
-        return {key: _plain(member) for key, member in value.items()}
-    return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, range) else value
-
-
-def _convert(values: Mapping[str, Any]) -> TrainingOptions:
-    fields = TrainingOptions.__struct_fields__
-    for name in values.keys() - fields:
-        close = "".join(f"; did you mean {match!r}?" for match in difflib.get_close_matches(name, fields, 1))
-        raise UsageError(f"there is no option {name!r}{close}")
-    plain = {name: _plain(value) for name, value in values.items()}
-    if isinstance(plain.get("normalize"), str):
-        plain["normalize"] = [plain["normalize"]]
-    try:
-        if plain.get("sweep") and "vocab_size" not in plain:
-            plain["vocab_size"] = max(msgspec.convert({"sweep": plain["sweep"]}, _Sweep, strict=False).sweep)
-        return msgspec.convert(plain, TrainingOptions, strict=False)
-    except msgspec.ValidationError as error:
-        raise UsageError(str(error).replace("`$.", "`")) from None
+def _default_of(name: str) -> object:
+    return next(field.default for field in msgspec.structs.fields(TrainingOptions) if field.name == name)

@@ -112,6 +112,6 @@ class Words:
             PyErr_CheckSignals()
             if self.cells.size // 4 > MAX_CELLS - (1 << 22):
                 raise CorpusError(
-                    "the distinct pieces hold more than the limit of 4 billion symbols; use --sample-ratio"
+                    "the distinct pieces hold more than the limit of 4 billion symbols; train on a sample"
                 )
         return 0

@@ -38,7 +38,7 @@ def command(
     """Add tokens to a tokenizer by continuing BPE on new text. Every old id stays."""
     from pairsmith.adaptation.api import extend
 
-    old = load(tokenizer, loading)
+    old = load(tokenizer, loading) if loading else tokenizer
     given: Options = merging | sampling | reading | resources
     given |= {"suite": suite, "report": not no_report, "force": force}
     with progress_bar() as progress:

@@ -29,7 +29,7 @@ def command(
     """Remove the tokens that a corpus needs least, and write the map from old ids to new."""
     from pairsmith.adaptation.api import prune
 
-    old = load(tokenizer, loading)
+    old = load(tokenizer, loading) if loading else tokenizer
     given: Options = sampling | reading | resources
     given |= {"suite": suite, "report": not no_report, "force": force}
     with progress_bar() as progress:

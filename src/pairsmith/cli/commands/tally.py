@@ -7,9 +7,9 @@ from pairsmith.cli.parameters import Option
 from pairsmith.cli.reading import reading_options
 from pairsmith.cli.resources import resource_options
 from pairsmith.cli.terminal import print_json, progress_bar, say
+from pairsmith.training.option_groups import SAMPLING, SPLITTING
 
-_DECIDE_THE_PIECES = {"preset", "pattern", "single_digit", "prefix_space", "normalize", "sample_ratio", "seed"}
-_DECIDE_THE_PIECES |= {"special_tokens", "bos_token", "eos_token", "pad_token", "unk_token"}
+_DECIDE_THE_PIECES = (*SPLITTING, *SAMPLING)
 
 
 def splitting_options() -> None:
@@ -43,7 +43,10 @@ def command(
     as_json: Json = False,
     force: Force = False,
 ) -> None:
-    """Count a corpus's pieces into a file that train and extend take in place of text; or add such files."""
+    """Count a corpus's pieces into a file that train and extend take in place of text; or add such files.
+
+    A tally is as private as its corpus: in a script without spaces, a piece can be a whole sentence.
+    """
     from pairsmith.runs.tallying import tally
 
     with progress_bar() as progress:

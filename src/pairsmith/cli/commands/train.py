@@ -40,10 +40,14 @@ def training_options(
 
 
 def _weights(entries: list[str] | None) -> dict[str, str]:
-    split = [entry.rpartition("=") for entry in entries or ()]
-    if not all(sign for _, sign, _ in split):
-        raise UsageError("--group-weight takes GROUP=WEIGHT, as in hi=3")
-    return {group: weight for group, _, weight in split}
+    weights: dict[str, str] = {}
+    for entry in entries or ():
+        group, sign, weight = entry.rpartition("=")
+        if not sign:
+            raise UsageError("--group-weight takes GROUP=WEIGHT, as in hi=3")
+        if weights.setdefault(group, weight) != weight:
+            raise UsageError(f"--group-weight gives {group!r} two weights, {weights[group]} and {weight}")
+    return weights
 
 
 def vocabulary_options(
