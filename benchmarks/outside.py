@@ -49,6 +49,13 @@ def tokenizers_1() -> Path:
     return packages("tokenizers-1", "--no-deps", "tokenizers==1.0.1")
 
 
+def transformers_4() -> Path:
+    """With the versions of `tokenizers` and the hub's client that it needs."""
+    return packages(
+        "transformers-4", "--no-deps", "transformers==4.57.6", "tokenizers==0.22.2", "huggingface_hub==0.36.2"
+    )
+
+
 def makers_file(path: str) -> Path:
     """A data file of llama-models or mistral-common."""
     return packages("makers", "--no-deps", "llama-models==0.3.0", "mistral-common==1.13.1") / path

@@ -6,6 +6,7 @@ from generated import Case, ours, outcome, part, replace, seeds
 
 from pairsmith.errors import DecodeError
 from pairsmith.spec import alphabet
+from pairsmith.spec.components import ByteFallback, flatten
 
 
 def rows_of(case, tok):
@@ -33,7 +34,12 @@ def test_generated_decoders(seed):
         skip = case.chance() and not (tok.spec.normalizer and any(token.normalized for token in tok.spec.added))
         if (wanted := outcome(case.theirs.decode, ids, skip)) is None:
             continue
-        assert tok.decode(ids, skip) == tok.decode(np.array(ids, int), skip) == wanted, ids
+        text = tok.decode(ids, skip)
+        assert tok.decode(np.array(ids, int), skip) == text
+        if "\ufffd" in wanted and ByteFallback() in flatten(tok.spec.decoder):
+            assert "\ufffd" in text, ids  # `tokenizers` also gives up the whole characters beside a broken one
+            continue
+        assert text == wanted, ids
         if "\ufffd" not in wanted:
             assert tok.decode_bytes(iter(ids), skip) == wanted.encode(), ids
             try:
@@ -63,3 +69,11 @@ def test_part_of_a_character_is_kept_as_bytes_held_back_and_flushed(name, loaded
     ids, stream = tok.encode("ꙮ", template=False)[:-1], tok.decode_stream()
     assert tok.decode_bytes(ids) == "ꙮ".encode()[:-1]
     assert (stream.step(ids), stream.flush(), stream.step(tok.encode("a", template=False))) == ("", "\ufffd", "a")
+
+
+def test_whole_characters_stay_beside_fallback_bytes_that_end_inside_one(loaded):
+    tok = loaded("mistral")
+    ids = tok.encode("a\nꙮꙮ", template=False)[:-1]
+    assert tok.decode(ids) == streamed(tok, ids) == "a\nꙮ\ufffd"
+    tok = with_decoders(["<0xC3>", "<0xA9>", "▁a"], part("ByteFallback"), part("Metaspace", replacement="▁"))
+    assert tok.decode([0, 1, 0, 2]) == streamed(tok, [0, 1, 0, 2]) == "é\ufffd a"

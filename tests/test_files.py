@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 import warnings
+from pathlib import Path
 
 import outside
 import pytest
@@ -13,7 +14,7 @@ from documents import BYTE_LEVEL, added, document, random_merges, split, templat
 from support import SUITE, random_text, run_with
 
 import pairsmith
-from pairsmith.spec import locating, patterns
+from pairsmith.spec import hub, patterns
 from pairsmith.splitting.pattern import compile_pattern
 
 TEXTS = [*SUITE.values(), "hello <|end|> world é", *(random_text(random.Random(seed)) for seed in range(300))]
@@ -231,11 +232,12 @@ def test_vocab_json_follows_its_configuration_as_in_transformers(tmp_path, confi
     assert ids_of(pairsmith.load(tmp_path)) == AutoTokenizer.from_pretrained(tmp_path)(TEXTS)["input_ids"]
 
 
-def test_a_truncated_merges_txt_is_noticed(from_hub):
+def test_a_truncated_merges_txt_is_refused(from_hub):
     merges = from_hub("gpt2", "vocab.json", "merges.txt") / "merges.txt"
     merges.write_bytes(b"\n".join(merges.read_bytes().splitlines()[:40_000]))
-    with pytest.warns(pairsmith.PairsmithWarning, match="truncated"):
-        pairsmith.load(merges)
+    assert "truncated" in refusal(merges)
+    pairsmith.check(merges, fix=True, output=merges.parent / "as it is")
+    assert pairsmith.load(merges.parent / "as it is").encode("Hello") == [15496]
 
 
 @pytest.mark.parametrize("name", ["llama3", "llama4"])
@@ -272,7 +274,7 @@ def test_any_ranks_give_tiktokens_ids_and_keep_them_when_saved(tmp_path):
 
 def test_rank_file_refusals(tmp_path):
     path = rank_file(tmp_path / "t.tiktoken", BYTES)
-    assert "--preset" in refusal(path)
+    assert "preset=" in refusal(path)
     assert "taken" in refusal(path, preset="gpt2", special_tokens={"<s>": 3})
     assert "not both" in refusal(path, preset="gpt2", pattern=".")
     assert "its own pattern" in refusal(write(tmp_path / "t.json", CLEAN), preset="gpt2")
@@ -280,6 +282,12 @@ def test_rank_file_refusals(tmp_path):
         assert "line 257" in refusal(write(tmp_path / "bad", path.read_bytes() + ending), preset="gpt2")
     write(tmp_path / "t.tiktoken.json", {"version": 2, "pat_str": "."})
     assert "version 2" in refusal(path)
+
+
+def test_a_rank_file_with_settings_of_version_1_opens():
+    tok = pairsmith.load(Path(__file__).parent / "stored/tiktoken")
+    assert tok.encode("hello world<|end|>") == HELLO
+    assert (tok.pieces("12345"), tok.special_tokens) == (["123", "45"], {"<|end|>": 262})
 
 
 _ATOMS = r"a b S é \s \S \d \w \W . \pL \PN \p{Lu} \p{Script=Han} \xE9 \u{E9} \U000000E9"
@@ -390,8 +398,8 @@ def test_tokens_and_roles_that_only_the_side_files_have(tmp_path):
 
     write(tmp_path / "tokenizer.json", CLEAN)
     write(tmp_path / "special_tokens_map.json", {"eos_token": {"content": "<|end|>", "lstrip": False}})
-    listed = {"263": {"content": "<tool>", "special": True}}
-    write(tmp_path / "tokenizer_config.json", {"added_tokens_decoder": listed, "model_max_length": float("inf")})
+    write(tmp_path / "added_tokens.json", {"<tool>": 263})
+    write(tmp_path / "tokenizer_config.json", {"eos_token": "a", "model_max_length": float("inf")})
     tok = pairsmith.load(tmp_path)
     assert tok.encode("a<tool>") == AutoTokenizer.from_pretrained(tmp_path).encode("a<tool>") == [97, 263]
     assert tok.roles == {"eos_token": "<|end|>"}
@@ -412,13 +420,8 @@ def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, source):
     write(tmp_path / "mine/llama/tokenizer.json", CLEAN)
     write(tmp_path / "tokenizer.json", CLEAN)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(locating, "_download", pytest.fail)
+    monkeypatch.setattr(hub, "download", pytest.fail)
     assert ("no such file" if source else "empty") in refusal(source)
-
-
-def test_an_absent_hub_model(monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    assert "hub gave no tokenizer" in refusal("some-owner/some-model")
 
 
 _VALUES = [

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from documents import document, write
 from msgspec.structs import replace
 
 import pairsmith
@@ -172,3 +173,28 @@ def test_show_colours_tokens_and_keeps_escape_codes_inert(cli, real, monkeypatch
     plain = re.sub(r"\x1b\[[0-9;]*m", "", out)
     assert plain != out and plain.replace("\n", "").isprintable()
     assert all(escape in plain for escape in (r"\x1b", r"\x07", r"\x9b", r"\u202e"))
+
+
+def test_the_configuration_gives_the_sides_and_the_length_but_cuts_nothing_unasked(tmp_path):
+    write(tmp_path / "tokenizer.json", document())
+    config = {"padding_side": "left", "truncation_side": "left", "model_max_length": 3, "pad_token": "<|end|>"}
+    write(tmp_path / "tokenizer_config.json", config)
+    tok = pairsmith.load(tmp_path)
+    assert tok.model_inputs("abcd").ids == tok.model_inputs("abcd", padding="max_length").ids == [97, 98, 99, 100]
+    assert tok.model_inputs("abcd", truncation=True).ids == [98, 99, 100]
+    assert tok.model_inputs("abcd", truncation=True, truncation_side="right").ids == [97, 98, 99]
+    assert tok.model_inputs("a", padding="max_length").ids == [262, 262, 97]
+    assert tok.model_inputs("a", padding=2, padding_side="right").ids == [97, 262]
+
+
+@pytest.mark.parametrize("config", [{}, {"padding_side": "right", "pad_token": "<|end|>", "model_max_length": 4}])
+def test_the_configuration_overrules_what_the_file_stores_as_in_transformers(tmp_path, config):
+    from transformers import AutoTokenizer
+
+    truncation = {"direction": "Left", "max_length": 2, "strategy": "LongestFirst", "stride": 0}
+    padding = {"strategy": "BatchLongest", "direction": "Left", "pad_id": 33, "pad_type_id": 0, "pad_token": "!"}
+    write(tmp_path / "tokenizer.json", document(truncation=truncation, padding=padding))
+    write(tmp_path / "tokenizer_config.json", {"tokenizer_class": "PreTrainedTokenizerFast"} | config)
+    texts, options = ["a", "abcdefg"], {"padding": True, "truncation": True} | ({} if config else {"max_length": 3})
+    ours = pairsmith.load(tmp_path).model_inputs_batch(texts, **options)
+    assert ours.ids.tolist() == AutoTokenizer.from_pretrained(tmp_path)(texts, **options)["input_ids"]

@@ -3,6 +3,7 @@
 python tools/make_transformers_classes.py
 """
 
+import itertools
 import json
 import tempfile
 from collections import defaultdict
@@ -12,35 +13,71 @@ from typing import Any
 import tokenizers
 import transformers
 from transformers.models.auto import tokenization_auto as auto
+from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
+from pairsmith.spec.classes import variant_name
 from pairsmith.spec.model import ROLES
 
 TARGET = Path(__file__).parent.parent / "src/pairsmith/spec/transformers_classes.json"
 AS_IT_IS = ("TokenizersBackend", "PreTrainedTokenizer", "PythonBackend", "MistralCommonBackend")
+MODEL_OPTIONS = ("continuing_subword_prefix", "end_of_word_suffix", "fuse_unk", "byte_fallback", "ignore_merges")
+MARK = "of_the_file"
+
+
+def write_probe(folder: str) -> None:
+    """A tokenizer with a token named after each role, and a template and a flag that no class would choose."""
+    probe = tokenizers.Tokenizer(tokenizers.models.BPE({text: id_ for id_, text in enumerate((*ROLES, MARK))}, []))
+    probe.add_special_tokens([tokenizers.AddedToken("eos_token", single_word=True)])
+    template = tokenizers.processors.TemplateProcessing(f"{MARK} $A", special_tokens=[(MARK, len(ROLES))])
+    probe.post_processor = template
+    probe.save(f"{folder}/tokenizer.json")
 
 
 def describe(name: str, folder: str) -> dict[str, Any] | None:
-    """What a class puts in place of a BPE file's own normalizer and pre-tokenizer, and the settings that it implies."""
-    kind = auto.tokenizer_class_from_name(name)
+    """What a class puts in place of a BPE file's own parts, and the settings that it implies."""
     try:
+        kind = auto.tokenizer_class_from_name(name)
         if kind.model is not tokenizers.models.BPE:
             return None
         default = kind.from_pretrained(folder)
     except (AttributeError, ImportError, KeyError, TypeError):  # not BPE, or it needs files of its own
         return None
-    asked = {json.dumps(wanted): kind.from_pretrained(folder, add_prefix_space=wanted) for wanted in (True, False)}
-    splitting = {key: splitting_of(tokenizer) for key, tokenizer in asked.items()}
+    try:
+        named = kind.from_pretrained(folder, **{role: role for role in ROLES})
+    except KeyError:  # its vocabulary is built in
+        named = default
+    variants = {}
+    for prefix_space, legacy in itertools.product((None, True, False), (False, True)):
+        settings = {"legacy": legacy} | ({} if prefix_space is None else {"add_prefix_space": prefix_space})
+        if (steps := steps_of(kind.from_pretrained(folder, **settings))) != steps_of(default):
+            variants[variant_name(settings)] = steps
+    model = document_of(named)["model"]
     return {
         "roles": {role: str(getattr(default, role)) for role in ROLES if getattr(default, role)},
         "padding_side": default.padding_side,
-        "splitting": splitting_of(default),
-        "by_prefix_space": {key: value for key, value in splitting.items() if value != splitting_of(default)},
+        "model_input_names": default.model_input_names,
+        "model": {option: model[option] for option in MODEL_OPTIONS if model[option]},
+        "has_unknown_token": model["unk_token"] is not None,
+        "steps": steps_of(default),
+        "variants": variants,
+        "post_processor": post_processor_of(named),
+        "resets_flags": not named.added_tokens_decoder[named.eos_token_id].single_word,
     }
 
 
-def splitting_of(tokenizer: Any) -> dict[str, Any]:
-    document = json.loads(tokenizer.backend_tokenizer.to_str())
-    return {key: document[key] for key in ("normalizer", "pre_tokenizer")}
+def document_of(tokenizer: Any) -> dict[str, Any]:
+    return json.loads(tokenizer.backend_tokenizer.to_str())
+
+
+def steps_of(tokenizer: Any) -> dict[str, Any]:
+    return {key: document_of(tokenizer)[key] for key in ("normalizer", "pre_tokenizer", "decoder")}
+
+
+def post_processor_of(tokenizer: Any) -> dict[str, Any] | None:
+    """The class's own, with the names of roles for tokens. None if it keeps the file's, or needs other tokens."""
+    processor = document_of(tokenizer)["post_processor"]
+    has_only_roles = set(processor.get("special_tokens", ())) <= set(ROLES) - {"unk_token"}  # it stands for others
+    return processor if has_only_roles else None
 
 
 def main() -> None:
@@ -48,14 +85,16 @@ def main() -> None:
     for model_type, name in sorted(auto.TOKENIZER_MAPPING_NAMES.items()):
         if name:
             model_types["" if name.removesuffix("Fast") in AS_IT_IS else name.removesuffix("Fast")].append(model_type)
+    names = {*model_types, *(name for name in dir(transformers) if name.endswith("Tokenizer"))} - {""}
     with tempfile.TemporaryDirectory() as folder:
-        tokenizers.Tokenizer(tokenizers.models.BPE({"a": 0}, [])).save(f"{folder}/tokenizer.json")
-        classes = {name: entry for name in sorted(model_types) if name and (entry := describe(name, folder))}
+        write_probe(folder)
+        classes = {name: entry for name in sorted(names) if (entry := describe(name, folder))}
     table = {
         "version": transformers.__version__,
         "classes": classes,
         "model_types": {name: types for name, types in model_types.items() if name in classes or not name},
         "overriding": sorted(auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS),
+        "whisper_languages": TO_LANGUAGE_CODE,
     }
     TARGET.write_text(json.dumps(table, ensure_ascii=False) + "\n", encoding="utf-8")
 

@@ -6,17 +6,16 @@ import contextlib
 import gc
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+from pairsmith.encoding import arguments
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.decoding import Decoder, DecodeStream
-from pairsmith.encoding.engine import Engine
+from pairsmith.encoding.engine import Engine, Job
 from pairsmith.encoding.fitting import Fitting, settle
 from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
-from pairsmith.output import StrPath, write_files
-from pairsmith.spec import loading, tokenizer_json
-from pairsmith.spec.damage import damage_of
+from pairsmith.output import StrPath
+from pairsmith.spec import damage, loading, locating, tokenizer_json
 from pairsmith.spec.model import Spec
 
 if TYPE_CHECKING:
@@ -70,6 +69,18 @@ class Tokenizer:
 
         return Layout(self.spec)
 
+    def _job(
+        self, template: object, special: str, unknown: str, dropout: float | None = None, seed: int | None = None
+    ) -> Job:
+        seed = arguments.dropout_seed(dropout, seed)
+        return self.engine.job(arguments.template_flag(template), special, unknown, dropout, seed)
+
+    def _inputs(
+        self, sides: list[Any], job: Job, template: object, fitting: Fitting, threads: int | None
+    ) -> ModelInputsBatch:
+        cutting, padding = settle(self.spec, fitting) if fitting else self._layout.stored_fitting
+        return self._layout.batch(self.engine, sides, job, arguments.template_flag(template), cutting, padding, threads)
+
     def encode(
         self,
         text: str | bytes,
@@ -90,10 +101,11 @@ class Tokenizer:
         `unknown` says what a character with no token is, if there is no unknown token: an error, or left out.
         `dropout` skips each merge with this probability (True: the file's), repeatably if there is a `seed`.
         """
-        ids: list[int] | None = None if dropout else self.engine.lists.encode(text, template, special, unknown)
-        if ids is None:
-            return self.encode_batch([text], template, special, unknown, dropout=dropout, seed=seed).tolist()[0]
-        return ids
+        if dropout is None and seed is None and (template is True or template is False):
+            ids: list[int] | None = self.engine.lists.encode(text, template, special, unknown)
+            if ids is not None:
+                return ids
+        return self.encode_batch([text], template, special, unknown, dropout=dropout, seed=seed).tolist()[0]
 
     def encode_batch(
         self,
@@ -111,7 +123,7 @@ class Tokenizer:
         >>> tok.encode_batch(["Hello world", "Hi"]).tolist()
         [[15496, 995], [17250]]
         """
-        job = self.engine.job(template, special, unknown, dropout, seed)
+        job = self._job(template, special, unknown, dropout, seed)
         return self.engine.batch(self.engine.encode_texts(texts, job, threads))
 
     def encode_files(
@@ -133,7 +145,7 @@ class Tokenizer:
         from pairsmith.corpus.corpus import Corpus, Totals
 
         corpus, totals = Corpus.of(paths, separator=separator, **reading), Totals()
-        job = self.engine.job(template, special, unknown)
+        job = self._job(template, special, unknown)
         batch = self.engine.batch(self.engine.encode_corpus(corpus, job, totals, threads, progress))
         totals.warn_of_repairs()
         return batch
@@ -142,9 +154,9 @@ class Tokenizer:
         self, text: str | bytes, template: bool = True, special: Special = "match", unknown: Unknown = "error"
     ) -> int:
         """`len(tok.encode(text))`, in bounded memory."""
-        if len(text) < 4096:
+        if not isinstance(text, str | bytes) or len(text) < 4096:
             return len(self.encode(text, template, special, unknown))
-        return self.engine.total(self.engine.encode_texts([text], self.engine.job(template, special, unknown)))
+        return self.engine.total(self.engine.encode_texts([text], self._job(template, special, unknown)))
 
     def count_files(
         self,
@@ -161,7 +173,7 @@ class Tokenizer:
         """
         from pairsmith.encoding import corpora
 
-        return corpora.count_files(self.engine, paths, self.engine.job(template, special, unknown), options)
+        return corpora.count_files(self.engine, paths, self._job(template, special, unknown), options)
 
     def model_inputs(
         self,
@@ -187,8 +199,8 @@ class Tokenizer:
         if isinstance(text, list | tuple):
             raise UsageError("model_inputs takes one text; model_inputs_batch takes several")
         sides = [[text]] if pair is None else [[text], [pair]]
-        job = self.engine.job(False, special, unknown, dropout, seed)
-        return self._layout.batch(self.engine, sides, job, template, *settle(self.spec, fitting), 1)[0]
+        job = self._job(False, special, unknown, dropout, seed)
+        return self._inputs(sides, job, template, fitting, 1)[0]
 
     def model_inputs_batch(
         self,
@@ -210,8 +222,8 @@ class Tokenizer:
         ([[15496, 995], [17250, 50256]], [[1, 1], [1, 0]])
         """
         sides = [texts] if pairs is None else [texts, pairs]
-        job = self.engine.job(False, special, unknown, dropout, seed)
-        return self._layout.batch(self.engine, sides, job, template, *settle(self.spec, fitting), threads)
+        job = self._job(False, special, unknown, dropout, seed)
+        return self._inputs(sides, job, template, fitting, threads)
 
     def decode(self, ids: Ids, skip_special: bool = False) -> str:
         """The text of some ids. Bytes that are not UTF-8 become U+FFFD.
@@ -227,6 +239,8 @@ class Tokenizer:
 
     def decode_batch(self, rows: Iterable[Ids], skip_special: bool = False) -> list[str]:
         """The text of each row of a batch, a two-dimensional array or a list of lists."""
+        arguments.require_order(rows, "rows of ids")
+        skip_special = arguments.flag("skip_special", skip_special)
         texts: list[str] = []
         try:
             texts.extend(self.decoder.decode(row, skip_special) for row in rows)
@@ -254,14 +268,18 @@ class Tokenizer:
 
     @property
     def roles(self) -> dict[str, str]:
-        """Such as {"eos_token": "<|endoftext|>"}, from tokenizer_config.json."""
+        """Such as {"eos_token": "<|endoftext|>"}, from the files beside the tokenizer."""
         return dict(self.spec.roles)
 
     def token_to_id(self, token: str) -> int | None:
         """The id of a token as the file spells it ("Ġworld"), or None."""
+        if not isinstance(token, str):
+            raise UsageError(f"token_to_id takes one token as a str, not {type(token).__name__}")
         return self.spec.ids.get(token)
 
     def id_to_token(self, id: int) -> str:
+        if type(id) is not int:
+            id = arguments.whole_number("id", id)
         token = self.spec.tokens[id] if 0 <= id < self.vocab_size else None
         if token is None:
             raise DecodeError(f"id {id} is not in the vocabulary, whose ids end at {self.vocab_size - 1}")
@@ -277,14 +295,16 @@ class Tokenizer:
 
     def with_special_tokens(self, tokens: Iterable[str]) -> Tokenizer:
         """A copy with more special tokens, at new ids after the last. Every old id stays."""
-        texts = [tokens] if isinstance(tokens, str) else list(tokens)
-        if not all(texts):
-            raise UsageError("a special token is empty")
+        texts = arguments.new_tokens(tokens)
+        for text in texts:
+            damage.require_own_id(self.spec, text)
         return Tokenizer(self.spec.with_special_tokens(texts), self.name)
 
     def save(self, folder: StrPath, *, force: bool = False) -> None:
-        """Write tokenizer.json (format 1.0) and tokenizer_config.json. `force` replaces them if they exist."""
-        write_files(folder, tokenizer_json.write(self.spec), force=force)
+        """Write tokenizer.json (format 1.0) and tokenizer_config.json. `force` replaces the folder's tokenizer."""
+        from pairsmith.tokenizer_folder import save_folder
+
+        save_folder(folder, tokenizer_json.write(self.spec), force=arguments.flag("force", force))
 
 
 @contextlib.contextmanager
@@ -302,6 +322,8 @@ def _collector_paused() -> Iterator[None]:
 def load(
     source: StrPath,
     *,
+    revision: str | None = None,
+    subfolder: str | None = None,
     preset: str | None = None,
     pattern: str | None = None,
     special_tokens: Mapping[str, int] | None = None,
@@ -311,17 +333,32 @@ def load(
     >>> tok = pairsmith.load("openai-community/gpt2")
     >>> tok = pairsmith.load("cl100k.tiktoken", preset="cl100k", special_tokens={"<|endoftext|>": 100257})
 
+    `revision` is a branch, tag or commit on the hub. `subfolder` is a folder inside the repository or the folder.
     A tiktoken rank file stores no pattern, so it needs `preset` or `pattern` (in tiktoken's spelling).
     """
     with _collector_paused():
-        spec = loading.read_spec(source, preset=preset, pattern=pattern, special_tokens=special_tokens)
+        spec = loading.read_spec(
+            source,
+            revision=revision,
+            subfolder=subfolder,
+            preset=preset,
+            pattern=pattern,
+            special_tokens=special_tokens,
+        )
+    name = locating.name_of(source, revision, subfolder)
     try:
         spec.merge_ids  # noqa: B018
     except TokenizerFileError as error:
-        raise TokenizerFileError(f"{source}: {error}") from None
-    if damage := damage_of(spec):
-        warn(f"{source}: {'; '.join(damage)}. `pairsmith check` explains, and with --fix repairs")
-    return Tokenizer(spec, str(Path(source)))
+        raise TokenizerFileError(f"{name}: {error}") from None
+    if count := spec.folder.missing_merges:
+        raise TokenizerFileError(
+            f"{name}: {count:,} tokens have no merge, so the file of merges seems truncated. "
+            "Copy or download it again. If it is meant so, `pairsmith check --fix` writes a copy that loads"
+        )
+    if found := damage.damage_of(spec):
+        warn(f"{name}: {'; '.join(found)}. `pairsmith check` explains, and with --fix repairs")
+        spec = damage.without_ambiguous_tokens(spec)
+    return Tokenizer(spec, name)
 
 
 def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:

@@ -15,7 +15,7 @@ from typing import Any
 from pairsmith.errors import OutputError, PairsmithError, option, warn
 from pairsmith.output import Claim, StrPath, claimed, local_path, require_apart, writing
 from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, Kind, head_of, kind_of_file
-from pairsmith.spec import configuration, json_file
+from pairsmith.spec import classes, json_file
 
 REPLACED = ".replaced"
 DESCRIPTIONS = {
@@ -135,7 +135,7 @@ def _model_in(folder: Path, force: bool) -> Path | None:
     """A file that shows a model in the folder. It was made for other ids, so only `force` writes beside it."""
     config = folder / "config.json"
     model_type = _object_in(config).get("model_type")
-    if isinstance(model_type, str) and model_type in configuration.transformers_table()["overriding"]:
+    if classes.overrides_class(model_type):
         raise OutputError(
             f"{config} makes transformers split text as for {model_type}, whichever tokenizer is beside it. "
             "Choose another folder"

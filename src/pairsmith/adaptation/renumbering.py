@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
-from pairsmith.spec import components as parts
 from pairsmith.spec.model import Spec
+from pairsmith.spec.template import with_tokens
 
 
 def keeping_only(spec: Spec, kept: set[str]) -> Spec:
@@ -16,7 +16,7 @@ def keeping_only(spec: Spec, kept: set[str]) -> Spec:
         vocab = new_ids
     merges = [(left, right) for left, right in spec.model.merges if left + right in kept and {left, right} <= kept]
     try:
-        processor = spec.post_processor and _processor(spec.post_processor, id_map)
+        processor = spec.post_processor and with_tokens(spec.post_processor, lambda text, id_: (text, id_map[id_]))
         padding = spec.padding and replace(spec.padding, pad_id=id_map[spec.padding.pad_id])
     except KeyError as error:
         raise TokenizerFileError(
@@ -30,15 +30,3 @@ def keeping_only(spec: Spec, kept: set[str]) -> Spec:
         padding=padding,
         shadowed=(),
     )
-
-
-def _processor(part: parts.PostProcessor, id_map: dict[int, int]) -> parts.PostProcessor:
-    match part:
-        case parts.ProcessorSequence():
-            return replace(part, members=tuple(_processor(member, id_map) for member in part.members))
-        case parts.RobertaProcessing(sep=sep, cls=cls) | parts.BertProcessing(sep=sep, cls=cls):
-            return replace(part, sep=(sep[0], id_map[sep[1]]), cls=(cls[0], id_map[cls[1]]))
-        case parts.TemplateProcessing(special_tokens=table):
-            moved = {name: replace(entry, ids=tuple(id_map[id_] for id_ in entry.ids)) for name, entry in table.items()}
-            return replace(part, special_tokens=moved)
-    return part

@@ -1,17 +1,20 @@
 """`pairsmith.check`."""
 
+import contextlib
 import dataclasses
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
+from typing import Any
 
-from pairsmith.checks import coverage, merges, numbering, readers, repairs, settings
+from pairsmith.checks import coverage, merges, numbering, readers, repairs, settings, transformers_use
 from pairsmith.checks.findings import CheckReport, Finding, PatternPath, Repair
-from pairsmith.errors import PairsmithWarning, TokenizerFileError, UsageError
-from pairsmith.output import StrPath, check_writable
+from pairsmith.errors import PairsmithWarning, TokenizerFileError, UsageError, option
+from pairsmith.output import StrPath
 from pairsmith.spec import loading, locating, tokenizer_json
 from pairsmith.spec.model import Spec
+from pairsmith.spec.saved_configuration import as_saved
 from pairsmith.tokenizer import Tokenizer
+from pairsmith.tokenizer_folder import claimed_folder
 
 _SEVERITIES = ("error", "warning", "note")
 
@@ -24,6 +27,8 @@ def check(
     names: Mapping[int, str] | None = None,
     declared_ids: bool = False,
     force: bool = False,
+    revision: str | None = None,
+    subfolder: str | None = None,
     preset: str | None = None,
     pattern: str | None = None,
     special_tokens: Mapping[str, int] | None = None,
@@ -37,26 +42,39 @@ def check(
     `fix` makes a repaired copy, `report.repair.tokenizer`, and saves it to `output` if that is given.
     `names` has the texts of tokens that lost theirs, by id; the others get placeholders.
     `declared_ids` gives added tokens the ids that the file declares, not those that readers give them.
-    The last three options are as for `load`.
+    The last five options are as for `load`.
     """
-    if not fix and (output is not None or names or declared_ids):
-        raise UsageError("an output, names and declared ids are for a repair: add --fix (fix=True)")
-    if output is not None:
-        check_writable((Path(output, name) for name in tokenizer_json.FILES), force=force)
-    if isinstance(tokenizer, Tokenizer):
-        spec, name, form = tokenizer.spec, tokenizer.name, []
-    else:
-        path, name = locating.locate(tokenizer), str(tokenizer)
-        with warnings.catch_warnings(action="ignore", category=PairsmithWarning):  # they become findings
-            spec = loading.read_spec(path, preset=preset, pattern=pattern, special_tokens=special_tokens)
-        form = list(readers.file_findings(path))
-    report = CheckReport(name, len(spec.tokens), *_examine(spec, form))
-    if not fix:
-        return report
-    repair = _repair(spec, name, names or {}, declared_ids, [finding.code for finding in report.findings])
-    if output is not None:
-        repair.tokenizer.save(output, force=force)
+    if not fix and (output is not None or names or declared_ids or force):
+        given = "output" if output is not None else "names" if names else "declared_ids" if declared_ids else "force"
+        flag = "--name" if given == "names" else None
+        raise UsageError(f"{option(given, flag=flag)} is for a repair: add {option('fix', True)}")
+    if names and not (isinstance(names, Mapping) and all(isinstance(text, str) for text in names.values())):
+        raise UsageError('names maps each id to its text, as in {1: "<s>"}')
+    place = {"revision": revision, "subfolder": subfolder}
+    reading: dict[str, Any] = {"preset": preset, "pattern": pattern, "special_tokens": special_tokens}
+    with contextlib.nullcontext() if output is None else claimed_folder(output, force=force) as folder:
+        spec, name, form = _read(tokenizer, place, reading)
+        report = CheckReport(name, len(spec.tokens), *_examine(spec, form))
+        if not fix:
+            return report
+        repair = _repair(spec, name, names or {}, declared_ids, [finding.code for finding in report.findings])
+        if folder:
+            folder.write(tokenizer_json.write(repair.tokenizer.spec))
     return dataclasses.replace(report, repair=repair)
+
+
+def _read(
+    tokenizer: Tokenizer | StrPath, place: dict[str, Any], reading: dict[str, Any]
+) -> tuple[Spec, str, list[Finding]]:
+    """The spec, its name, and what is wrong with the form of its file."""
+    if isinstance(tokenizer, Tokenizer):
+        for keyword in (keyword for keyword, value in (place | reading).items() if value):
+            raise UsageError(f"{option(keyword)} says how to load a tokenizer, and this one is loaded already")
+        return tokenizer.spec, tokenizer.name, []
+    path = locating.locate(tokenizer, **place)
+    with warnings.catch_warnings(action="ignore", category=PairsmithWarning):  # they become findings
+        spec = loading.read_spec(path, **reading)
+    return spec, locating.name_of(tokenizer, **place), list(readers.file_findings(path))
 
 
 def _examine(spec: Spec, known: list[Finding]) -> tuple[list[Finding], list[PatternPath]]:
@@ -69,7 +87,8 @@ def _examine(spec: Spec, known: list[Finding]) -> tuple[list[Finding], list[Patt
         pipeline = tokenizer.engine.pipeline
         tokenizer.decode(tokenizer.encode("a b", template=False, unknown="drop"))
         paths = readers.pattern_paths(spec, pipeline)
-        found += [*merges.findings(runnable), *readers.pattern_findings(paths), *readers.swap_findings(spec, pipeline)]
+        found += [*merges.findings(runnable), *readers.pattern_findings(paths)]
+        found += transformers_use.findings(spec)
     except TokenizerFileError as error:
         cause = str(error).removeprefix("tokenizer: ")
         found.append(
@@ -82,7 +101,8 @@ def _repair(spec: Spec, name: str, names: Mapping[int, str], declared_ids: bool,
     mended, changes = repairs.repaired(spec, names, declared_ids)
     if "file-form" in codes:
         changes.append("The copy is format 1.0 in plain UTF-8.")
-    if "transformers-swaps-pattern" in codes:
+    is_swapped = "transformers-swaps-pattern" in codes
+    if is_swapped:
         changes.append("The copy's configuration names the class that runs the file as it is.")
-    mended = tokenizer_json.as_saved(mended)
+    mended = as_saved(mended, exact=is_swapped)
     return Repair(Tokenizer(mended, name), changes, _examine(mended, [])[0])

@@ -4,12 +4,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pairsmith.checks.findings import Finding, counted, some
+from pairsmith.checks.findings import Finding, counted, fix_option, some
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
+from pairsmith.spec.alphabet import NEVER_IN_UTF8
 from pairsmith.spec.model import Spec
 
-NEVER_IN_UTF8 = frozenset((0xC0, 0xC1, *range(0xF5, 0x100)))
 _DROPPED = (
     "`tokenizers` drops such text without a trace, and its neighbours can then merge; pairsmith stops with an error"
 )
@@ -73,7 +73,7 @@ def findings(spec: Spec) -> Iterator[Finding]:
             "rewritten-bytes",
             f"Something normalized the file's own text: {some(entries)}.",
             f"Characters that hold these bytes have no token. {_DROPPED}.",
-            "--fix gives the symbols their ids back.",
+            f"{fix_option()} gives the symbols their ids back.",
             [id_ for _, id_ in rewritten.values()],
             list(rewritten),
         )
@@ -94,7 +94,7 @@ def findings(spec: Spec) -> Iterator[Finding]:
 def _missing(spec: Spec, missing: dict[str, int]) -> Finding:
     values = sorted(set(missing.values()))
     in_text = [byte for byte in values if byte not in NEVER_IN_UTF8]
-    remedy = "--fix appends them; the model's embeddings must then grow."
+    remedy = f"{fix_option()} appends them; the model's embeddings must then grow."
     if not in_text:
         cause = f"No token for {counted(len(values), 'byte')} that UTF-8 never holds."
         return Finding("note", "missing-bytes", cause, "All text is covered; raw bytes may not be.", "None needed.")
@@ -125,7 +125,7 @@ def _characters(spec: Spec) -> Finding:
         "no-unknown-token",
         f"{cause} {_no_unknown(spec)}",
         f"Any other character has no token. {_DROPPED}.",
-        "--fix appends an unknown token; the model's embeddings must then grow.",
+        f"{fix_option()} appends an unknown token; the model's embeddings must then grow.",
     )
 
 

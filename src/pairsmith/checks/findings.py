@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from pairsmith.errors import option, spelled_as_flags
 from pairsmith.tokenizer import Tokenizer
 
 Severity = Literal["error", "warning", "note"]
@@ -82,6 +83,14 @@ class Repair:
 
 def _plain(findings: list[Finding]) -> list[dict[str, Any]]:
     return [vars(finding) | {"ids": list(finding.ids), "tokens": list(finding.tokens)} for finding in findings]
+
+
+def fix_option() -> str:
+    return option("fix", True)
+
+
+def name_option(id_: object = "ID") -> str:
+    return f"--name {id_}=TEXT" if spelled_as_flags() else f"names={{{id_}: TEXT}}"
 
 
 def some(items: Iterable[object], most: int = 8) -> str:

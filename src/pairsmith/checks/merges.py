@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pairsmith.checks import coverage
-from pairsmith.checks.findings import Finding, counted, some
+from pairsmith.checks.findings import Finding, counted, fix_option, some
 from pairsmith.errors import TokenizerFileError
 from pairsmith.spec import alphabet
 from pairsmith.spec.model import Model, Spec
@@ -75,7 +75,7 @@ def broken_findings(spec: Spec, broken: dict[int, str]) -> Iterator[Finding]:
             "broken-merges",
             f"The vocabulary lacks a part or the result of {counted(len(broken), 'merge')}: {some(needs, 3)}.",
             "No reader loads the file.",
-            "Find the vocabulary that these merges belong to. Failing that, --fix leaves them out.",
+            f"Find the vocabulary that these merges belong to. Failing that, {fix_option()} leaves them out.",
             tokens=list(dict.fromkeys(broken.values())),
         )
 
@@ -90,7 +90,7 @@ def findings(spec: Spec) -> Iterator[Finding]:
             "duplicate-merges",
             f"Merges are listed twice: {some(repeated)}.",
             "The later rank counts in `tokenizers` and pairsmith, the earlier one in llama.cpp.",
-            "--fix keeps the later one.",
+            f"{fix_option()} keeps the later one.",
         )
     reached_otherwise = {"", model.unk_token, *(token.content for token in spec.added)}
     reached_otherwise.update(map(alphabet.fallback_token, range(256)) if model.byte_fallback else ())

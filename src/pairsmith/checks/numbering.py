@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pairsmith.checks import coverage
-from pairsmith.checks.findings import Finding, counted, some
-from pairsmith.errors import TokenizerFileError
+from pairsmith.checks.findings import Finding, counted, fix_option, name_option, some
+from pairsmith.errors import TokenizerFileError, option
 from pairsmith.spec import damage
 from pairsmith.spec.model import Spec
 from pairsmith.spec.template import template_of
@@ -27,7 +27,7 @@ def template_tokens(spec: Spec) -> list[tuple[str, int]]:
 
 
 def findings(spec: Spec) -> Iterator[Finding]:
-    for look in (_empty, _repeated, _shared_ids, _renumbered, _holes, _template, _roles):
+    for look in (_empty, _repeated, _shared_ids, _ambiguous, _renumbered, _holes, _template, _roles):
         yield from look(spec)
 
 
@@ -39,12 +39,19 @@ def _empty(spec: Spec) -> Iterator[Finding]:
             f"The text of {counted(len(ids), 'token')} is lost (ids {some(ids)}). Names such as <s> vanish when a "
             "file is copied from a web page.",
             "No text gives these ids, and they decode to nothing. Other readers skip all but one of them.",
-            "--fix puts placeholder names at these ids; --name ID=TEXT gives the real ones.",
+            f"{fix_option()} puts placeholder names at these ids; {name_option()} gives the real ones.",
             ids,
         )
     elif ids := damage.textless_ids(spec):
         cause = f"Id {ids[0]} has an empty text."
-        yield Finding("note", "empty-tokens", cause, "No text gives it.", f"--fix --name {ids[0]}=TEXT names it.", ids)
+        yield Finding(
+            "note",
+            "empty-tokens",
+            cause,
+            "No text gives it.",
+            f"{fix_option()} with {name_option(ids[0])} names it.",
+            ids,
+        )
 
 
 def _repeated(spec: Spec) -> Iterator[Finding]:
@@ -55,7 +62,7 @@ def _repeated(spec: Spec) -> Iterator[Finding]:
             "duplicate-tokens",
             f"The vocabulary lists a text twice: {some(f'{t!r} as {i} and {spec.model.vocab[t]}' for t, i in hidden)}.",
             "The later id counts. Other readers cannot decode the earlier one, and number added tokens too low.",
-            "--fix puts a placeholder name at the earlier id; --name ID=TEXT gives another.",
+            f"{fix_option()} puts a placeholder name at the earlier id; {name_option()} gives another.",
             [id_ for _, id_ in hidden],
             [text for text, _ in hidden],
         )
@@ -73,9 +80,25 @@ def _shared_ids(spec: Spec) -> Iterator[Finding]:
             "shared-ids",
             f"Different tokens have one id: {some(f'{id_} is {group}' for id_, group in shared.items())}.",
             "The model cannot tell them apart, and readers decode the id differently.",
-            "--fix moves an added token to a free id. Between two vocabulary entries you must choose, in the file.",
+            f"{fix_option()} moves an added token to a free id. Between two vocabulary entries you must choose, "
+            "in the file.",
             list(shared),
             [text for group in shared.values() for text in group],
+        )
+
+
+def _ambiguous(spec: Spec) -> Iterator[Finding]:
+    if tokens := damage.ambiguous_tokens(spec):
+        facts = (f"{token.content!r} and {damage.other_meaning(spec, token.content)!r}" for token in tokens)
+        yield Finding(
+            "error",
+            "ambiguous-tokens",
+            f"Added tokens have the id of other bytes: {some(facts)}.",
+            "`tokenizers` decodes their text as those bytes, and deletes the bytes if the token is special. pairsmith "
+            "encodes their text as plain text, so its ids differ there.",
+            f"{fix_option()} leaves them in the vocabulary, but not among the added tokens.",
+            [token.id for token in tokens],
+            [token.content for token in tokens],
         )
 
 
@@ -86,7 +109,8 @@ def _renumbered(spec: Spec) -> Iterator[Finding]:
             "renumbered-tokens",
             f"Added tokens get other ids: {some(f'{t.content!r} declares {t.id} but gets {i}' for t, i in moved)}.",
             "`tokenizers` and pairsmith ignore the declared ids; readers that trust them give other ids.",
-            "--fix declares the ids in use. If the model knows the declared ones, add --declared-ids.",
+            f"{fix_option()} declares the ids in use. If the model knows the declared ones, add "
+            f"{option('declared_ids', True)}.",
             [id_ for _, id_ in moved],
             [token.content for token, _ in moved],
         )
@@ -116,7 +140,7 @@ def _template(spec: Spec) -> Iterator[Finding]:
             "template-ids",
             f"The post-processor adds {some(facts)}.",
             "Every text that is encoded with the template holds a wrong id.",
-            "--fix writes the token's own id, if it has one. Otherwise edit `$.post_processor`.",
+            f"{fix_option()} writes the token's own id, if it has one. Otherwise edit `$.post_processor`.",
             [id_ for _, id_ in wrong],
             [text for text, _ in wrong],
         )
@@ -130,12 +154,13 @@ def _is_wrong(spec: Spec, text: str, id_: int) -> bool:
 
 
 def _roles(spec: Spec) -> Iterator[Finding]:
-    if absent := {role: text for role, text in spec.roles.items() if text and text not in spec.ids}:
+    absent = [text for text in spec.roles.values() if text and text not in spec.ids]
+    if absent := list(dict.fromkeys((*spec.folder.unlisted, *absent))):
         yield Finding(
             "warning",
             "absent-roles",
-            f"The configuration names tokens that do not exist: {some(f'{r} {t!r}' for r, t in absent.items())}.",
-            "transformers adds each at a new id, for which the model may have no embedding.",
+            f"The configuration names or implies tokens that no file lists: {some(map(repr, absent))}.",
+            "transformers and pairsmith add each at a new id, for which the model may have no embedding.",
             "Name existing tokens in tokenizer_config.json.",
-            tokens=list(absent.values()),
+            tokens=absent,
         )

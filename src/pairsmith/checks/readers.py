@@ -1,22 +1,15 @@
-"""What other runtimes do with the same files: refuse them, read a pattern differently, or swap it."""
+"""What other runtimes do with the same files: refuse them, or read a pattern differently."""
 
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from pairsmith.checks.findings import Finding, PatternPath, some
+from pairsmith.checks.findings import Finding, PatternPath, fix_option, some
 from pairsmith.spec import components as parts
-from pairsmith.spec import configuration, dialects, json_file, patterns
+from pairsmith.spec import dialects, json_file, patterns
 from pairsmith.spec.model import Spec
 from pairsmith.splitting.pipeline import Pipeline
-
-_PROBES = (
-    "Hello world", "It's HE'LL camelCase", "Year 20245, x2 3.14", "(a.b) -- /c/\n", "a  b\n\n    c\t\r\n ",
-    "नमस्ते दुनिया", "Cafe\u0301 ﬁ", "中文abc，日本語", " a",
-)  # fmt: skip
 
 
 def _regexes(*components: parts.Component | None) -> list[str]:
@@ -58,30 +51,6 @@ def pattern_findings(paths: list[PatternPath]) -> Iterator[Finding]:
             )
 
 
-def swap_findings(spec: Spec, pipeline: Pipeline) -> Iterator[Finding]:
-    swapped = configuration.with_splitting_of_class(spec, spec.config)
-    if swapped is spec:
-        return
-    other = Pipeline(replace(swapped, added_tokens=()))
-    for text in _PROBES:
-        ours, theirs = (_pieces(splitter, text) for splitter in (pipeline, other))
-        if ours != theirs or spec.byte_level != swapped.byte_level:
-            yield Finding(
-                "warning",
-                "transformers-swaps-pattern",
-                f"The configuration makes transformers use {spec.config['tokenizer_class']}, which builds its "
-                f"own normalizer and pattern: it splits {text!r} as {theirs}, and the file as {ours}.",
-                "AutoTokenizer gives other ids without a word, often more of them, and still decodes them.",
-                "Load with PreTrainedTokenizerFast.from_pretrained, or from a folder that pairsmith wrote (--fix) and "
-                "that has no config.json.",
-            )
-            return
-
-
-def _pieces(pipeline: Pipeline, text: str) -> list[str]:
-    return [piece.data.decode(errors="replace") for piece in pipeline.pieces(text)]
-
-
 def file_findings(path: Path) -> Iterator[Finding]:
     """What pairsmith's reader passes over in a tokenizer.json, and `tokenizers` does not."""
     if path.suffix != ".json":
@@ -101,5 +70,5 @@ def file_findings(path: Path) -> Iterator[Finding]:
             "file-form",
             f"{path.name}: {' '.join(found)}",
             "`tokenizers` 0.23 and transformers refuse the file.",
-            "--fix writes format 1.0 as plain UTF-8.",
+            f"{fix_option()} writes format 1.0 as plain UTF-8.",
         )

@@ -11,11 +11,14 @@ from pairsmith.errors import TokenizerFileError, UsageError
 from pairsmith.spec import alphabet, damage
 from pairsmith.spec import components as parts
 from pairsmith.spec.model import MAX_TOKENS, Spec
+from pairsmith.spec.template import with_tokens
 
 
 def repaired(spec: Spec, names: Mapping[int, str], declared_ids: bool) -> tuple[Spec, list[str]]:
     """A mended copy, and what was changed."""
-    draft = _Draft(spec)
+    draft = _Draft(damage.without_ambiguous_tokens(spec))
+    if ambiguous := [repr(token.content) for token in damage.ambiguous_tokens(spec)]:
+        draft.changes.append(f"These keep their ids, but are no longer added tokens: {some(ambiguous)}.")
     draft.restore_symbols()
     draft.settle_added_ids(declared_ids)
     draft.name_lost_tokens(names)
@@ -139,7 +142,7 @@ class _Draft:
 
     def append_missing(self) -> None:
         missing = coverage.missing_bytes(self.spec)
-        if set(missing.values()) - coverage.NEVER_IN_UTF8:
+        if set(missing.values()) - alphabet.NEVER_IN_UTF8:
             self.vocab |= {t: self.added[t].id if t in self.added else next(self.free) for t in missing}
             ids = [self.vocab[token] for token in missing]
             self.changes.append(f"Appended {counted(len(ids), 'byte token')} at ids {min(ids)} to {max(ids)}.")
@@ -161,7 +164,7 @@ class _Draft:
             self.changes.append(f"Left out {counted(repeats, 'merge')} that a later one repeats.")
 
     def mend_template(self) -> None:
-        mended = self.spec.post_processor and self._mended(self.spec.post_processor)
+        mended = self.spec.post_processor and with_tokens(self.spec.post_processor, self._token)
         if mended != self.spec.post_processor:
             self.spec = replace(self.spec, post_processor=mended)
             added = some(f"{text!r} as {id_}" for text, id_ in numbering.template_tokens(self.spec))
@@ -171,30 +174,3 @@ class _Draft:
         if text:
             return text, self.spec.ids.get(text, id_)
         return (self.spec.tokens[id_] if id_ < len(self.spec.tokens) else None) or text, id_
-
-    def _mended(self, processor: parts.PostProcessor) -> parts.PostProcessor:
-        match processor:
-            case parts.ProcessorSequence(members):
-                return parts.ProcessorSequence(tuple(map(self._mended, members)))
-            case parts.RobertaProcessing(sep=sep, cls=cls) | parts.BertProcessing(sep=sep, cls=cls):
-                return replace(processor, sep=self._token(*sep), cls=self._token(*cls))
-            case parts.TemplateProcessing():
-                return self._mended_template(processor)
-        return processor
-
-    def _mended_template(self, template: parts.TemplateProcessing) -> parts.TemplateProcessing:
-        table = {}
-        for key, entry in template.special_tokens.items():
-            tokens = [self._token(*token) for token in zip(entry.tokens, entry.ids, strict=False)]
-            texts, ids = tuple(text for text, _ in tokens), tuple(id_ for _, id_ in tokens)
-            whole = len(entry.tokens) == len(entry.ids)
-            table[key] = parts.TemplateTokens(key or "".join(texts), ids, texts) if whole else entry
-
-        def renamed(item: parts.TemplateItem) -> parts.TemplateItem:
-            slot = item.special
-            return (
-                parts.TemplateItem(special=replace(slot, id=table[slot.id].id)) if slot and slot.id in table else item
-            )
-
-        single, pair = (tuple(map(renamed, items)) for items in (template.single, template.pair))
-        return parts.TemplateProcessing(single, pair, {entry.id: entry for entry in table.values()})

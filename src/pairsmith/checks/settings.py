@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pairsmith.checks.findings import Finding, some
-from pairsmith.spec import alphabet
+from pairsmith.checks.findings import Finding, fix_option, some
+from pairsmith.spec import alphabet, damage
 from pairsmith.spec import components as parts
 from pairsmith.spec.model import Spec
 
@@ -89,7 +89,9 @@ def _added_tokens(spec: Spec) -> Iterator[Finding]:
             [token.id for token in stripping],
             [token.content for token in stripping],
         )
+    ambiguous = damage.ambiguous_tokens(spec)
     garbled = [t for t in spec.added if alphabet.to_bytes(t.content) not in (None, t.content.encode())]
+    garbled = [token for token in garbled if token not in ambiguous]
     if garbled and spec.byte_level:
         yield Finding(
             "warning",
@@ -132,8 +134,8 @@ def _decoder(spec: Spec) -> Iterator[Finding]:
             "missing-decoder",
             "The file has no decoder.",
             "`tokenizers` 0.23 decodes to the tokens as the file spells them, with a space between any two.",
-            "--fix adds one." if fitting else "None: the tokens do not say where words end.",
+            f"{fix_option()} adds one." if fitting else "None: the tokens do not say where words end.",
         )
     elif fitting:
         cause = "The decoder does not turn byte tokens back into bytes."
-        yield Finding("warning", "missing-decoder", cause, "Decoded text is garbled.", "--fix replaces it.")
+        yield Finding("warning", "missing-decoder", cause, "Decoded text is garbled.", f"{fix_option()} replaces it.")

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 def loading_options(
+    revision: Annotated[str | None, Option(metavar="REV", help="A branch, tag or commit of a hub name.")] = None,
+    subfolder: Annotated[str | None, Option(metavar="DIR", help="The tokenizer's folder inside the model's.")] = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="The pattern of a tiktoken rank file, by name.")] = None,
     pattern: Annotated[str | None, Option(metavar="REGEX", help="The pattern of a tiktoken rank file.")] = None,
     special_id: Annotated[
@@ -22,10 +24,13 @@ def loading_options(
 def load_arguments(loading: Options) -> Options:
     """`loading_options` as the keyword arguments of `pairsmith.load`."""
     entries = [entry.rpartition("=") for entry in loading.get("special_id", ())]
-    if not all(text and id_.isdecimal() for text, _, id_ in entries):
+    if not all(text and id_.isdecimal() and len(id_) < 99 for text, _, id_ in entries):
         raise UsageError("--special-id takes TEXT=ID, as in '<|endoftext|>=100257'")
     special = {text: int(id_) for text, _, id_ in entries}
-    return {"preset": loading.get("preset"), "pattern": loading.get("pattern"), "special_tokens": special}
+    if len(special) < len({(text, int(id_)) for text, _, id_ in entries}):
+        raise UsageError("--special-id gives one text two ids")
+    passed_on = {name: loading.get(name) for name in ("revision", "subfolder", "preset", "pattern")}
+    return passed_on | {"special_tokens": special}
 
 
 def load(source: str, loading: Options) -> "Tokenizer":

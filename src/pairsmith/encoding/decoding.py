@@ -10,10 +10,12 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
+from pairsmith.encoding.arguments import flag, id_list
 from pairsmith.encoding.joiner import Joiner, UnknownId
 from pairsmith.errors import DecodeError
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
+from pairsmith.spec.damage import ambiguous_tokens
 from pairsmith.spec.model import Spec
 from pairsmith.splitting.pattern import compile_pattern
 
@@ -28,12 +30,10 @@ class Decoder:
         self.tokens = list(spec.tokens)
         for id_, text in normalized.items():
             self.tokens[id_] = text
-        self.special = {token.id for token in spec.added if token.special}
-        # An added token is plain text, unless it is also what some bytes merge into.
-        made = set(spec.merge_ids[2::3]) if spec.added else set()
-        self._literal = {
-            t.id for t in spec.added if t.special or (t.id not in made and t.content not in alphabet.SYMBOLS)
-        }
+        # An added token is plain text, unless the model gives its id for other text too.
+        ambiguous = {token.id for token in ambiguous_tokens(spec)}
+        self._literal = {token.id for token in spec.added} - ambiguous
+        self.special = {token.id for token in spec.added if token.special} - ambiguous
         self._steps: list[Any] | None = parts.flatten(spec.decoder)
         if spec.decoder is None:
             self._steps = [parts.ByteLevel()] if spec.byte_level else None
@@ -55,14 +55,10 @@ class Decoder:
     def decode(self, ids: Any, skip_special: bool) -> str:
         if self.exact_bytes:
             return self.join(ids, skip_special, b"replace")
-        ids = ids if hasattr(ids, "__len__") else list(ids)
         if self._kind is not None:
-            try:
-                joined = self.join(ids, skip_special, b"replace" if self._kind is parts.ByteLevel else b"strict")
-                return _run(self._rest, [joined])
-            except UnicodeDecodeError:
-                pass  # broken fallback bytes: the steps say what becomes of them
-        self.join(ids, False, None)
+            return _run(self._rest, [self.join(ids, skip_special, b"replace")])
+        ids = id_list(ids)
+        self.join(ids, skip_special, None)
         tokens = [self.tokens[id_] or "" for id_ in map(int, ids) if not (skip_special and id_ in self.special)]
         return " ".join(tokens) if self._steps is None else _run(self._steps, tokens)
 
@@ -142,11 +138,8 @@ def _replace(step: parts.Replace, token: str) -> str:
 
 
 def _fallback_text(run: Iterable[str]) -> list[str]:
-    data = bytes(int(token[3:5], 16) for token in run)
-    try:
-        return [data.decode()]
-    except UnicodeDecodeError:
-        return ["\ufffd"] * len(data)
+    """Whole characters stay, even beside a broken one."""
+    return [bytes(int(token[3:5], 16) for token in run).decode(errors="replace")]
 
 
 def _strip(step: parts.StripDecoder, token: str) -> str:
@@ -175,7 +168,7 @@ class DecodeStream:
     _CONTEXT = 8
 
     def __init__(self, decoder: Decoder, skip_special: bool) -> None:
-        self._decoder, self._skip_special = decoder, skip_special
+        self._decoder, self._skip_special = decoder, flag("skip_special", skip_special)
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         self._recent: list[int] = []
         self._given = ""
@@ -183,7 +176,8 @@ class DecodeStream:
     def step(self, ids: int | Iterable[int]) -> str:
         """The text that one or more ids complete; it may be empty."""
         decoder = self._decoder
-        new: list[Any] = list(ids) if isinstance(ids, Iterable) and getattr(ids, "ndim", None) != 0 else [ids]
+        is_one = type(ids) is int or not isinstance(ids, Iterable) or getattr(ids, "ndim", None) == 0
+        new: list[Any] = [ids] if is_one else id_list(ids)
         data = decoder.join(new, self._skip_special, None)
         if decoder.exact_bytes:
             return self._utf8.decode(data)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple, overload
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from pairsmith.encoding import trimming
 from pairsmith.encoding.columns import ITEM, Columns, Writer, row_lists
 from pairsmith.encoding.engine import Engine, Job
+from pairsmith.encoding.fitting import settle
 from pairsmith.encoding.windows import Cutter
-from pairsmith.errors import CorpusError, EncodeError, UsageError
+from pairsmith.errors import CorpusError, EncodeError, UsageError, option_name
 from pairsmith.spec import components as parts
 from pairsmith.spec.model import Spec
 from pairsmith.spec.template import Item, template_of
@@ -76,6 +77,7 @@ class Layout:
 
     def __init__(self, spec: Spec) -> None:
         self.tokens = spec.tokens
+        self.stored_fitting = settle(spec, {})
         template = template_of(spec.post_processor)
         self.frames = {
             (paired, framed): _Frame.of([item for item in items if framed or item.sequence is not None])
@@ -111,7 +113,8 @@ class Source:
         self.layout, self.frame, self.truncation, self.padding = layout, frame, truncation, padding
         self.room = min(truncation.max_length, sys.maxsize) - len(frame.tokens)
         if self.room < 0:
-            raise UsageError(f"max_length is {truncation.max_length}, but the template has {len(frame.tokens)} tokens")
+            limit = f"{option_name('max_length')} is {truncation.max_length}"
+            raise UsageError(f"{limit}, but the template has {len(frame.tokens)} tokens")
         self.texts: list[list[str]] = []
         self.located: list[NDArray[np.void]] = []
         self.bounds: list[NDArray[np.int64]] = []
@@ -120,7 +123,7 @@ class Source:
 
     def add(self, engine: Engine, texts: Texts, job: Job) -> None:
         """Take the texts, and in a second call their pairs."""
-        if self.layout.trimmers and not isinstance(texts, str | bytes):
+        if self.layout.trimmers and not isinstance(texts, str | bytes | Mapping):  # the engine refuses those
             texts = list(texts)
         try:
             located, bounds = engine.locate(texts, job, self.threads)

@@ -13,6 +13,8 @@ from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32, unlikely
 
+from pairsmith.encoding.arguments import flag, id_list
+
 # An entry is 16 bytes: up to 15 of the token, and a last one with their number and two flags.
 # A longer token's entry starts with its offset and size among the spellings.
 _SPECIAL = cython.declare(u32, 0x40)
@@ -26,6 +28,12 @@ _UINT32 = np.dtype(np.uint32)
 
 class UnknownId(Exception):
     """The arguments are the id and its position."""
+
+
+def _index(item: Any) -> int:
+    if isinstance(item, bool):  # a mask is no row of ids
+        raise TypeError
+    return operator.index(item)
 
 
 class Joiner:
@@ -50,10 +58,11 @@ class Joiner:
         for id_ in special:
             self.entries.data[16 * id_ + 15] |= _SPECIAL
 
-    def join(self, ids: object, skip_special: cython.bint, errors: bytes | None) -> Any:
+    def join(self, ids: object, skip_special: object, errors: bytes | None) -> Any:
         """The tokens' bytes; or, given the name of an error handler, their text."""
+        skip: cython.bint = skip_special is True or (skip_special is not False and flag("skip_special", skip_special))
         out: Buffer = self._scratch()
-        self._join(ids, skip_special, out)
+        self._join(ids, skip, out)
         if errors is None:
             result = out.data[: out.size]
         else:
@@ -79,7 +88,7 @@ class Joiner:
             if done < len(ids):
                 raise UnknownId(int(ids[done]), done)
             return 0
-        items: list = ids if type(ids) is list else ids.tolist() if hasattr(ids, "tolist") else list(ids)  # type: ignore[call-overload]
+        items: list = ids if type(ids) is list else ids.tolist() if type(ids) is _ndarray and ids.ndim else id_list(ids)
         chunk = cython.declare(u32[256])
         start: i64 = 0
         while start < len(items):
@@ -87,7 +96,7 @@ class Joiner:
             while count < 256 and start + count < len(items):
                 item = items[start + count]
                 try:
-                    chunk[count] = item if type(item) is int else operator.index(item)
+                    chunk[count] = item if type(item) is int else _index(item)
                 except (OverflowError, TypeError):
                     raise UnknownId(item, start + count) from None
                 count += 1

@@ -16,6 +16,8 @@ _SHIFTED = {byte: 256 + index for index, byte in enumerate(b for b in range(256)
 SYMBOLS = "".join(chr(_SHIFTED.get(byte, byte)) for byte in range(256))
 """The symbol of each byte, by byte value."""
 
+NEVER_IN_UTF8 = frozenset((0xC0, 0xC1, *range(0xF5, 0x100)))
+
 _BYTES = {ord(symbol): byte for byte, symbol in enumerate(SYMBOLS)}
 _BYTE_TABLE = np.array([_BYTES.get(point, -1) for point in range(max(_BYTES) + 2)], np.int16)
 

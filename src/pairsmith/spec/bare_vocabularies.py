@@ -3,18 +3,19 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from pairsmith.errors import TokenizerFileError, warn
-from pairsmith.spec import configuration, json_file, patterns, tokenizer_json
-from pairsmith.spec.components import AddedToken, ByteLevel, PostProcessor, RobertaProcessing
+from pairsmith.errors import TokenizerFileError
+from pairsmith.spec import classes, configuration, json_file, patterns, tokenizer_json
+from pairsmith.spec.components import AddedToken, ByteLevel
 from pairsmith.spec.model import MAX_TOKENS, Model, Spec
-from pairsmith.spec.template import surrounding
+from pairsmith.spec.side_files import SideFiles
+from pairsmith.spec.template import surrounding, template_of
 
 _BRACKETED = re.compile(r"<.+>|\[.+\]")
+_LONGEST_SPLIT = 256
 
 
 def read_vocab_and_merges(
@@ -23,9 +24,9 @@ def read_vocab_and_merges(
     merges_path: Path,
     pattern: str | None,
     special_tokens: Mapping[str, int],
-    config: dict[str, Any],
+    files: SideFiles,
 ) -> Spec:
-    """What the two files leave open comes from the folder's configuration, or is as in GPT-2."""
+    """What the two files leave open comes from the side files, or is as in GPT-2 or RoBERTa."""
     try:
         vocab, shadowed = tokenizer_json.read_vocab(json_file.parse(data, msgspec.Raw, path))
     except msgspec.ValidationError as error:
@@ -34,21 +35,63 @@ def read_vocab_and_merges(
         raise TokenizerFileError(
             f"{path} is not a plain byte-level vocabulary, and does not say how to split. Load its tokenizer.json"
         )
-    if not configuration.class_of(config) and [vocab.get(token) for token in ("<s>", "<pad>", "</s>")] == [0, 1, 2]:
-        config = config | {"tokenizer_class": "RobertaTokenizer"}
     model = Model(vocab=vocab, merges=_read_merges(merges_path))
-    made = {left + right for left, right in model.merges}
-    unmade = {text: id_ for text, id_ in vocab.items() if len(text) > 1 and text not in made}
-    added = {token.content: token for token in _added_tokens(unmade, config, path)}
+    added = {}
+    if not classes.named(files.tokenizer_class):
+        files = _with_class_of_vocabulary(files, vocab)
+        guessed = _bracketed_tokens(model) if files.is_older else []
+        is_roberta = classes.named(files.tokenizer_class) is not None  # whose roles name the others
+        added = {token.content: token for token in guessed if token.lstrip or not is_roberta}
     added |= {text: AddedToken(id_, text, special=True) for text, id_ in special_tokens.items()}
-    if (idle := len(unmade.keys() - added.keys())) > max(8, len(vocab) // 200):
-        warn(f"{merges_path} has no merge for {idle:,} tokens of {path.name}. Is it truncated, or another model's?")
     spec = assemble(model, list(added.values()), pattern or patterns.GPT2, path)
-    if not pattern:
-        configured = configuration.with_splitting_of_class(spec, config)
-        as_gpt2 = replace(spec, pre_tokenizer=ByteLevel(add_prefix_space=config.get("add_prefix_space") is True))
-        spec = configured if configuration.class_of(config) and configured.byte_level else as_gpt2
-    return replace(spec, shadowed=shadowed, post_processor=_post_processor(spec, config))
+    spec = replace(spec, shadowed=shadowed, config=files.config)
+
+    kind = classes.named(files.tokenizer_class)
+    if kind and not pattern and (built := classes.with_steps_of(kind, spec)).byte_level:
+        spec = built
+    elif not pattern:
+        spec = replace(spec, pre_tokenizer=ByteLevel(add_prefix_space=files.config.get("add_prefix_space") is True))
+    spec = configuration.apply(spec, files, has_template=False)
+    if template_of(spec.post_processor) == template_of(None):
+        spec = _with_configured_template(spec)
+    return replace(spec, folder=replace(spec.folder, missing_merges=_missing_merges(spec)))
+
+
+def _bracketed_tokens(model: Model) -> list[AddedToken]:
+    """Where no class says which tokens are special, they are the entries in brackets that no merge makes."""
+    made = {left + right for left, right in model.merges}
+    entries = [(text, id_) for text, id_ in model.vocab.items() if text not in made and _BRACKETED.fullmatch(text)]
+    return [AddedToken(id_, text, special=True, lstrip=text == "<mask>") for text, id_ in entries]
+
+
+def _with_class_of_vocabulary(files: SideFiles, vocab: dict[str, int]) -> SideFiles:
+    if [vocab.get(token) for token in ("<s>", "<pad>", "</s>")] != [0, 1, 2]:
+        return files
+    absent = {role: None for role in ("unk_token", "mask_token") if f"<{role.removesuffix('_token')}>" not in vocab}
+    name = "RobertaTokenizer"
+    return replace(files, tokenizer_class=name, config=absent | files.config | {"tokenizer_class": name})
+
+
+def _with_configured_template(spec: Spec) -> Spec:
+    """`add_bos_token` and `add_eos_token` count only where there is no tokenizer.json."""
+    wanted = {role: text for role, text in spec.roles.items() if text and spec.config.get(f"add_{role}")}
+    before = [(wanted["bos_token"], spec.ids[wanted["bos_token"]])] if "bos_token" in wanted else []
+    after = [(wanted["eos_token"], spec.ids[wanted["eos_token"]])] if "eos_token" in wanted else []
+    if not before and not after:
+        return spec
+    disputes = spec.folder.disputes
+    if after or not str(spec.folder.tokenizer_class).startswith("GPT2Tokenizer"):
+        disputes += ("4.57 ignores add_bos_token and add_eos_token for most classes that read a vocab.json",)
+    return replace(spec, post_processor=surrounding(before, after), folder=replace(spec.folder, disputes=disputes))
+
+
+def _missing_merges(spec: Spec) -> int:
+    """How many entries no merge makes, although two others spell them. A few were added by hand, and do not count."""
+    vocab = spec.model.vocab
+    explained = {left + right for left, right in spec.model.merges} | {token.content for token in spec.added}
+    unmade = (text for text in vocab if text not in explained and len(text) <= _LONGEST_SPLIT)
+    count = sum(any(text[:cut] in vocab and text[cut:] in vocab for cut in range(1, len(text))) for text in unmade)
+    return count if count > max(8, len(vocab) // 200) else 0
 
 
 def _read_merges(path: Path) -> list[tuple[str, str]]:
@@ -57,33 +100,6 @@ def _read_merges(path: Path) -> list[tuple[str, str]]:
         return tokenizer_json.split_merges([line for line in lines if line])
     except (msgspec.ValidationError, UnicodeDecodeError) as error:
         raise TokenizerFileError(f"{path}: {error}") from None
-
-
-def _added_tokens(unmade: dict[str, int], config: dict[str, Any], path: Path) -> list[AddedToken]:
-    """Those that the configuration lists; without one, bracketed entries that no merge makes."""
-    if "added_tokens_decoder" in config:
-        return configuration.listed_tokens(config, path.parent)
-    tokens = {text: id_ for text, id_ in unmade.items() if _BRACKETED.fullmatch(text)}
-    if kind := configuration.class_of(config):
-        named = msgspec.json.encode([kind["roles"], [value for key, value in config.items() if "_token" in key]])
-        tokens = {text: id_ for text, id_ in unmade.items() if msgspec.json.encode(text) in named}
-    extra = path.with_name("added_tokens.json")
-    if extra.is_file():
-        tokens |= json_file.parse(json_file.read_bytes(extra), dict[str, int], extra)
-    return [AddedToken(id_, text, special=True, lstrip=text == "<mask>") for text, id_ in tokens.items()]
-
-
-def _post_processor(spec: Spec, config: dict[str, Any]) -> PostProcessor | None:
-    kind = configuration.class_of(config)
-    roles = kind.get("roles", {}) | replace(spec, config=config).roles
-    sep, cls = roles.get("sep_token"), roles.get("cls_token")
-    if "cls_token" in kind.get("roles", {}) and sep in spec.ids and cls in spec.ids:
-        return RobertaProcessing((sep, spec.ids[sep]), (cls, spec.ids[cls]), add_prefix_space=spec.prefix_space)
-    before, after = (
-        [(roles[role], spec.ids[roles[role]])] if config.get(f"add_{role}") and roles.get(role) in spec.ids else []
-        for role in ("bos_token", "eos_token")
-    )
-    return surrounding(before, after) if before or after else None
 
 
 def assemble(model: Model, added: list[AddedToken], pattern: str, path: Path) -> Spec:

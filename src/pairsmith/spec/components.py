@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 Behavior = Literal["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 PrependScheme = Literal["always", "first", "never"]
 Direction = Literal["Left", "Right"]
+Strategy = Literal["LongestFirst", "OnlyFirst", "OnlySecond"]
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
 Character = Annotated[str, Meta(min_length=1, max_length=1)]
 
@@ -232,7 +233,7 @@ class AddedToken(Struct, frozen=True):
 class Truncation(Struct, frozen=True, kw_only=True):
     direction: Direction = "Right"
     max_length: Annotated[int, Meta(ge=0)]
-    strategy: Literal["LongestFirst", "OnlyFirst", "OnlySecond"] = "LongestFirst"
+    strategy: Strategy = "LongestFirst"
     stride: Count = 0
 
 

@@ -1,7 +1,16 @@
 """The faults that are quick to see, and that whoever loads a file should hear of."""
 
+import re
+
+from msgspec.structs import replace
+
+from pairsmith.errors import UsageError
+from pairsmith.native.texts import is_utf8
+from pairsmith.spec import alphabet, side_files
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.model import Spec
+
+_FALLBACK_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 
 
 def renumbered(spec: Spec) -> list[tuple[AddedToken, int]]:
@@ -17,6 +26,55 @@ def textless_ids(spec: Spec) -> list[int]:
     return sorted({id_ for text, id_ in [*entries, ("", spec.model.vocab.get("", -1))] if not text and id_ >= 0})
 
 
+def other_meaning(spec: Spec, text: str) -> bytes | None:
+    """The bytes that a vocabulary entry stands for, if they are not its text: `č` is a carriage return in GPT-2.
+
+    An added token with such a text would share its id with those bytes.
+    """
+    if text not in spec.model.vocab:
+        return None
+    if spec.model.byte_fallback and _FALLBACK_BYTE.fullmatch(text):
+        return bytes.fromhex(text[3:5])
+    data = alphabet.to_bytes(text) if spec.byte_level else None
+    return None if data == text.encode() else data
+
+
+def require_own_id(spec: Spec, text: str) -> None:
+    """Refuse a new added token whose text is how the vocabulary spells something else."""
+    if (data := other_meaning(spec, text)) and all(token.content != text for token in spec.added):
+        raise UsageError(
+            f"{text!r} cannot be a special token: that is how the vocabulary spells the bytes {data!r}, so text "
+            f"that holds those would be decoded wrongly. Choose another text, such as '<|{text.strip('<>')}|>'"
+        )
+
+
+def ambiguous_tokens(spec: Spec) -> list[AddedToken]:
+    """The added tokens whose id the model also gives for other text."""
+    meanings = {token: data for token in spec.added if (data := other_meaning(spec, token.content))}
+    longer = any(len(data) > 1 for data in meanings.values())
+    made = {spec.model.joined(*merge) for merge in spec.model.merges} if longer else set()
+
+    def is_given(token: AddedToken, data: bytes) -> bool:
+        if len(data) == 1:
+            return not spec.byte_level or data[0] not in alphabet.NEVER_IN_UTF8
+        is_a_piece = spec.model.ignore_merges and not token.special and is_utf8(data)
+        return token.content in made or is_a_piece
+
+    return [token for token, data in meanings.items() if is_given(token, data)]
+
+
+def without_ambiguous_tokens(spec: Spec) -> Spec:
+    """Each keeps its id as an entry of the vocabulary, and its text is encoded like any other."""
+    texts = {token.content for token in ambiguous_tokens(spec)}
+    if not texts:
+        return spec
+    config = dict(spec.config)
+    if extras := side_files.extra_entries(config):
+        config[side_files.EXTRA] = [entry for entry in extras if side_files.text_of(entry) not in texts]
+    kept = tuple(token for token in spec.added_tokens if token.content not in texts)
+    return replace(spec, added_tokens=kept, config=config)
+
+
 def damage_of(spec: Spec) -> list[str]:
     found = []
     if len(empty := textless_ids(spec)) > 1:  # Whisper has one on purpose
@@ -29,4 +87,13 @@ def damage_of(spec: Spec) -> list[str]:
         found.append(
             f"the added token {token.content!r} is declared as id {token.id} but gets {id_}, as in `tokenizers`{more}"
         )
+    if ambiguous := ambiguous_tokens(spec):
+        more = f" and {len(ambiguous) - 1} more" if len(ambiguous) > 1 else ""
+        found.append(
+            f"the added token {ambiguous[0].content!r}{more} would share an id with other text, so it is encoded "
+            "as plain text, unlike in `tokenizers`"
+        )
+    if unlisted := spec.folder.unlisted:
+        listed = ", ".join(f"{text!r} as id {spec.ids[text]}" for text in unlisted[:8])
+        found.append(f"the configuration names tokens that no file lists, which are added as in transformers: {listed}")
     return found

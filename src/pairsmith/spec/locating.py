@@ -3,40 +3,88 @@
 import difflib
 import os
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from pairsmith.errors import TokenizerFileError
+from pairsmith.errors import TokenizerFileError, UsageError, option, option_name
 from pairsmith.output import StrPath
-from pairsmith.spec import configuration
 
 MAIN_FILES = ("tokenizer.json", "vocab.json", "encoder.json", "tiktoken.model", "tokenizer.model")
+HUB_PREFIX = "hf://"
 _MERGES_OF = {"vocab.json": "merges.txt", "encoder.json": "vocab.bpe"}
 _HUB_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)/([A-Za-z0-9][\w.-]{0,95})", re.ASCII)
 _FILE_ENDINGS = (".json", ".jsn", ".jso", ".jsonl", ".txt", ".model", ".tiktoken", ".bpe", ".gguf", ".gz", ".zip")
 _USUAL_FOLDERS = "build checkpoint ckpt data dist home mnt model out output result run src tmp tok tokenizer work"
 
 
-def locate(source: StrPath) -> Path:
+def locate(source: StrPath, revision: str | None = None, subfolder: str | None = None) -> Path:
     """The file that holds a tokenizer's vocabulary, downloaded if need be."""
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError(f"a tokenizer is loaded from a path or a hub name, not from {type(source).__name__}")
     if not os.fspath(source):
         raise TokenizerFileError("the tokenizer's path is empty")
+    if revision is not None and not (isinstance(revision, str) and revision):
+        raise UsageError(f"{option_name('revision')} must name a branch, tag or commit, not {revision!r}")
+    inner = _inner_folder(subfolder)
     path = Path(os.path.expanduser(source))
-    if os.path.isdir(path):
-        candidates = [*(path / name for name in MAIN_FILES), *sorted(path.glob("*.tiktoken"))]
-        found = [file for file in candidates if os.path.lexists(file)]
-        if not found:
-            raise TokenizerFileError(f"{path} holds no tokenizer.json, vocab.json with merges.txt, or rank file")
-        if found[0].name not in MAIN_FILES and len(found) > 1:
-            raise TokenizerFileError(f"{path} holds {len(found)} rank files; name one, such as {found[0]}")
-        return found[0]
-    if os.path.exists(path):
-        return _partner(path, {merges: vocab for vocab, merges in _MERGES_OF.items()}) or path
-    if not isinstance(source, str) or not _is_hub_name(source):
+    if name := _hub_name(source, path):
+        from pairsmith.spec import hub
+
+        return _main_file(hub.download(name, revision, inner))
+    if not os.path.exists(path):
         raise TokenizerFileError(
-            f"{source}: no such file or folder. (A hub name has the form owner/model, and its owner is not "
-            "named like a folder here.)"
+            f"{source}: no such file or folder. (A hub name has the form owner/model. If its owner is named like a "
+            f"folder, write {HUB_PREFIX}owner/model.)"
         )
-    return _download(source)
+    if revision is not None:
+        raise UsageError(
+            f"{option('revision')} is for hub names, and {source} is a file or folder here. For the repository, "
+            f"write {HUB_PREFIX}owner/model"
+        )
+    if inner and not os.path.isdir(path / inner):
+        raise TokenizerFileError(f"{source} has no subfolder {inner!r}")
+    if os.path.isdir(path):
+        return _main_file(path / inner)
+    return _partner(path, {merges: vocab for vocab, merges in _MERGES_OF.items()}) or path
+
+
+def name_of(source: StrPath, revision: str | None = None, subfolder: str | None = None) -> str:
+    """What reports and messages call a tokenizer."""
+    name = str(Path(os.fspath(source).removeprefix(HUB_PREFIX), subfolder or ""))
+    return f"{name}@{revision}" if revision else name
+
+
+def _inner_folder(subfolder: object) -> str:
+    if subfolder is None:
+        return ""
+    if isinstance(subfolder, str | os.PathLike):
+        inner = PurePosixPath(subfolder)
+        if not inner.is_absolute() and ".." not in inner.parts:
+            return "/".join(inner.parts)
+    raise UsageError(f"{option_name('subfolder')} must name a folder inside the model's, not {subfolder!r}")
+
+
+def _main_file(folder: Path) -> Path:
+    candidates = [*(folder / name for name in MAIN_FILES), *sorted(folder.glob("*.tiktoken"))]
+    found = [file for file in candidates if os.path.lexists(file)]
+    if not found:
+        raise TokenizerFileError(f"{folder} holds no tokenizer.json, vocab.json with merges.txt, or rank file")
+    if found[0].name not in MAIN_FILES and len(found) > 1:
+        raise TokenizerFileError(f"{folder} holds {len(found)} rank files; name one, such as {found[0]}")
+    return found[0]
+
+
+def _hub_name(source: StrPath, path: Path) -> str | None:
+    if not isinstance(source, str):
+        return None
+    if not source.startswith(HUB_PREFIX):
+        return source if not os.path.exists(path) and _is_hub_name(source) else None
+    name = source.removeprefix(HUB_PREFIX)
+    if not _HUB_NAME.fullmatch(name):
+        raise UsageError(
+            f"{source} does not have the form {HUB_PREFIX}owner/model. A revision and a folder are given with "
+            f"{option('revision')} and {option('subfolder')}"
+        )
+    return name
 
 
 def merges_beside(path: Path) -> Path | None:
@@ -58,29 +106,3 @@ def _is_hub_name(source: str) -> bool:
     similar = [entry.parent.name.lower() for entry in Path().glob(f"*/{name[2]}")]
     usual = owner.rstrip("0123456789").removesuffix("s") in _USUAL_FOLDERS.split()
     return not usual and not difflib.get_close_matches(owner, similar, cutoff=0.75)
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import errors, hf_hub_download
-
-    problems: list[Exception] = []
-
-    def fetch(file: str) -> Path | None:
-        try:
-            return Path(hf_hub_download(name, file))
-        except errors.EntryNotFoundError as error:
-            problems.append(error)
-            return None
-
-    try:
-        path = fetch("tokenizer.json") or (fetch("merges.txt") and fetch("vocab.json"))
-        if path:
-            for file in (*configuration.FILES, *(["added_tokens.json"] if path.name == "vocab.json" else [])):
-                fetch(file)
-            return path
-    except (OSError, ValueError, errors.HfHubHTTPError) as error:
-        problems.insert(0, error)
-    reason = str(problems[0]).strip().partition("\n")[0]
-    raise TokenizerFileError(
-        f"{name} is no file or folder, and the Hugging Face hub gave no tokenizer for it: {reason}"
-    )

@@ -35,6 +35,23 @@ class Model(Struct, frozen=True, kw_only=True, tag_field="type", tag="BPE"):
         return left + right[len(self.continuing_subword_prefix or "") :]
 
 
+class Folder(Struct, frozen=True):
+    """What the files beside a tokenizer said that is not a setting."""
+
+    tokenizer_class: str | None = None
+    """The class that transformers 5 takes. The configuration may name another."""
+    lists_tokens: bool = False
+    """Whether a side file lists added tokens."""
+    unlisted: tuple[str, ...] = ()
+    """The tokens that have an id only because a role names them."""
+    disputes: tuple[str, ...] = ()
+    """Where transformers 4.57 and 5 read the files differently, in ways that a copy does not share."""
+    companions: dict[str, bytes] = field(default_factory=dict)
+    """Files that only the class reads, by name."""
+    missing_merges: int = 0
+    """How many tokens of vocab.json seem to have lost their line in merges.txt."""
+
+
 class Spec(Struct, frozen=True, kw_only=True, dict=True):
     """Everything that decides a tokenizer's behaviour. Make a changed copy with `msgspec.structs.replace`."""
 
@@ -51,6 +68,7 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
     """Vocabulary entries that a later entry with the same text hides."""
     config: dict[str, Any] = field(default_factory=dict)
     """The content of tokenizer_config.json: token roles, chat template and so on."""
+    folder: Folder = field(default_factory=Folder)
 
     @cached_property
     def byte_level(self) -> bool:

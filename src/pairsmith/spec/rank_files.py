@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from pairsmith.errors import TokenizerFileError, UsageError
+from pairsmith.errors import TokenizerFileError, UsageError, option
 from pairsmith.spec import alphabet, json_file, patterns
 from pairsmith.spec.bare_vocabularies import assemble
 from pairsmith.spec.components import AddedToken
@@ -40,7 +40,10 @@ def read(data: bytes, path: Path, pattern: str | None, special_tokens: Mapping[s
         pattern = pattern or patterns.from_fancy_regex(stored.pat_str)
         special_tokens = {**stored.special_tokens, **special_tokens}
     if pattern is None:
-        raise UsageError(f"{path} is a tiktoken rank file, which stores no split pattern. Give --preset or --pattern")
+        raise UsageError(
+            f"{path} is a tiktoken rank file, which stores no split pattern. "
+            f"Give {option('preset')} or {option('pattern')}"
+        )
     vocab = _read_ranks(data, path)
     added = [AddedToken(id_, text, special=True) for text, id_ in special_tokens.items()]
     return assemble(Model(vocab=vocab, merges=_every_split(vocab, path), ignore_merges=True), added, pattern, path)

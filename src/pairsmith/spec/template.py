@@ -1,6 +1,9 @@
 """Every kind of post-processor, reduced to one form: what goes around one text, and around a pair."""
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.spec import components as parts
@@ -62,3 +65,35 @@ def surrounding(before: list[tuple[str, int]], after: list[tuple[str, int]]) -> 
 
     table = {text: parts.TemplateTokens(text, (id_,), (text,)) for text, id_ in before + after}
     return parts.TemplateProcessing(around("A", 0), around("A", 0) + around("B", 1), table)
+
+
+def with_tokens(processor: parts.PostProcessor, new: Callable[[str, int], tuple[str, int]]) -> parts.PostProcessor:
+    """The post-processor with each token that it adds replaced: `new` takes a text and an id, and gives both."""
+    match processor:
+        case parts.ProcessorSequence(members):
+            return parts.ProcessorSequence(tuple(with_tokens(member, new) for member in members))
+        case parts.RobertaProcessing(sep=sep, cls=cls) | parts.BertProcessing(sep=sep, cls=cls):
+            return replace(processor, sep=new(*sep), cls=new(*cls))
+        case parts.TemplateProcessing():
+            table = {name: _new_entry(name, entry, new) for name, entry in processor.special_tokens.items()}
+            single, pair = (
+                tuple(_renamed(item, table) for item in items) for items in (processor.single, processor.pair)
+            )
+            return parts.TemplateProcessing(single, pair, {entry.id: entry for entry in table.values()})
+    return processor
+
+
+def _new_entry(
+    name: str, entry: parts.TemplateTokens, new: Callable[[str, int], tuple[str, int]]
+) -> parts.TemplateTokens:
+    """An entry that is named after its tokens is named after the new ones."""
+    if len(entry.tokens) != len(entry.ids):
+        return entry
+    tokens = [new(*token) for token in zip(entry.tokens, entry.ids, strict=True)]
+    texts, ids = tuple(text for text, _ in tokens), tuple(id_ for _, id_ in tokens)
+    return parts.TemplateTokens("".join(texts) if name in ("", "".join(entry.tokens)) else name, ids, texts)
+
+
+def _renamed(item: parts.TemplateItem, table: dict[str, parts.TemplateTokens]) -> parts.TemplateItem:
+    slot = item.special
+    return parts.TemplateItem(special=replace(slot, id=table[slot.id].id)) if slot and slot.id in table else item

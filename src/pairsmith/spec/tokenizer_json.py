@@ -12,15 +12,13 @@ from msgspec import Raw
 from pairsmith.errors import TokenizerFileError
 from pairsmith.spec import json_file, older_and_newer
 from pairsmith.spec.model import MAX_MERGES, MAX_TOKENS, Model, Spec
+from pairsmith.spec.saved_configuration import as_saved
 
 FILES = ("tokenizer.json", "tokenizer_config.json")
 """What saving a tokenizer writes."""
 
 _PARTS = ("truncation", "padding", "added_tokens", "normalizer", "pre_tokenizer", "post_processor", "decoder")
 _KEYS = {"version", "model", "piece_normalizer", "role_to_token", *_PARTS}
-# These repeat or override tokenizer.json, which is the one source of truth in what we write.
-_STALE_CONFIG = {"added_tokens_decoder", "add_prefix_space", "add_bos_token", "add_eos_token", "auto_map"}
-_STALE_CONFIG |= {"name_or_path", "special_tokens_map_file", "tokenizer_file", "vocab_file", "merges_file"}
 
 
 def read(data: bytes, path: Path) -> Spec:
@@ -120,19 +118,13 @@ def split_merges(entries: list[Any]) -> list[tuple[str, str]]:
 
 
 def write(spec: Spec) -> dict[str, bytes]:
-    """The content of each of FILES."""
+    """The content of each of FILES, and of any file that the tokenizer's class needs besides."""
     document: dict[str, Any] = {"version": "1.0"} | {part: getattr(spec, part) for part in _PARTS}
     document["added_tokens"] = [*(token for token in spec.added_tokens if not token.content), *spec.added]
     document["model"] = msgspec.structs.replace(spec.model, vocab=_write_vocab(spec), merges=_write_merges(spec.model))
-    return dict(zip(FILES, (json_file.dump(document), json_file.dump(as_saved(spec).config)), strict=True))
-
-
-def as_saved(spec: Spec) -> Spec:
-    """The spec with the configuration that `write` gives it."""
-    config = {key: value for key, value in spec.config.items() if key not in _STALE_CONFIG} | spec.roles
-    # Under any other class, transformers may swap in that class's own pattern.
-    config |= {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
-    return msgspec.structs.replace(spec, config=config)
+    saved = as_saved(spec)
+    contents = json_file.dump(document), json_file.dump(saved.config)
+    return dict(zip(FILES, contents, strict=True)) | saved.folder.companions
 
 
 def _write_vocab(spec: Spec) -> Any:

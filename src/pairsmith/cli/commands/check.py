@@ -48,7 +48,10 @@ def _names(entries: list[str]) -> dict[int, str]:
     pairs = [entry.partition("=") for entry in entries]
     if not all(id_.isdecimal() and len(id_) < 10 and text for id_, _, text in pairs):
         raise UsageError("--name takes ID=TEXT, as in '1=<s>'")
-    return {int(id_): text for id_, _, text in pairs}
+    names = {int(id_): text for id_, _, text in pairs}
+    if len(names) < len({(int(id_), text) for id_, _, text in pairs}):
+        raise UsageError("--name gives one id two texts")
+    return names
 
 
 def _report(report: "CheckReport") -> list[str]:
