@@ -64,7 +64,7 @@ def test_a_tally_never_drops(corpus, tmp_path):
 
 def test_the_command_reports_it(cli, corpus, tmp_path):
     status, _, err = cli("train", corpus, "-o", tmp_path / "out", "--vocab-size", 400, "--max-memory", "200MB")
-    assert status == 0 and "to stay within max_memory" in err
+    assert status == 0 and "to stay within --max-memory" in err
     assert '"lowest_count_kept"' in json.dumps(json.loads((tmp_path / "out/report.json").read_bytes()))
 
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import warnings
 from pathlib import Path
 
 import pytest
@@ -283,3 +284,19 @@ def test_the_home_folder_is_the_same_for_writing_and_loading(small, tmp_path, mo
     JOBS["train"](small, "~/out", report=False)
     assert pairsmith.load("~/out").vocab_size == 300
     assert json.loads((tmp_path / "out/tokenizer.json").read_bytes())["version"] == "1.0"
+
+
+def test_a_private_file_stays_private(small, tmp_path):
+    (out := tmp_path / "a.tally").touch(0o600)
+    JOBS["tally"](small, out, force=True)
+    assert out.stat().st_mode & 0o777 == 0o600
+
+
+def test_saving_other_ids_beside_a_model_says_so_once_all_is_written(small, model):
+    pruned = pairsmith.prune(small, vocab_size=300)
+    with warnings.catch_warnings(action="error"), pytest.raises(PairsmithWarning, match="will not work with the new"):
+        pruned.write(model, report=False, force=True)
+    assert pairsmith.load(model).vocab == pruned.vocab
+    extended = pairsmith.extend(pruned, texts=TEXTS, add=5)
+    with warnings.catch_warnings(action="error"):
+        extended.write(model, report=False, force=True)

@@ -10,9 +10,9 @@ A job claims its files before it starts, and writes them when it ends:
 import contextlib
 import errno
 import fcntl
-import glob
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,10 +70,8 @@ def claimed(kinds: Mapping[Path, Kind | None], *, force: bool, inputs: Iterable[
             with writing(path):
                 check_writable([path], force=True)
                 stack.enter_context(_folder_for_now(path.parent))
-                stack.enter_context(locked(path.with_name(f".{path.name}.lock"), path))
-                for abandoned in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.partial"):
-                    if abandoned.name.removeprefix(f".{path.name}.").removesuffix(".partial").isdecimal():
-                        abandoned.unlink()
+                stack.enter_context(locked(path.with_name(f".{path.name}.pairsmith.lock"), path))
+                _remove_abandoned(path)
         with writing(next(iter(kinds), "")):
             claim.refuse_inputs(inputs)
             claim.check()
@@ -139,6 +137,13 @@ def writing(path: StrPath) -> Iterator[None]:
         raise OutputError(f"cannot write {path}: {describe_os_error(error)}") from error
 
 
+def _remove_abandoned(path: Path) -> None:
+    """What `staged` left of this file when a run was killed."""
+    for name in os.listdir(path.parent):
+        if re.fullmatch(rf"\.{re.escape(path.name)}\.\d+\.partial", name):
+            path.with_name(name).unlink()
+
+
 @contextlib.contextmanager
 def _folder_for_now(folder: Path) -> Iterator[None]:
     """Make a folder. Those that this made go again if they stay empty."""
@@ -179,6 +184,8 @@ def staged(path: Path) -> Iterator[Path]:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             yield temporary
+            if path.is_file() and not path.is_symlink():
+                temporary.chmod(stat.S_IMODE(path.stat().st_mode))  # a private file stays private
             temporary.replace(path)
     finally:
         with contextlib.suppress(OSError):

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from pairsmith.errors import OutputError, PairsmithError, option, warn
 from pairsmith.output import Claim, StrPath, claimed, local_path, require_apart, writing
 from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, Kind, head_of, kind_of_file
@@ -30,6 +32,7 @@ _EXPORTS = {
     "tokenizer.tiktoken.json": Kind.RANK_SETTINGS,
 }
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin", "tf_model*.h5", "flax_model*.msgpack", "consolidated*.pth")
+_MODEL_CONFIG = "config.json"
 _VOCABULARY, _CONFIG = TOKENIZER_FILES
 
 
@@ -40,6 +43,7 @@ class Folder:
     path: Path
     claim: Claim
     is_run: bool
+    new_ids: bool
 
     def refuse_inputs(self, inputs: Iterable[StrPath]) -> None:
         require_apart([*self.claim.kinds, *parts_in(self.path)], inputs)
@@ -47,14 +51,24 @@ class Folder:
     def write(self, files: Mapping[str, bytes]) -> None:
         """Write the files, by their names in the folder, in place of the tokenizer that is there."""
         paths = {self.path / name: content for name, content in files.items()}
+        folders = [path.parent for path in paths if path.name == _VOCABULARY]
+        warnings = []
         with writing(self.path), self.claim.staging(paths):
-            folders = [path.parent for path in paths if path.name == _VOCABULARY]
             for folder in folders:
                 _require_room(folder, self.claim.force)
             for folder in folders:
-                self._clear(folder, paths)
+                model = _model_in(folder)
+                if model and (self.new_ids or _ids_change(folder, paths[folder / _VOCABULARY])):
+                    warnings.append(
+                        f"the model in {folder} ({model.name}) stays as it is. If it was made for the old tokenizer, "
+                        "it will not work with the new ids until it has embeddings and a configuration for them"
+                    )
+                warnings += self._clear(folder, paths)
+        for warning in warnings:  # only now, since a caller may have turned warnings into errors
+            warn(warning)
 
-    def _clear(self, folder: Path, new: Mapping[Path, bytes]) -> None:
+    def _clear(self, folder: Path, new: Mapping[Path, bytes]) -> list[str]:
+        """Take the old tokenizer away, and return what the user should know of that."""
         parts = parts_in(folder)
         aside = [] if _is_ours(folder, parts, new) else parts
         vocabulary = folder / _VOCABULARY
@@ -69,8 +83,10 @@ class Folder:
             _delete(stale)
         else:
             aside += stale
-        if aside:
-            _move_aside(folder, aside)
+        if not aside:
+            return []
+        place = _move_aside(folder, aside)
+        return [f"moved the files of the replaced tokenizer to {place}: {', '.join(path.name for path in aside)}"]
 
 
 @contextlib.contextmanager
@@ -91,14 +107,12 @@ def claimed_folder(
     paths = [path / name for name in dict.fromkeys((*TOKENIZER_FILES, *others))]
     kinds = {file: DESCRIPTIONS.get(file.name, Kind.TOKENIZER) for file in paths}
     with claimed(kinds, force=force, inputs=inputs) as claim:
-        for place in (file.parent for file in paths if file.name == _VOCABULARY):
-            _require_room(place, force)
-            if new_ids and (model := _model_in(place, force)):
-                warn(
-                    f"the model in {place} ({model.name}) stays as it is, and will not work with the new ids until "
-                    "it has embeddings, a vocab_size and token ids for them"
-                )
-        yield Folder(path, claim, is_run)
+        with writing(path):
+            for place in (file.parent for file in paths if file.name == _VOCABULARY):
+                _require_room(place, force)
+                if new_ids:
+                    _require_room_for_new_ids(place, force)
+        yield Folder(path, claim, is_run, new_ids)
 
 
 def save_folder(folder: StrPath, files: Mapping[str, bytes], *, force: bool) -> None:
@@ -131,24 +145,36 @@ def _require_room(folder: Path, force: bool) -> None:
         )
 
 
-def _model_in(folder: Path, force: bool) -> Path | None:
-    """A file that shows a model in the folder. It was made for other ids, so only `force` writes beside it."""
-    config = folder / "config.json"
-    model_type = _object_in(config).get("model_type")
+def _require_room_for_new_ids(folder: Path, force: bool) -> None:
+    model_type = _model_type_in(folder)
     if classes.overrides_class(model_type):
         raise OutputError(
-            f"{config} makes transformers split text as for {model_type}, whichever tokenizer is beside it. "
-            "Choose another folder"
+            f"{folder / _MODEL_CONFIG} makes transformers split text as for {model_type}, whichever tokenizer is "
+            "beside it. Choose another folder"
         )
-    found = [path for pattern in _WEIGHTS for path in sorted(folder.glob(pattern))]
-    if model_type:
-        found.append(config)
-    if found and not force:
+    if not force and (model := _model_in(folder)):
         raise OutputError(
-            f"{folder} holds a model ({found[0].name}), which will not work with the new tokenizer's ids. Choose "
+            f"{folder} holds a model ({model.name}), which will not work with the new tokenizer's ids. Choose "
             f"another folder, or write there all the same with {option('force', True)}"
         )
-    return found[0] if found else None
+
+
+def _model_in(folder: Path) -> Path | None:
+    """A file that shows a model in the folder."""
+    weights = [path for pattern in _WEIGHTS for path in sorted(folder.glob(pattern))]
+    if weights:
+        return weights[0]
+    return folder / _MODEL_CONFIG if _model_type_in(folder) else None
+
+
+def _model_type_in(folder: Path) -> str:
+    return str(_object_in(folder / _MODEL_CONFIG).get("model_type") or "")
+
+
+def _ids_change(folder: Path, new_vocabulary: bytes) -> bool:
+    """Whether a token of the folder's tokenizer loses its id."""
+    old = _vocabulary_in(folder)
+    return bool(old) and not old.items() <= msgspec.json.decode(new_vocabulary)["model"]["vocab"].items()
 
 
 def _object_in(path: Path) -> dict[str, Any]:
@@ -187,7 +213,9 @@ def _sweep_folders(folder: Path) -> list[Path]:
         if path.name.isdecimal() and path.is_dir() and not path.is_symlink()
         if sorted(os.listdir(path)) == sorted(TOKENIZER_FILES) and _has_our_layout(path / _VOCABULARY)
     ]
-    whole = _vocabulary_in(folder).items() if candidates else {}.items()
+    if not candidates:
+        return []
+    whole = _vocabulary_in(folder).items()
     return [path for path in candidates if (smaller := _vocabulary_in(path)) and smaller.items() <= whole]
 
 
@@ -207,7 +235,7 @@ def _delete(paths: list[Path]) -> None:
             path.unlink()
 
 
-def _move_aside(folder: Path, paths: list[Path]) -> None:
+def _move_aside(folder: Path, paths: list[Path]) -> Path:
     numbered = (folder / REPLACED / str(number) for number in itertools.count(1))
     place = next(path for path in numbered if not os.path.lexists(path))
     place.mkdir(parents=True)
@@ -217,4 +245,4 @@ def _move_aside(folder: Path, paths: list[Path]) -> None:
             path.unlink()
         else:
             path.rename(place / path.name)
-    warn(f"moved the files of the replaced tokenizer to {place}: {', '.join(path.name for path in paths)}")
+    return place
