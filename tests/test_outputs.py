@@ -279,6 +279,11 @@ def test_an_output_is_a_place_on_this_machine(small, tmp_path, monkeypatch, job,
     assert os.listdir(tmp_path) == []
 
 
+def test_a_tally_is_not_written_under_a_folders_name(small, tmp_path):
+    with pytest.raises(UsageError, match="names a folder"):
+        JOBS["tally"](small, f"{tmp_path}/new/")
+
+
 def test_the_home_folder_is_the_same_for_writing_and_loading(small, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     JOBS["train"](small, "~/out", report=False)

@@ -1,5 +1,6 @@
 """`pairsmith.tally`."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -46,6 +47,8 @@ def tally(
     if output is None:
         raise UsageError("tally needs output=, the file to write")
     path = local_path(output)
+    if os.fspath(output).endswith(os.sep):
+        raise UsageError(f"{output} names a folder, and a tally is one file, such as {path / 'corpus.tally'}")
     arguments = Arguments.of("tally", options, config, usable=(*SPLITTING, *SAMPLING))
     described = config is not None or any(name in options for name in SPLITTING)
     if described and tokenizer is not None:
