@@ -1,6 +1,7 @@
 import json
 import pickle
 import random
+import warnings
 
 import outside
 import pytest
@@ -11,6 +12,7 @@ from support import SUITE, ids_in_tokenizers_1, random_text
 
 import pairsmith
 from pairsmith.errors import PairsmithError, PairsmithWarning
+from pairsmith.own_files import TOKENIZER_FILES
 
 pytestmark = pytest.mark.filterwarnings("ignore:the tokenizer's pattern cuts", "ignore:.*llama.cpp")
 
@@ -141,3 +143,19 @@ def test_results_keep_their_maps_when_pickled(small):
     assert again.old_ids == extended.old_ids and again.sample_tokens == extended.sample_tokens
     assert again.evaluation.results[1].rows == extended.evaluation.results[1].rows
     assert (pruned_again.old_to_new, pruned_again.new_to_old) == (pruned.old_to_new, pruned.new_to_old)
+
+
+def test_an_extended_whisper_warns_of_timestamps_and_brings_its_spellings(real, tmp_path):
+    real("whisper")  # skips without the hub
+    whisper, out = pairsmith.load(outside.HUB["whisper"]), tmp_path / "out"
+    for force in (False, True):
+        with pytest.warns(PairsmithWarning, match="timestamps"):
+            extended = pairsmith.extend(whisper, texts=NEW, add=5, output=out, report=False, force=force)
+    extended.save(out, force=True)
+    assert sorted(path.name for path in out.iterdir()) == ["new_tokens.json", "normalizer.json", *TOKENIZER_FILES]
+    (tmp_path / "normalizer.json").write_text('{"mean": 0.5}')
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pytest.raises(PairsmithError, match=r"normalizer\.json exists and is"),
+    ):
+        pairsmith.extend(whisper, texts=NEW, add=5, output=tmp_path, report=False, force=True)

@@ -20,6 +20,8 @@ SIDE_FILES = (
     *("tokenizer.model", "tiktoken.model", "spiece.model", "sentencepiece.bpe.model", "tekken.json"),
 )
 """Whoever loads a folder takes these for parts of its tokenizer."""
+WHISPER_SPELLINGS = "normalizer.json"
+"""Whisper's tokenizer has this file too. Other programs use the name, so only the content tells."""
 
 
 class Kind(enum.Enum):
@@ -69,6 +71,7 @@ _TOKENIZER_STARTS = {
     "special_tokens_map.json": rb"\s*\{",
     "added_tokens.json": rb"\s*\{",
     "vocab.json": _object(rb'"(?:[^"\\]|\\.)*": \d+'),
+    WHISPER_SPELLINGS: _object(rb'"[a-z ]+": "[a-z ]+"', rb'"[a-z ]+": "[a-z ]+"'),
     "merges.txt": rb"#version: 0\.2",
 }
 _SCRATCH_NAME = r"\..+\.(?:lock|partial)"

@@ -16,7 +16,7 @@ import msgspec
 
 from pairsmith.errors import OutputError, PairsmithError, option, warn
 from pairsmith.output import Claim, StrPath, claimed, local_path, require_apart, writing
-from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, Kind, head_of, kind_of_file
+from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, WHISPER_SPELLINGS, Kind, head_of, kind_of_file
 from pairsmith.spec import classes, json_file
 
 REPLACED = ".replaced"
@@ -53,7 +53,8 @@ class Folder:
         paths = {self.path / name: content for name, content in files.items()}
         folders = [path.parent for path in paths if path.name == _VOCABULARY]
         warnings = []
-        with writing(self.path), self.claim.staging(paths):
+        claim = Claim(_kinds_of(paths), self.claim.force)  # a tokenizer may bring files that were not known before
+        with writing(self.path), claim.staging(paths):
             for folder in folders:
                 _require_room(folder, self.claim.force)
             for folder in folders:
@@ -105,8 +106,7 @@ def claimed_folder(
     """
     path = local_path(folder)
     paths = [path / name for name in dict.fromkeys((*TOKENIZER_FILES, *others))]
-    kinds = {file: DESCRIPTIONS.get(file.name, Kind.TOKENIZER) for file in paths}
-    with claimed(kinds, force=force, inputs=inputs) as claim:
+    with claimed(_kinds_of(paths), force=force, inputs=inputs) as claim:
         with writing(path):
             for place in (file.parent for file in paths if file.name == _VOCABULARY):
                 _require_room(place, force)
@@ -134,7 +134,13 @@ def parts_in(folder: Path) -> list[Path]:
     names = [*TOKENIZER_FILES, *SIDE_FILES]
     if (folder / _CONFIG).exists() and not _has_our_layout(folder / _VOCABULARY):
         names.append("vocab.txt")  # on its own, a file of this name could be anything
+    if kind_of_file(folder / WHISPER_SPELLINGS) is Kind.TOKENIZER:
+        names.append(WHISPER_SPELLINGS)
     return [folder / name for name in names if os.path.lexists(folder / name)]
+
+
+def _kinds_of(paths: Iterable[Path]) -> dict[Path, Kind]:
+    return {path: DESCRIPTIONS.get(path.name, Kind.TOKENIZER) for path in paths}
 
 
 def _require_room(folder: Path, force: bool) -> None:

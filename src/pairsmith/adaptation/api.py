@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pairsmith.adaptation import extending, pruning, styles
+from pairsmith.adaptation import caveats, extending, pruning, styles
 from pairsmith.adaptation.renumbering import keeping_only
 from pairsmith.adaptation.results import EVALUATION_FILES, Adapted, Extended, Pruned
 from pairsmith.corpus.corpus import Corpus, Paths
@@ -59,6 +59,8 @@ def extend(
         new = Extended(
             extending.extended(spec, pieces, add, arguments.training, arguments.resources), old, suite, excerpts
         )
+        for caveat in caveats.of_extension(old.spec, new.spec):
+            warn(caveat)
         if (added := new.vocab_size - old.vocab_size) < add:
             warn(
                 f"only {added:,} tokens of {add:,} were added: no other pair occurs "

@@ -72,7 +72,7 @@ def require_plain_model(spec: Spec) -> None:
 
 
 def missing_byte_differences(spec: Spec) -> list[str]:
-    count = len(set(coverage.missing_bytes(spec).values()) - coverage.NEVER_IN_UTF8)
+    count = len(set(coverage.missing_bytes(spec).values()) - alphabet.NEVER_IN_UTF8)
     lacks = f"it drops or fails on the {counted(count, 'byte')} with no token, which `pairsmith check --fix` adds"
     return [lacks] if count else []
 

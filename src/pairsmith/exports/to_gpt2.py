@@ -13,7 +13,7 @@ from pairsmith.errors import OutputError, TokenizerFileError
 from pairsmith.exports import fit
 from pairsmith.exports.fit import Draft, ExportError
 from pairsmith.output import is_empty, not_ours
-from pairsmith.spec import json_file, patterns, tokenizer_json
+from pairsmith.spec import json_file, patterns, saved_configuration
 from pairsmith.spec.model import Spec
 from pairsmith.tokenizer_folder import parts_in
 
@@ -47,15 +47,16 @@ def draft(spec: Spec, name: str) -> Draft:
 
 def _config(spec: Spec) -> dict[str, Any]:
     """The class would otherwise add <|endoftext|> for each role that is not named."""
-    config = dict.fromkeys(_ROLES) | tokenizer_json.as_saved(spec).config
+    config = dict.fromkeys(_ROLES) | saved_configuration.as_saved(spec).config
     before, after = fit.template_ids(spec)
     for role, ids in (("bos_token", before), ("eos_token", after)):
-        config |= {role: spec.tokens[ids[0]], f"add_{role}": True} if ids else {}
-    listed = {str(t.id): {k: v for k, v in msgspec.structs.asdict(t).items() if k != "id"} for t in spec.added}
+        config[f"add_{role}"] = bool(ids)
+        if ids:
+            config[role] = spec.tokens[ids[0]]
     return config | {
         "tokenizer_class": _CLASS,
         "add_prefix_space": spec.prefix_space,
-        "added_tokens_decoder": listed,
+        "added_tokens_decoder": saved_configuration.listing(spec),
     }
 
 
