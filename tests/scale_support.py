@@ -6,8 +6,7 @@ from pathlib import Path
 
 from support import SUITE, random_text
 
-from pairsmith.corpus import blocks, cluster, parts
-from pairsmith.training import text_counting
+from pairsmith.corpus import blocks, cluster, parts, sampling
 
 _LINES = [line for text in SUITE.values() for line in text.splitlines(keepends=True)]
 
@@ -35,4 +34,4 @@ def shrink(monkeypatch, part=20_000, block=4096):
     monkeypatch.setattr(parts, "_WINDOW", 700)
     monkeypatch.setattr(cluster, "SMALLEST_PART", part // 4)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block)
-    monkeypatch.setattr(text_counting, "SAMPLED_BLOCK", 1500)
+    monkeypatch.setattr(sampling, "BLOCK", 1500)

@@ -1,42 +1,24 @@
 import bz2
+import collections
 import gzip
+import itertools
 import json
 import lzma
+import os
 import random
 import re
+import shutil
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
+from corpus_support import DOCUMENTS, JSONL, jsonl, read, write, write_all
 from support import SUITE, random_text
-from xopen import xopen
 
 import pairsmith
-from pairsmith.corpus import blocks, files
+from pairsmith.corpus import blocks, parts, sampling, streams
 from pairsmith.corpus.corpus import Corpus, Totals
-from pairsmith.errors import CorpusError
-
-DOCUMENTS = ["First,\r\nwith é.", "", '第二 "quoted"\n\n', "third \u2028 🙂"]
-JSONL = "".join(json.dumps({"id": n, "text": text}, ensure_ascii=n == 3) + "\n" for n, text in enumerate(DOCUMENTS))
-
-
-def at_spaces(text, start):
-    return text.find(" " if isinstance(text, str) else b" ", start, len(text) - 1)
-
-
-def read(paths, totals=None, **options):
-    documents = []
-    for block in Corpus.of(paths, **options).map(lambda block: block, at_spaces, totals=totals or Totals()):
-        for index in range(len(block.texts)):
-            start = documents.pop() if block.texts.is_continued(index) else ""
-            documents.append(start + block.texts[index].decode())
-    return documents
-
-
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return path
+from pairsmith.errors import CorpusError, UsageError
+from pairsmith.native.texts import Texts
 
 
 @pytest.mark.parametrize(
@@ -60,30 +42,19 @@ def write(path, content):
         ("gzip-by-another-name.jsonl", gzip.compress(JSONL.encode())),
         ("unpacked-by-the-browser.jsonl.gz", JSONL),
         ("a.jsonl.xz", lzma.compress(JSONL.encode())),
+        ("windows-added.jsonl.txt", JSONL),
+        ("indented.jsonl", "".join(json.dumps({"text": text}, indent=2) + "\n" for text in DOCUMENTS)),
+        ("wrapped.json", json.dumps({"version": 1, "data": [{"text": text} for text in DOCUMENTS]}, indent=1)),
+        ("wrapped-on-one-line", json.dumps({"rows": [{"text": text} for text in DOCUMENTS]})),
+        ("by-id.json", json.dumps({f"id{n}": {"text": text} for n, text in enumerate(DOCUMENTS)})),
+        ("strings.json", json.dumps(DOCUMENTS)),
+        ("strings.jsonl", "".join(json.dumps(text) + "\n" for text in DOCUMENTS)),
         ("a.jsonl.bz2", bz2.compress(JSONL.encode())),
     ],
     ids=lambda value: value if isinstance(value, str) and "{" not in value else "",
 )
 def test_records_as_people_save_them(name, content, tmp_path):
     assert read(write(tmp_path / name, content)) == DOCUMENTS
-
-
-def test_zstd(tmp_path):
-    with xopen(tmp_path / "a.jsonl.zst", "wb", threads=0) as file:
-        file.write(JSONL.encode())
-    assert read(tmp_path) == DOCUMENTS
-
-
-@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary(), pa.dictionary(pa.int32(), pa.string())])
-def test_parquet(kind, tmp_path):
-    pq.write_table(
-        pa.table({"body": pa.array(DOCUMENTS, kind), "n": range(4)}), tmp_path / "a.parquet", row_group_size=3
-    )
-    assert read(tmp_path, text_field="body") == DOCUMENTS
-    with pytest.raises(CorpusError, match="no column 'text'; the file has 'body', 'n'"):
-        read(tmp_path)
-    with pytest.raises(CorpusError, match="holds int64, not text"):
-        read(tmp_path, text_field="n")
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "gb18030", "utf-8-sig"])
@@ -96,7 +67,10 @@ def test_text_files(tmp_path):
     assert read(path) == ["one\r\n\r\ntwo\r\nthree\r\n\r\n"]
     assert read(path, lines=True) == ["one", "two", "three"]
     assert read(path, separator="\n\n") == ["one", "two\r\nthree"]
-    assert read([write(tmp_path / "empty.txt", ""), write(tmp_path / "b.txt", JSONL)]) == ["", JSONL]
+    assert read([write(tmp_path / "empty.txt", ""), write(tmp_path / "b.txt", JSONL)], input_format="text") == [
+        "",
+        JSONL,
+    ]
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -107,20 +81,10 @@ def test_chunk_edges_change_nothing(seed, tmp_path, monkeypatch):
     path = write(tmp_path / "a.txt", text)
     assert read(path) == [text]
     assert read(path, lines=True) == [line for line in re.split("[\r\n]", text) if line]
-    for separator in ("\n\n", "<|endoftext|>", "a a", "中"):
-        assert read(path, separator=separator) == [part for part in text.split(separator) if part]
-
-
-def test_folders_and_globs(tmp_path):
-    for name in ("b/2.txt", "a/1.md", "c[1].txt", "LICENSE"):
-        write(tmp_path / name, name)
-    for name in (".git/config", "out/tokenizer.json", "out/tokenizer_config.json", "out/report.html", "photo.jpg"):
-        write(tmp_path / name, "no")
-    write(tmp_path / "a/blob", b"\x7fELF\0\0\1")
-    (tmp_path / "b/loop").symlink_to(tmp_path)
-    with pytest.warns(pairsmith.PairsmithWarning, match="1 hidden, 2 not text, 1 a link.*3 a tokenizer"):
-        assert read(tmp_path) == ["LICENSE", "a/1.md", "b/2.txt", "c[1].txt"]
-    assert read([tmp_path / "c[1].txt", f"{tmp_path}/[ab]/*.*"]) == ["c[1].txt", "a/1.md", "b/2.txt"]
+    for separator in ("\n\n", "<|endoftext|>", "a a", "中", "\n", "\r\n", "a\n\n"):
+        found = re.split(re.escape(separator).replace("\\\n", "\n" if "\r" in separator else "\r?\n"), text)
+        if len(found) > 1:
+            assert read(path, separator=separator) == [part for part in found if part]
 
 
 @pytest.mark.parametrize(
@@ -133,11 +97,23 @@ def test_folders_and_globs(tmp_path):
         ("a.jsonl", JSONL + '{"text": "ab\\ud800"}', "line 5: a lone surrogate at character 2"),
         ("a.jsonl", '{"text": "a", "b": ' + "[" * 100_000 + "\n", "line 1: the JSON is past a limit"),
         ("a.json", '{"body": "x"}\n{"body": "y"}\n', "line 1: no field 'text'"),
-        ("a.txt", b"one\n" * 50 + b"caf\xe9", r"a.txt, line 51, byte 203 \(0xE9\): not valid UTF-8.*--encoding"),
+        ("a.txt", b"one\n" * 50 + b"caf\xe9", r"a.txt, line 51, byte 203 \(0xE9\): not valid UTF-8.*encoding="),
         ("a.txt", b"\xed\xa0\x80", "line 1, byte 0"),
-        ("a.txt", "text".encode("utf-16"), "--encoding utf-16"),
-        ("a.txt", "more text".encode("utf-16-le"), "--encoding utf-16"),
+        ("a.txt", "text".encode("utf-16"), 'encoding="utf-16"'),
+        ("a.txt", "more text".encode("utf-16-le"), 'encoding="utf-16"'),
         ("a.txt.gz", gzip.compress(SUITE["en"].encode())[:-40], "a.txt.gz is damaged or truncated"),
+        ("a.json", '[{"content": "x"}]', "record 1: no field 'text'; the record has 'content' .see text_field="),
+        ("a.json", '{\n "data": [{"body": "x"}]}', "no field 'text'; the file has 'data.body'. Name one with text_f"),
+        ("a.json", '{"a": [{"text": "x"}], "b": [{"text": "y"}]}', 'several lists.*text_field="a.text"'),
+        ("a.json", '[{"text": "x"}, {"te', "not valid JSON"),
+        ("unnamed", '{\n  "title": "x"\n}', "no field 'text'; the file has 'title'"),
+        ("a.jsonl", '{"text": {"en": "x"}}', "is an object, not text; it has 'text.en'"),
+        ("a.txt", JSONL, 'holds JSON records. input_format="json"'),
+        ("a.xml.bz2", bz2.compress(b"<mediawiki><page/></mediawiki>"), 'is XML.*input_format="text"'),
+        ("a.docx", b"PK\3\4" + bytes(50), "a formatted document"),
+        ("a.avro", b"Obj\1" + bytes(50), "Avro. Convert it"),
+        ("a.jsonl.lz4", b"\x04\x22\x4d\x18" + bytes(50), "compressed with another tool"),
+        ("a.dat", random.Random(0).randbytes(5000), "is binary data"),
         ("a.parquet", "not Parquet", "as Parquet"),
         ("a.jsonl", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer"),
     ],
@@ -154,7 +130,7 @@ def test_missing_input(tmp_path):
     for path, message in (
         (tmp_path / "no", "no: No such file"),
         (tmp_path / "*.x", "no file matches"),
-        (tmp_path, "no text"),
+        (tmp_path, "no text files found.*an empty folder"),
     ):
         with pytest.raises(CorpusError, match=message):
             read(path)
@@ -172,7 +148,7 @@ def test_replacing_and_skipping_are_counted(tmp_path):
 
 def test_a_document_that_cannot_be_divided_has_a_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
-    monkeypatch.setattr(files, "MAX_UNDIVIDED", 1000)
+    monkeypatch.setattr(streams, "MAX_UNDIVIDED", 1000)
     with pytest.raises(CorpusError, match="line 2: a document that cannot be divided"):
         read(write(tmp_path / "a.txt", "short\n" + "x" * 5000), lines=True)
 
@@ -185,3 +161,168 @@ def test_an_iterable_is_drawn_on_the_calling_thread(small):
             "with recursive n(i) as (select 1 union select i + 1 from n limit 3000) select i from n"
         )
         assert len(small.encode_batch(f"{number} " * 300 for (number,) in rows)) == 3000
+
+
+def test_a_separator_matches_either_line_end(tmp_path):
+    assert read(write(tmp_path / "a.txt", "A\r\n\r\nB\n\nC\r\n\nD"), separator="\n\n") == ["A", "B", "C", "D"]
+
+
+def test_text_that_only_starts_like_json_is_text(tmp_path):
+    for content in ('["Hello," she said.]', '{"a" is a set}\nand so on', '{"a": 1} is an object'):
+        assert read(write(tmp_path / "notes", content)) == [content]
+
+
+@pytest.mark.parametrize("name", ["a.json.gz", "a", "a.jsonl"])
+def test_a_first_record_of_any_length(name, tmp_path):
+    lines = json.dumps({"meta": "x" * 300_000, "text": "one"}) + "\n" + jsonl("two")
+    assert read(write(tmp_path / name, gzip.compress(lines.encode()))) == ["one", "two"]
+
+
+@pytest.mark.parametrize("field", ["meta.text", "dotted.key", "turns.1.value"])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_nested_fields(field, name, tmp_path):
+    records = [
+        {"meta": {"text": text, "lang": "ab"[n % 2]}, "dotted.key": text, "turns": [{}, {"value": text}]}
+        for n, text in enumerate(DOCUMENTS)
+    ]
+    path = write(tmp_path / name, json.dumps(records) if name == "a.json" else "\n".join(map(json.dumps, records)))
+    assert read(path, text_field=field) == DOCUMENTS
+    groups = Corpus.of(path, text_field=field, group_field="meta.lang").map(lambda b: b.groups, None, totals=Totals())
+    assert list(groups) == [list("abab")]
+
+
+def test_a_list_inside_a_file_can_be_named(tmp_path):
+    path = write(tmp_path / "a.json", json.dumps({"train": [{"text": "a"}], "test": [{"text": "b"}]}))
+    assert read(path, text_field="test.text") == ["b"]
+
+
+def wet(*records):
+    return b"".join(
+        b"WARC/1.0\r\nWARC-Type: %s\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n" % (kind, len(text), text)
+        for kind, text in records
+    )
+
+
+def test_the_text_of_a_web_archive(tmp_path):
+    pages = [(b"conversion", text.encode()) for text in [*DOCUMENTS, "WARC/1.0\r\n\r\n"]]
+    content = wet((b"warcinfo", b"software: any"), *pages)
+    assert read(write(tmp_path / "a.warc.wet.gz", gzip.compress(content))) == [*DOCUMENTS, "WARC/1.0\r\n\r\n"]
+    with pytest.raises(CorpusError, match="ends inside record 6"):
+        read(write(tmp_path / "cut.wet", content[:-6]))
+    with pytest.raises(CorpusError, match=r"record 1: .*raw HTTP and HTML"):
+        read(write(tmp_path / "a.warc", wet((b"response", b"HTTP/1.1 200 OK"))))
+
+
+@pytest.mark.parametrize("options", [{}, {"errors": "replace"}, {"input_format": "text", "errors": "skip"}])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_an_archive_is_named_and_its_advice_works(kind, options, tmp_path):
+    write(tmp_path / "texts/a.txt", "one")
+    path = shutil.make_archive(tmp_path / "texts", kind, tmp_path, "texts")
+    with pytest.raises(CorpusError, match=r"texts\.(zip|tar|tar.gz) is a (zip|tar) archive") as refused:
+        read(path, **options)
+    assert read(re.search("'(.*)'", str(refused.value))[1]) == ["one"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("a.txt", {"separator": "<|end|>"}, "the separator '<.end.>' does not occur"),
+        ("a.txt", {"text_field": "body"}, "text_field= has no effect"),
+        ("a.txt", {"group_field": "lang"}, "group_field= has no effect"),
+        ("a.jsonl", {"separator": "\n"}, "separator= has no effect"),
+        ("a.jsonl", {"lines": True}, "lines=True has no effect"),
+        ("a.jsonl", {"split": "train"}, 'split="train" has no effect'),
+        ("a.jsonl", {"exclude": "*.md"}, 'exclude="..md" matches nothing'),
+        ("a.jsonl", {"seperator": "x"}, "no option 'seperator'"),
+        ("a.txt", {"separator": b"x"}, "separator must be a text"),
+        ("a.txt", {"lines": "no"}, "lines must be one of"),
+    ],
+)
+def test_an_option_with_no_effect_is_an_error(name, options, message, tmp_path):
+    with pytest.raises(UsageError, match=message):
+        Corpus.of(write(tmp_path / name, JSONL if name == "a.jsonl" else "one\ntwo\n"), **options)
+
+
+def test_one_use_of_an_option_is_enough(tmp_path):
+    paths = [write(tmp_path / "a.txt", "one"), write(tmp_path / "b.txt", "x" * 65_534 + "<|end|>y")]
+    paths.append(write(tmp_path / "c.jsonl", jsonl("z", field="body")))
+    assert read(paths, separator="<|end|>", text_field="body") == ["one", "x" * 65_534, "y", "z"]
+
+
+@pytest.mark.parametrize("options", [{"lines": True}, {"text_field": "a"}, {"encoding": "cp1252"}])
+def test_reading_options_do_not_apply_to_python_texts(options):
+    with pytest.raises(UsageError, match="has no effect"):
+        pairsmith.train(texts=["a"], **options)
+
+
+def test_a_pipe_is_held_to_its_options(cli, small, tmp_path):
+    small.save(tmp_path)
+    assert cli("count", tmp_path, "-", "--separator", "|", stdin=b"a|b").out == "2\n"
+    assert "does not occur" in cli("count", tmp_path, "-", "--separator", "|", stdin=b"a b").err
+    assert "--text-field has no effect" in cli("count", tmp_path, "-", "--text-field", "x", stdin=b"a b").err
+    assert cli("count", tmp_path, "-", "--text-field", "x", stdin=jsonl("a", "b", field="x").encode()).out == "2\n"
+
+
+@pytest.mark.parametrize("texts", [{"text": ["a", "b"]}, collections.UserDict(text=["a"]), pa.table({"text": ["a"]})])
+def test_a_mapping_or_a_table_is_no_list_of_texts(texts, small, tmp_path):
+    for call in (
+        lambda: small.encode_batch(texts),
+        lambda: small.model_inputs_batch(texts),
+        lambda: pairsmith.train(texts=texts),
+        lambda: pairsmith.pack(small, texts=texts, output=tmp_path / "out", format="npy"),
+    ):
+        with pytest.raises(pairsmith.PairsmithError, match=r"data\['text'\]"):
+            call()
+
+
+@pytest.mark.parametrize("paths", [{"train": "a.txt"}, [["a.txt"]], 3, [""], b"a.txt"])
+def test_paths_of_the_wrong_type(paths):
+    with pytest.raises(UsageError):
+        Corpus.of(paths)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "z.txt"])
+@pytest.mark.parametrize("change", ["grow", "shrink", "rewrite", "remove"])
+@pytest.mark.parametrize("job", ["count", "pack", "train"])
+def test_a_file_that_changes_meanwhile(name, change, job, small, tmp_path, monkeypatch):
+    """The change comes before, while or after the file is read."""
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(parts, "PART_BYTES", 3000)
+    folder = write_all(tmp_path / "c", {"a.jsonl": JSONL * 50, "a.txt": "one two " * 999, "z.txt": "last"})
+    path, calls = folder / name, itertools.count()
+
+    def progress(*_):
+        if next(calls) != 25:
+            return
+        content, later = path.read_bytes(), path.stat().st_mtime + 5
+        path.write_bytes({"grow": content * 2, "shrink": content[:2]}.get(change, content))
+        os.utime(path, (later, later))
+        if change == "remove":
+            path.unlink()
+
+    options = {"progress": progress, "threads": 1}
+    with pytest.raises(CorpusError, match=f"{name} (changed|went away) while the job ran"):
+        if job == "count":
+            small.count_files(folder, **options)
+        elif job == "pack":
+            pairsmith.pack(small, folder, tmp_path / "out", format="npy", **options)
+        else:
+            pairsmith.train(folder, **options)
+    assert not (tmp_path / "out/manifest.json").exists()
+
+
+@pytest.mark.parametrize("ratio", [0.05, 0.2, 0.9])
+def test_each_long_file_gives_its_share_of_a_sample(ratio, small):
+    rng, divide = random.Random(0), small.engine.pipeline.divider
+    for text in SUITE.values():
+        lines = text.encode().splitlines(keepends=True)
+        document = b"".join(rng.choices(lines, k=rng.choice([40_000, 300_000]) * len(lines) // len(text.encode())))
+        drawn = sampling.sample(Texts([document]), ratio, 3, divide)
+        assert drawn.length / len(document) == pytest.approx(ratio, rel=0.25)
+        assert all(drawn[index].decode() in document.decode() for index in range(len(drawn)))
+
+
+def test_a_tiny_ratio_is_still_fair(small):
+    texts = Texts(f"{number} ".encode() + b"word " * 4000 for number in range(2000))
+    drawn = sampling.sample(texts, 0.005, 0, small.engine.pipeline.divider)
+    assert drawn.length / texts.length == pytest.approx(0.005, rel=0.2)

@@ -50,7 +50,7 @@ def test_source_code_stays_whole_whatever_its_line_ends(small, tmp_path):
 
 def test_another_encoding_is_named_or_refused(small, tmp_path):
     folder_of(tmp_path, lambda text: text.encode("utf-16"))
-    with pytest.raises(pairsmith.PairsmithError, match=r"ar\.txt.*--encoding"):
+    with pytest.raises(pairsmith.PairsmithError, match=r"ar\.txt.*encoding="):
         pairsmith.evaluate(small, tmp_path)
     assert figures(small, tmp_path, encoding="utf-16") == figures(small, LINES)
 
@@ -78,7 +78,7 @@ def test_reports_beside_the_texts_are_no_languages(cli, small, tmp_path):
     suite = folder_of(tmp_path / "suite")
     first = cli("eval", tmp_path / "tok", "--suite", suite, "--html", suite / "a.html", "--csv", suite / "a.csv")
     second = cli("eval", tmp_path / "tok", "--suite", suite)
-    assert first.out == second.out and "left out of the suite" in second.err
+    assert first.out == second.out and "a report's table" in second.err
 
 
 @pytest.mark.parametrize(("field", "options"), [("group", {}), ("lang", {"group_field": "lang"})])
@@ -123,8 +123,8 @@ def test_without_english_there_is_still_a_gini(small):
     [
         ("de.txt", b"\n \n", "de.txt has no text"),
         ("de.txt", b"gut\nGr\xfc\xdfe\n", "de.txt, line 2"),
-        ("all.jsonl", b'{"text": "a", "lang": "en"}\n', "no field 'group'.*--group-field"),
-        ("all.json", b'{\n"en": ["a"]\n}', "all.json: JSON in a suite is records"),
+        ("all.jsonl", b'{"text": "a", "lang": "en"}\n', "no field 'group'.*group_field="),
+        ("all.json", b'{\n"en": ["a"]\n}', "all.json: no field 'text'; the file has 'en'"),
         ("README.md", b"nothing else", "has no text"),
     ],
 )

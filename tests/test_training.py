@@ -153,7 +153,7 @@ def test_tiktoken_spelling_keeps_its_meaning():
 
 @pytest.mark.parametrize("ratio", [1, 0.5])
 def test_files_do_not_depend_on_threads_order_or_storage(ratio, tmp_path, monkeypatch):
-    monkeypatch.setattr("pairsmith.training.text_counting.SAMPLED_BLOCK", 700)
+    monkeypatch.setattr("pairsmith.corpus.sampling.BLOCK", 700)
     paths = [tmp_path / f"{name}.txt" for name in SUITE]
     for path, text in zip(paths, TEXTS, strict=True):
         path.write_bytes(text.encode())
@@ -169,7 +169,7 @@ def test_files_do_not_depend_on_threads_order_or_storage(ratio, tmp_path, monkey
 
 @pytest.mark.parametrize("separator", [None, "\n"])
 def test_the_sample_has_about_the_size_asked_for(separator, tmp_path, monkeypatch):
-    monkeypatch.setattr("pairsmith.training.text_counting.SAMPLED_BLOCK", 200)
+    monkeypatch.setattr("pairsmith.corpus.sampling.BLOCK", 200)
     text = "".join(f"line number {number}\n" for number in range(20_000))
     (tmp_path / "corpus.txt").write_text(text)
     pairsmith.train(tmp_path / "corpus.txt", separator=separator, sample_ratio=0.15, output=tmp_path / "out")

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import shlex
 import warnings
 from collections.abc import Iterator
 from types import ModuleType
@@ -55,15 +56,21 @@ def spelled_as_flags() -> bool:
     return _as_flags
 
 
+def spell_options(*, as_flags: bool) -> None:
+    """From now on, and on every thread. A worker of a cluster takes the spelling of the job that it serves."""
+    global _as_flags
+    _as_flags = as_flags
+
+
 @contextlib.contextmanager
 def spelling_options(*, as_flags: bool) -> Iterator[None]:
-    """The command line runs under this, so that messages from any thread name flags."""
-    global _as_flags
-    before, _as_flags = _as_flags, as_flags
+    """The command line runs under this."""
+    before = _as_flags
+    spell_options(as_flags=as_flags)
     try:
         yield
     finally:
-        _as_flags = before
+        spell_options(as_flags=before)
 
 
 def option(keyword: str, value: object = None, *, flag: str | None = None) -> str:
@@ -77,7 +84,7 @@ def option(keyword: str, value: object = None, *, flag: str | None = None) -> st
     """
     if _as_flags:
         flag = flag or "--" + keyword.replace("_", "-")
-        return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+        return flag if value is None or isinstance(value, bool) else f"{flag} {shlex.quote(str(value))}"
     if value is None:
         return f"{keyword}="
     return f'{keyword}="{value}"' if isinstance(value, str) else f"{keyword}={value}"

@@ -15,18 +15,19 @@ Paths = Annotated[list[str], Argument(metavar="PATH...", help="Files, folders or
 Text = Annotated[str | None, Argument(metavar="[TEXT]", help="Without it, standard input less one final line end.")]
 OutputFolder = Annotated[str, Option("-o", "--output", metavar="DIR", help="The folder to write.")]
 Force = Annotated[bool, Option("--force", help="Replace the files of an earlier run.")]
-Threads = Annotated[int | None, Option(metavar="N", help="Default: every core.")]
+Threads = Annotated[int | None, Option(metavar="N", help="Default: every core that may be used.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
+_SPECIAL = (
+    "A special token's text: match, text or error. Default: match; in a corpus, text unless it is formatted with them."
+)
+_UNKNOWN = "A character with no token: error or drop. For pack, keep accepts any share of unknown tokens."
+
+
 def encoding_options(
-    special: Annotated[
-        str | None,
-        Option(
-            metavar="HOW", help="A special token's text: match, text or error. Default: text in a corpus, else match."
-        ),
-    ] = None,
-    unknown: Annotated[str, Option(metavar="HOW", help="A character with no token: error or drop.")] = "error",
+    special: Annotated[str | None, Option(metavar="HOW", help=_SPECIAL)] = None,
+    unknown: Annotated[str, Option(metavar="HOW", help=_UNKNOWN)] = "error",
 ) -> None: ...
 
 

@@ -6,6 +6,7 @@ changes nothing.
 
 import concurrent.futures
 import contextlib
+import dataclasses
 import functools
 import logging
 import pickle
@@ -20,8 +21,8 @@ from pairsmith.corpus import parts
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.parts import Part
 from pairsmith.corpus.resources import Resources
-from pairsmith.corpus.sources import require_same_size
-from pairsmith.errors import PairsmithError, import_extra, warn
+from pairsmith.corpus.sources import as_seen_here
+from pairsmith.errors import PairsmithError, import_extra, option_name, spell_options, spelled_as_flags, warn
 
 R = TypeVar("R")
 Task = Callable[[Any, Corpus, int | None], R]
@@ -80,7 +81,7 @@ class Cluster:
 
     def _start(self, task: Task[Any], part: Part) -> Any:
         # As bytes, which a scheduler passes on without looking inside.
-        work = pickle.dumps((task, parts.from_anywhere(part.corpus), self._threads))
+        work = pickle.dumps((task, parts.from_anywhere(part.corpus), self._threads, spelled_as_flags()))
         return self.submit(_run, pairsmith.__version__, self._prepare, work)
 
     def _when_done(self, part: Part, future: Any) -> tuple[Part, Any]:
@@ -151,7 +152,7 @@ def connected(resources: Resources, prepare: Callable[[], Any]) -> Iterator[Clus
         kind = _DaskCluster if hasattr(resources.executor, "scheduler_info") else Cluster
         yield kind(resources.executor, prepare, resources.threads)
         return
-    distributed = import_extra("distributed", "dask", "--scheduler")
+    distributed = import_extra("distributed", "dask", option_name("scheduler"))
     try:
         client = distributed.Client(resources.scheduler, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -188,9 +189,9 @@ def _prepared(prepare: bytes) -> Any:
 def _run(version: str, prepare: bytes, work: bytes) -> Any:
     if version != pairsmith.__version__:
         raise PairsmithError(f"a worker has pairsmith {pairsmith.__version__}, but the job comes from {version}")
-    task, corpus, threads = pickle.loads(work)
-    for source in corpus.sources:
-        require_same_size(source)
+    task, corpus, threads, as_flags = pickle.loads(work)
+    corpus = dataclasses.replace(corpus, sources=list(map(as_seen_here, corpus.sources)))
     with _preparing:
         prepared = _prepared(prepare)
+    spell_options(as_flags=as_flags)
     return task(prepared, corpus, threads)

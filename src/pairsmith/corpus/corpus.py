@@ -3,17 +3,20 @@
 import dataclasses
 import functools
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar, Unpack
+from typing import Any, Protocol, TypeVar, Unpack
 
-from pairsmith.corpus import blocks, files
+from pairsmith.corpus import blocks, files, urls
 from pairsmith.corpus.blocks import Block, Chunk, Divide
+from pairsmith.corpus.finding import find_sources
+from pairsmith.corpus.names import display_name, some_of
 from pairsmith.corpus.options import Reading, ReadOptions
 from pairsmith.corpus.raw import repaired, without_surrogates
-from pairsmith.corpus.sources import Source, find_sources
-from pairsmith.errors import CorpusError, UsageError, warn
+from pairsmith.corpus.sources import Source, require_unchanged
+from pairsmith.corpus.usage import with_every_option_used
+from pairsmith.errors import CorpusError, UsageError, option, warn
 from pairsmith.native.parallel import ordered_map
 from pairsmith.native.texts import SurrogateFound, is_utf8
 from pairsmith.output import StrPath
@@ -64,20 +67,25 @@ class Corpus:
         cls, paths: Paths | None, texts: Iterable[str | bytes] | None = None, **reading: Unpack[Reading]
     ) -> "Corpus":
         """Files, folders, globs and "-" for standard input; or texts; or both."""
-        for name in reading.keys() - Reading.__annotations__.keys():
-            raise UsageError(f"there is no option {name!r}")
-        options = ReadOptions(**reading)
+        return cls.found(paths, texts, ReadOptions.of(reading))
+
+    @classmethod
+    def found(
+        cls, paths: Paths | None, texts: Iterable[str | bytes] | None, options: ReadOptions, keep_scripts: bool = False
+    ) -> "Corpus":
+        """With `keep_scripts`, source files are documents even beside a dataset."""
         if paths is None and texts is None:
             raise UsageError("give files or texts")
-        given = [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
-        sources, skipped = find_sources(given, options)
-        if skipped:
-            reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(skipped.values()).items())
-            more = ", ..." if len(skipped) > 3 else ""
-            warn(f"skipped in folders: {reasons} ({', '.join(list(skipped)[:3])}{more})")
+        if texts is not None:
+            blocks.require_texts(texts)
+        given = _listed(paths)
+        sources, skipped = find_sources(given, options, keep_scripts)
         if given and not sources and texts is None:
-            raise CorpusError(f"{', '.join(files.display_name(str(path)) for path in given)}: no text files found")
-        return cls(sources, options, texts, skipped)
+            left_out = f". Left out: {_summary(skipped)}" if skipped else ""
+            raise CorpusError(f"{', '.join(map(display_name, given))}: no text files found{left_out}")
+        if skipped:
+            warn(f"skipped in folders: {_summary(skipped)}")
+        return cls(with_every_option_used(sources, options), options, texts, skipped)
 
     @property
     def size(self) -> int | None:
@@ -88,8 +96,8 @@ class Corpus:
 
     def describe(self) -> str:
         if len(self.sources) > 1:
-            return f"{files.display_name(self.sources[0].path)} and {len(self.sources) - 1:,} more files"
-        return files.display_name(self.sources[0].path) if self.sources else "the texts"
+            return f"{display_name(self.sources[0].path)} and {len(self.sources) - 1:,} more files"
+        return display_name(self.sources[0].path) if self.sources else "the texts"
 
     def chunks(self, divide: Divide | None, step: int | None = None) -> Iterator[Chunk]:
         """In order. With `step`, long documents in files are divided only where `blocks.parts` would."""
@@ -97,8 +105,7 @@ class Corpus:
         yield from files.chunks_of_files(self.sources, self.options, divide, size, step)
         if self.texts is not None:
             repairs: list[int] = []
-            texts = self.texts if isinstance(self.texts, str | bytes) else self._checked(self.texts, repairs)
-            for block in blocks.blocks_of(texts, None if step else divide, size):
+            for block in blocks.blocks_of(self._checked(self.texts, repairs), None if step else divide, size):
                 load = functools.partial(dataclasses.replace, block, groups="texts", invalid_sequences=sum(repairs))
                 repairs.clear()
                 yield Chunk(load, block.texts.length)
@@ -111,7 +118,8 @@ class Corpus:
                 try:
                     text, count = repaired(text, errors)
                 except UnicodeDecodeError as error:
-                    raise CorpusError(f"text {index}, byte {error.start}: not valid UTF-8 (see `errors`)") from None
+                    place = f"text {index}, byte {error.start}"
+                    raise CorpusError(f"{place}: not valid UTF-8 (see {option('errors')})") from None
                 repairs.append(count)
             elif errors != "strict" and isinstance(text, str):
                 text, count = without_surrogates(text, errors)
@@ -148,3 +156,33 @@ class Corpus:
             if progress:
                 progress(stage, done, size)
             yield result
+        self.require_unchanged()
+
+    def require_unchanged(self) -> None:
+        """For the end of a job. A URL is asked only once, when it has been read."""
+        for source in self.sources:
+            if not urls.is_url(source.path):
+                require_unchanged(source)
+
+
+def _listed(paths: Paths | None) -> list[str]:
+    if paths is None:
+        return []
+    if isinstance(paths, Mapping):
+        raise UsageError("the files are a path or a list of paths, not a mapping; give its values")
+    several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
+    listed: list[Any] = list(paths) if several else [paths]  # type: ignore[arg-type]
+    for path in listed:
+        if not isinstance(path, str | os.PathLike):
+            raise UsageError(f"expected the path of a file or folder, not {type(path).__name__}")
+        if not os.fspath(path) or "\0" in os.fspath(path):
+            raise UsageError(f"{path!r:.80} is not a path")
+    return [os.fspath(path) for path in listed]
+
+
+def _summary(skipped: dict[str, str]) -> str:
+    """Each reason, with a few of its files."""
+    paths = defaultdict(list)
+    for path, reason in skipped.items():
+        paths[reason].append(path)
+    return "; ".join(f"{some_of(its_paths, 2)} ({reason})" for reason, its_paths in paths.items())

@@ -1,64 +1,28 @@
 """Reading a file in chunks that end between documents or, in a very long document, at a safe place."""
 
 import functools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
-from pairsmith.corpus import parquet, records, sources
+from pairsmith.corpus import columnar, json_records, streams, tables, urls, web_archives
 from pairsmith.corpus.blocks import Block, Chunk, Divide, parts
+from pairsmith.corpus.layout import COLUMNAR, Layout
+from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import Raw
-from pairsmith.corpus.sources import Source
-from pairsmith.corpus.streams import Stream, display_name, open_stream
+from pairsmith.corpus.sources import Source, require_unchanged
+from pairsmith.corpus.streams import Stream, open_stream
+from pairsmith.corpus.usage import missing_separator
 from pairsmith.errors import CorpusError
 from pairsmith.native.texts import Texts
 
-MAX_UNDIVIDED = 2**30
-"""The most bytes of one record, or of one document with no safe place to divide it."""
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What ends a document in one file."""
-
-    format: str
-    lines: bool
-    separator: bytes | None
-
-    @classmethod
-    def of(cls, source: Source, stream: Stream, options: ReadOptions) -> "Layout":
-        head = stream.head
-        format_ = sources.format_of(source.path, head, options)
-        if head.startswith(b"version https://git-lfs.github.com/spec/"):
-            raise CorpusError(f"{display_name(source.path)} is a Git LFS pointer, not the data. Run `git lfs pull`")
-        wide = head.startswith(sources.UTF16_BOMS) or head.count(0, 0, 256) > max(len(head[:256]) // 4, 3)
-        if wide and format_ != "parquet" and options.input_format is None:
-            raise CorpusError(
-                f"{display_name(source.path)}, byte 0: not UTF-8 text, but UTF-16 or binary data. "
-                "Name the encoding, as in --encoding utf-16, or leave the file out"
-            )
-        if format_ != "text":
-            return cls(format_, format_ == "jsonl", None)
-        separator = options.separator.encode() if options.separator else None
-        if separator and b"\r" not in separator and 0 < head.count(b"\r\n") == head.count(b"\n"):
-            separator = separator.replace(b"\n", b"\r\n")
-        return cls(format_, options.lines, separator)
-
-    def last_end(self, data: bytes | bytearray) -> int:
-        """The position after the last line end or separator, or 0."""
-        if self.lines:
-            newline = data.rfind(b"\n")
-            return (newline if newline >= 0 else data.rfind(b"\r")) + 1
-        if self.separator is None or (start := data.rfind(self.separator)) < 0:
-            return 0
-        # Where occurrences overlap, as "\n\n" does in a run of line ends, they count from the left.
-        size = len(self.separator)
-        while (earlier := data.find(self.separator, max(start - size + 1, 0), start + size - 1)) >= 0:
-            start = earlier
-        while start >= 0:
-            end = start + size
-            start = data.find(self.separator, end)
-        return end
+# The formats that are read record by record from a stream.
+_READERS: dict[str, Callable[[Source, Stream, ReadOptions, int], Iterator[Chunk]]] = {
+    "json": json_records.whole_file_chunks,
+    "csv": functools.partial(tables.table_chunks, format_="csv"),
+    "tsv": functools.partial(tables.table_chunks, format_="tsv"),
+    "plain-tsv": functools.partial(tables.table_chunks, format_="plain-tsv"),
+    "wet": web_archives.wet_chunks,
+}
 
 
 def chunks_of_files(
@@ -68,7 +32,7 @@ def chunks_of_files(
     small: list[Raw] = []  # whole files that will share a block
     small_size = 0
     for source in files:
-        for item in _file_chunks(source, options, divide, size, step):
+        for item in _watched(source, _file_chunks(source, options, divide, size, step)):
             if isinstance(item, Raw):
                 small.append(item)
                 small_size += len(item.data) + 256
@@ -79,6 +43,22 @@ def chunks_of_files(
                 yield item
     if small:
         yield _small_files(small)
+
+
+def _watched(source: Source, items: Iterator[Chunk | Raw]) -> Iterator[Chunk | Raw]:
+    """A file that is being written stops the job at once, and that is named rather than the broken record it left."""
+    is_remote = urls.is_url(source.path)
+    try:
+        for item in items:
+            if isinstance(item, Chunk) and not is_remote:
+                require_unchanged(source)
+            yield item
+    except CorpusError:
+        if not is_remote:
+            require_unchanged(source)
+        raise
+    if is_remote:
+        require_unchanged(source)
 
 
 def _small_files(files: list[Raw]) -> Chunk:
@@ -98,34 +78,54 @@ def _file_chunks(
 ) -> Iterator[Chunk | Raw]:
     with open_stream(source.path, options) as stream:
         layout = Layout.of(source, stream, options)
-        if layout.format == "parquet":
-            yield from parquet.parquet_chunks(source, options)
+        if layout.format in COLUMNAR:
+            yield from columnar.chunks(source, stream, options, layout.format)
+        elif layout.format in _READERS:
+            yield from _READERS[layout.format](source, stream, options, size)
+        else:
+            yield from _byte_chunks(source, stream, options, layout, divide, size, step)
+
+
+def _byte_chunks(
+    source: Source,
+    stream: Stream,
+    options: ReadOptions,
+    layout: Layout,
+    divide: Divide | None,
+    size: int,
+    step: int | None,
+) -> Iterator[Chunk | Raw]:
+    """Text and JSON Lines: the bytes are only cut here, and parsed on other threads."""
+    if source.start:
+        stream.seek(source.start)
+    carry, continued, consumed = bytearray(), source.continued, source.start
+    lines = 0 if source.size is None else None
+    lacks_separator = "separator" in source.must_use
+    if not stream.compression:
+        size = min(size, (source.size or size) + 1)
+    while True:
+        position = stream.position - len(carry)
+        wanted = max(size, min(len(carry), streams.MAX_UNDIVIDED + 1 - len(carry)))
+        data, last = _read_more(stream, carry, wanted, source.end)
+        lacks_separator = lacks_separator and not layout.has_end(data)
+        if last and lacks_separator:
+            raise missing_separator(options)
+        end, unfinished = (len(data), source.unfinished) if last else _chunk_end(data, layout, divide, step)
+        if len(data) - end > streams.MAX_UNDIVIDED:
+            place = Raw(source, options, b"", position, lines).place(0)
+            raise CorpusError(f"{place}: a document that cannot be divided is longer than the limit of 1 GiB")
+        carry, data = (data[end:], data) if end else (data, bytearray())
+        del data[end:]
+        raw = Raw(source, options, data, position, lines)
+        lines = None if lines is None else lines + data.count(b"\n")
+        if last and not (continued or unfinished) and layout == Layout("text"):
+            yield raw
+        elif data:
+            reached = stream.consumed if source.end is None else stream.position
+            yield Chunk(functools.partial(_block, raw, layout, continued, unfinished), reached - consumed)
+            continued, consumed = unfinished, reached
+        if last:
             return
-        if source.start:
-            stream.seek(source.start)
-        carry, continued, consumed = bytearray(), source.continued, source.start
-        lines = 0 if source.size is None else None
-        size = size if stream.compressed else min(size, (source.size or size) + 1)
-        while True:
-            position = stream.position - len(carry)
-            wanted = max(size, min(len(carry), MAX_UNDIVIDED + 1 - len(carry)))
-            data, last = _read_more(stream, carry, wanted, source.end)
-            end, unfinished = (len(data), source.unfinished) if last else _chunk_end(data, layout, divide, step)
-            if len(data) - end > MAX_UNDIVIDED:
-                place = Raw(source, options, b"", position, lines).place(0)
-                raise CorpusError(f"{place}: a document that cannot be divided is longer than the limit of 1 GiB")
-            carry, data = (data[end:], data) if end else (data, bytearray())
-            del data[end:]
-            raw = Raw(source, options, data, position, lines)
-            lines = None if lines is None else lines + data.count(b"\n")
-            if last and not (continued or unfinished) and layout == Layout("text", False, None):
-                yield raw
-            elif data:
-                reached = stream.consumed if source.end is None else stream.position
-                yield Chunk(functools.partial(_block, raw, layout, continued, unfinished), reached - consumed)
-                continued, consumed = unfinished, reached
-            if last:
-                return
 
 
 def _read_more(stream: Stream, carry: bytearray, size: int, limit: int | None) -> tuple[bytearray, bool]:
@@ -141,12 +141,12 @@ def _read_more(stream: Stream, carry: bytearray, size: int, limit: int | None) -
 
 def _chunk_end(data: bytearray, layout: Layout, divide: Divide | None, step: int | None) -> tuple[int, bool]:
     """How much of the data can go now, and whether that stops inside a document."""
-    undecided = len(data) - len(layout.separator or b"") - 16  # a separator may have begun here
+    undecided = len(data) - layout.margin - 16  # a separator may have begun here
     if step is None and layout.format == "text" and divide:
         # Any safe place will do, so look near the end first, and spare the search through all the data.
         tail = data[-(len(data) // 16) :]
-        if not layout.last_end(tail):
-            place = divide(data, len(data) - len(tail) + len(layout.separator or b""))
+        if not layout.has_end(tail):
+            place = divide(data, len(data) - len(tail) + layout.margin)
             if 0 < place < undecided:
                 return place, True
     end = layout.last_end(data)
@@ -157,8 +157,8 @@ def _chunk_end(data: bytearray, layout: Layout, divide: Divide | None, step: int
 
 
 def _block(raw: Raw, layout: Layout, continued: bool, unfinished: bool) -> Block:
-    if layout.format != "text":
-        return records.jsonl_block(raw) if layout.format == "jsonl" else records.json_list_block(raw)
+    if layout.format == "jsonl":
+        return json_records.lines_block(raw)
     data, invalid = raw.valid()
     texts = Texts()
     texts.split(data, layout.separator, layout.lines, continued)

@@ -2,7 +2,7 @@
 
 Reading the parts one after another gives the documents of the whole. Small files share a part. A large file is split
 between documents, or inside a long one at a safe place; Parquet between row groups. What cannot be read from the
-middle (a compressed or recoded file, a JSON list, a pipe) stays whole.
+middle (a compressed or recoded file, a pipe, any other format) stays whole.
 """
 
 import os
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pairsmith.corpus import blocks, urls
 from pairsmith.corpus.blocks import Divide
 from pairsmith.corpus.corpus import Corpus
-from pairsmith.corpus.files import Layout
+from pairsmith.corpus.layout import Layout
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import Stream, open_stream
@@ -63,6 +63,7 @@ def parts_of(
         yield Part(Corpus(waiting, corpus.options), reached)
     if corpus.texts is not None:
         yield Part(Corpus([], corpus.options, corpus.texts), reached)
+    corpus.require_unchanged()
 
 
 def from_anywhere(corpus: Corpus) -> Corpus:
@@ -108,7 +109,7 @@ def _edges(
         layout = Layout.of(source, stream, options)
         if layout.format == "parquet":
             yield from ((edge, False) for edge in range(source.start + size, source.size, size))
-        elif not stream.compressed and layout.format != "json":
+        elif not stream.compression and layout.format in ("text", "jsonl"):
             start = source.start or stream.position  # after a BOM
             content = _Content(stream, start, source.size)
             if step and options.errors != "strict":  # a sample's blocks are measured in the repaired text
@@ -131,24 +132,12 @@ def _between_documents(
     content: _Content, layout: Layout, divide: Divide | None, size: int
 ) -> Iterator[tuple[int, bool]]:
     """Failing that, where a window holds no document's end, at a safe place in it."""
-    margin = len(layout.separator or b"") + 16
+    margin = layout.margin + 16
     at = size
     while at < len(content):
         window = content[at : at + _WINDOW + 2 * margin]
-        ends = layout.last_end(window) > 0
-        edge = _certain_end(window, layout) if ends else divide(window[:-margin], margin) if divide else 0
+        ends = layout.has_end(window)
+        edge = layout.certain_end(window) if ends else divide(window[:-margin], margin) if divide else 0
         if edge > 0:
             yield at + edge, not ends
         at += edge + size if edge > 0 else _WINDOW
-
-
-def _certain_end(window: bytearray, layout: Layout) -> int:
-    """A document's end, or 0. Separators that overlap count from the left, so one that overlaps no earlier is sure."""
-    if layout.separator is None:
-        return window.find(b"\n") + 1 or (layout.last_end(window) if layout.format == "text" else 0)
-    size, previous = len(layout.separator), -1
-    while (found := window.find(layout.separator, previous + 1)) >= 0:
-        if found - previous >= size:
-            return found + size
-        previous = found
-    return 0

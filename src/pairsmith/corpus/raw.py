@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 
 from pairsmith.corpus import streams
+from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.sources import Source
-from pairsmith.errors import CorpusError
+from pairsmith.errors import CorpusError, option
 from pairsmith.native.texts import is_utf8
 
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -27,7 +28,7 @@ class Raw:
         if before is None:
             before = streams.lines_before(self.source.path, self.options, self.position)
         line = before + self.data.count(b"\n", 0, offset) + 1
-        return f"{streams.display_name(self.source.path)}, line {line}"
+        return f"{display_name(self.source.path)}, line {line}"
 
     def valid(self) -> tuple[bytes | bytearray, int]:
         """The data as valid UTF-8, and the number of invalid sequences that were replaced or skipped."""
@@ -40,7 +41,8 @@ class Raw:
             byte = f", byte {self.position + error.start} (0x{self.data[error.start]:02X})" if utf8 else ""
             raise CorpusError(
                 f"{self.place(error.start)}{byte}: not valid {'UTF-8' if utf8 else self.options.encoding}. "
-                "Name the file's encoding with --encoding, or use --errors replace or --errors skip"
+                f"Name the file's encoding with {option('encoding')}, "
+                f"or use {option('errors', 'replace')} or {option('errors', 'skip')}"
             ) from None
 
 

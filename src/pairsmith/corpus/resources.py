@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pairsmith.corpus.corpus import Progress
-from pairsmith.errors import UsageError
+from pairsmith.errors import UsageError, option_name
 
 LEAST_MEMORY = 200 * 10**6
 
@@ -29,7 +29,9 @@ class Resources:
         if self.executor is not None and not hasattr(self.executor, "submit"):
             raise UsageError(f"executor must be a concurrent.futures executor, not {type(self.executor).__name__}")
         if self.memory is not None and self.memory < LEAST_MEMORY:
-            raise UsageError(f"max_memory must be at least 200MB, not {self.max_memory}; give a unit, as in 8GB")
+            raise UsageError(
+                f"{option_name('max_memory')} must be at least 200MB, not {self.max_memory}; give a unit, as in 8GB"
+            )
 
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> "Resources":
@@ -45,7 +47,7 @@ class Resources:
 
     @property
     def memory(self) -> int | None:
-        return None if self.max_memory is None else amount("max_memory", self.max_memory, "8GB")
+        return None if self.max_memory is None else amount(option_name("max_memory"), self.max_memory, "8GB")
 
     @property
     def distributed(self) -> bool:

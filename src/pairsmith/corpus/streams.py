@@ -4,24 +4,20 @@ import codecs
 import contextlib
 import io
 import sys
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from pairsmith.corpus import urls
+from pairsmith.corpus import compression, urls
+from pairsmith.corpus.names import STDIN, display_name, name_of
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.errors import CorpusError, describe_os_error
+from pairsmith.own_files import HEAD_BYTES
 
-STDIN = "-"
-HEAD = 1 << 16
-_COMPRESSED = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18", b"\xfd7zXZ\x00")
+MAX_UNDIVIDED = 2**30
+"""The most bytes of one record, or of one document with no safe place to divide it."""
 
 # What another encoding cannot decode becomes a byte that is invalid in UTF-8 too, so one check handles both.
 codecs.register_error("pairsmith.mark", lambda error: ("\udcff", error.end))
-
-
-def display_name(path: str) -> str:
-    return "standard input" if path == STDIN else urls.without_secrets(path) if urls.is_url(path) else path
 
 
 def open_raw(path: str) -> Any:
@@ -31,38 +27,44 @@ def open_raw(path: str) -> Any:
 
 
 class Stream:
-    """`head` is the start of the content, which `read_into` has yet to give."""
-
-    def __init__(self, raw: Any, options: ReadOptions, stack: contextlib.ExitStack) -> None:
-        self._raw = self._file = raw
+    def __init__(self, raw: Any, options: ReadOptions) -> None:
+        self._raw = raw
         self._seekable = raw.seekable()
-        magic = raw.peek(10)[:10]
-        self.compressed = magic.startswith(_COMPRESSED) or magic[:3] + magic[4:] == b"BZh1AY&SY"
-        if self.compressed:
-            from xopen import xopen
-
-            self._file = stack.enter_context(xopen(raw, "rb", threads=0))
-        self._text = None
-        if not options.utf8:
-            self._text = io.TextIOWrapper(self._file, options.encoding, "pairsmith.mark", newline="")
-            stack.callback(self._text.detach)
-        self.head = self._read(HEAD)
-        self.position = len(codecs.BOM_UTF8) * self.head.startswith(codecs.BOM_UTF8)
+        self.compression = compression.compression_of(raw.peek(compression.MAGIC_BYTES))
+        self._file = compression.decompressed(raw, self.compression) if self.compression else raw
+        self._decoder = None if options.utf8 else codecs.getincrementaldecoder(options.encoding)("pairsmith.mark")
+        self.start: bytes = self._file.read(HEAD_BYTES)
+        """The first bytes, decompressed but not recoded."""
+        recoded = self._recoded(self.start)
+        self.head = recoded.removeprefix(codecs.BOM_UTF8)
+        """The start of the content, which `read_into` has yet to give."""
+        self.position = len(recoded) - len(self.head)
         """Bytes of content given or passed over so far."""
-        self.head = self.head[self.position :]
-        self._waiting = self.head
+        self._waiting = memoryview(self.head)
+
+    def lengthen_head(self) -> bool:
+        """Double `head`, before anything is read. False at the end of the content, or at the limit."""
+        wanted = min(len(self.head), MAX_UNDIVIDED - len(self.head))
+        more = self._read(max(wanted, HEAD_BYTES)) if wanted > 0 else b""
+        self.head += more
+        self._waiting = memoryview(self.head)
+        return bool(more)
+
+    def _recoded(self, data: bytes) -> bytes:
+        if self._decoder is None:
+            return data
+        is_last = not self._file.peek(1)
+        return self._decoder.decode(data, is_last).encode(errors="surrogateescape")
 
     def _read(self, size: int) -> bytes:
-        if self._text is None:
-            return bytes(self._file.read(size))
-        return self._text.read(size).encode(errors="surrogateescape")
+        return self._recoded(self._file.read(size))
 
     def read_into(self, target: memoryview) -> int:
         """Fill `target`, unless the content ends first, and return the number of bytes."""
         done = 0
         while done < len(target):
-            if self._text is not None and not self._waiting:
-                self._waiting = self._read(HEAD)
+            if self._decoder is not None and not self._waiting:
+                self._waiting = memoryview(self._read(HEAD_BYTES))
             size = min(len(self._waiting), len(target) - done)
             target[done : done + size], self._waiting = self._waiting[:size], self._waiting[size:]
             if not (size := size or self._file.readinto(target[done:])):
@@ -74,7 +76,7 @@ class Stream:
     def seek(self, position: int) -> None:
         """Only for a plain UTF-8 file."""
         self._file.seek(position)
-        self.position, self._waiting = position, b""
+        self.position, self._waiting = position, memoryview(b"")
 
     @property
     def consumed(self) -> int:
@@ -82,20 +84,37 @@ class Stream:
         return int(self._raw.tell()) if self._seekable else self.position
 
 
+class _AsFile(io.RawIOBase):
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, target: Any) -> int:
+        return self._stream.read_into(memoryview(target))
+
+
+def as_file(stream: Stream) -> io.BufferedReader:
+    """For readers that go line by line."""
+    return io.BufferedReader(_AsFile(stream), HEAD_BYTES)
+
+
 @contextlib.contextmanager
 def open_stream(path: str, options: ReadOptions) -> Iterator[Stream]:
     try:
-        with contextlib.ExitStack() as stack:
-            yield Stream(stack.enter_context(open_raw(path)), options, stack)
+        with open_raw(path) as raw:
+            stream = Stream(raw, options)
+            is_stump = len(stream.start) < compression.MAGIC_BYTES and not stream.compression
+            if is_stump and name_of(path).lower().endswith(compression.SUFFIXES):
+                raise compression.Damaged(f"it has {len(stream.start)} bytes, fewer than any compressed file")
+            yield stream
     except OSError as error:
         raise CorpusError(f"cannot read {display_name(path)}: {describe_os_error(error)}") from error
-    except Exception as error:
-        # Each decompressor has an error class of its own.
-        if isinstance(error, EOFError | zlib.error) or type(error).__name__ in ("ZstdError", "LZMAError", "IsalError"):
-            raise CorpusError(f"{display_name(path)} is damaged or truncated: {error}") from error
-        if isinstance(error, UnicodeError):
-            raise CorpusError(f"cannot read {display_name(path)} as {options.encoding}: {error}") from error
-        raise
+    except compression.Damaged as error:
+        raise CorpusError(f"{display_name(path)} is damaged or truncated: {error}") from error
+    except UnicodeError as error:
+        raise CorpusError(f"cannot read {display_name(path)} as {options.encoding}: {error}") from error
 
 
 def lines_before(path: str, options: ReadOptions, position: int) -> int:

@@ -13,12 +13,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from pairsmith.corpus import sources
 from pairsmith.corpus.corpus import Corpus, Totals
+from pairsmith.corpus.layout import Layout
+from pairsmith.corpus.names import suffix_of
 from pairsmith.corpus.options import Reading, ReadOptions
 from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import open_stream
-from pairsmith.errors import CorpusError, UsageError, warn
+from pairsmith.errors import CorpusError, UsageError, option, warn
 from pairsmith.evaluation import languages
 from pairsmith.output import StrPath
 
@@ -30,8 +31,24 @@ SuiteSource = StrPath | Mapping[str, Iterable[str | bytes]] | None
 
 _BUILT_IN = Path(__file__).with_name("suite")
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|citation|metadata)(\b|_)", re.IGNORECASE)
-_NOT_SENTENCES = re.compile(r"(\.html?|\.[ct]sv|report\.json)$", re.IGNORECASE)
-_ENDINGS = {"txt", "text", "dev", "devtest", "test", "jsonl", "ndjson", "json", "parquet", "gz", "zst", "xz", "bz2"}
+_ENDINGS = {
+    "txt",
+    "text",
+    "dev",
+    "devtest",
+    "test",
+    "jsonl",
+    "ndjson",
+    "json",
+    "parquet",
+    "arrow",
+    "csv",
+    "tsv",
+    "gz",
+    "zst",
+    "xz",
+    "bz2",
+}
 _SOURCE_CODE = {".py", ".js", ".c", ".h", ".cpp", ".rs", ".go", ".java", ".tex"}
 
 
@@ -108,15 +125,17 @@ def _given(source: Mapping[str, Iterable[str | bytes]]) -> Iterator[tuple[str, s
 
 def _from_files(path: StrPath, reading: Reading, samples: set[str]) -> Iterator[tuple[str, str]]:
     """Each text with its group. Adds the groups that are source code to `samples`."""
-    corpus = Corpus.of(path, **reading)
+    options = ReadOptions.of(reading)
+    # Nothing is trained on a suite, so its splits need not be kept apart.
+    corpus = Corpus.found(path, None, dataclasses.replace(options, split=options.split or "all"), keep_scripts=True)
     files = _text_files(corpus.sources) if os.path.isdir(path) else corpus.sources
     names = _group_names([file.path for file in files])
-    options, totals = corpus.options, Totals()
+    totals = Totals()
     holds_records = [_holds_records(file, options) for file in files]
     if holds_records == [True] and options.group_field is None and not languages.language_of(names[0]):
         options = dataclasses.replace(options, group_field="group")
     for file, name in zip(files, names, strict=True):
-        whole = sources.suffix_of(file.path) in _SOURCE_CODE
+        whole = suffix_of(file.path) in _SOURCE_CODE
         samples.update([name] if whole else [])
         layout = dataclasses.replace(options, lines=not whole and options.separator is None)
         found = False
@@ -136,23 +155,18 @@ def _from_files(path: StrPath, reading: Reading, samples: set[str]) -> Iterator[
 
 
 def _text_files(files: list[Source]) -> list[Source]:
-    """A folder often holds a README, and reports that were written beside the texts."""
+    """A folder often holds a README, or a page that describes the texts."""
     files = [file for file in files if not _ABOUT.match(os.path.basename(file.path))]
-    if others := [file.path for file in files if _NOT_SENTENCES.search(file.path)]:
-        warn(f"left out of the suite, as tables or reports: {', '.join(others)}")
-    return [file for file in files if file.path not in others]
+    if pages := [file.path for file in files if suffix_of(file.path) in (".html", ".htm")]:
+        warn(f"left out of the suite, as web pages: {', '.join(pages)}")
+    return [file for file in files if file.path not in pages]
 
 
 def _holds_records(file: Source, options: ReadOptions) -> bool:
-    format_ = sources.named_format(file.path, options)
-    if format_ is None and file.size is not None:
-        with open_stream(file.path, options) as stream:
-            format_ = sources.format_of(file.path, stream.head, options)
-        if format_ == "text" and sources.suffix_of(file.path) == ".json":
-            raise CorpusError(
-                f"{file.path}: JSON in a suite is records with the field {options.text_field!r} (see --text-field)"
-            )
-    return format_ not in (None, "text")
+    if file.size is None:  # a pipe can be read only once
+        return options.input_format not in (None, "text")
+    with open_stream(file.path, options) as stream:
+        return Layout.of(file, stream, options).format != "text"
 
 
 def _group_names(paths: list[str]) -> list[str]:
@@ -162,7 +176,7 @@ def _group_names(paths: list[str]) -> list[str]:
     short = []
     for path in relative:
         parts = os.path.basename(path).split(".")
-        parts = parts[:-1] if sources.suffix_of(path) in _SOURCE_CODE else parts
+        parts = parts[:-1] if suffix_of(path) in _SOURCE_CODE else parts
         parts = [part for part in parts if part.lower() not in _ENDINGS] or parts
         codes = [part for part in parts if languages.CODE.fullmatch(part)]
         short.append(max(codes, key=lambda code: bool(languages.language_of(code)), default=".".join(parts)))
@@ -221,5 +235,6 @@ def _doubts(groups: dict[str, list[str]], aligned: list[str], english: str | Non
         return []
     return [
         f"The line lengths of {languages.listed(odd)} do not follow those of {languages.label(first)}. If the text "
-        "is not parallel, the fairness figures mean nothing; --not-parallel leaves them out."
+        f"is not parallel, the fairness figures mean nothing; {option('parallel', False, flag='--not-parallel')} "
+        "leaves them out."
     ]

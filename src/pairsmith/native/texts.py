@@ -15,10 +15,14 @@ from cython.cimports.pairsmith.native.table import hash_bytes
 from cython.cimports.pairsmith.native.types import PyUnicode_IS_ASCII, TextView, i64, p_TextView, p_u8, u64
 from cython.cimports.pairsmith.native.utf8 import is_valid, transcode
 
+from pairsmith.errors import PairsmithError
+
 _LONGEST = cython.declare(i64, 2**30 - 1)
+_LF = cython.declare(cython.uchar, 10)
+_CR = cython.declare(cython.uchar, 13)
 
 
-class NotText(TypeError):
+class NotText(PairsmithError, TypeError):
     """Something is neither str nor bytes."""
 
 
@@ -34,7 +38,8 @@ def view_text(text: object, view: p_TextView) -> cython.int:
     elif isinstance(text, bytes):
         view.data, view.length, view.width = cast(p_u8, cast(bytes, text)), len(cast(bytes, text)), 0
     else:
-        raise NotText(f"a text must be str or bytes, not {type(text).__name__}")
+        advice = ". Give the field that holds the text, as in row['text']" if hasattr(text, "keys") else ""
+        raise NotText(f"a text must be str or bytes, not {type(text).__name__}{advice}")
     return 0
 
 
@@ -80,6 +85,54 @@ def _search(start: p_u8, end: p_u8, needle: p_u8, size: i64) -> p_u8:
             return start
         start += 1
     return end
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _match_line_ends(at: p_u8, end: p_u8, needle: p_u8, size: i64) -> p_u8:
+    """Where `needle` ends if it starts here, with each of its LF taken as LF or CRLF; otherwise NULL."""
+    index: i64
+    for index in range(size):
+        if needle[index] == _LF and at < end and at[0] == _CR:
+            at += 1
+        if at == end or at[0] != needle[index]:
+            return NULL
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _find_separator(start: p_u8, end: p_u8, needle: p_u8, size: i64, after: cython.pointer[p_u8]) -> p_u8:
+    """Where the first separator begins, or `end`; `after` gets where it ends. One with a CR is taken literally."""
+    found: p_u8 = start
+    if memchr(needle, _LF, size) == NULL or memchr(needle, _CR, size) != NULL:
+        found = _search(start, end, needle, size)
+        after[0] = found + size
+        return found
+    while True:
+        found = _search(found, end, needle, 1)
+        after[0] = end if found == end else _match_line_ends(found, end, needle, size)
+        if after[0] != NULL:
+            break
+        found += 1
+    if start < found < end and needle[0] == _LF and found[-1] == _CR:
+        return found - 1
+    return found
+
+
+def find_separator(data: Any, separator: bytes, start: i64) -> tuple[int, int] | None:
+    """The bounds of the first separator from `start` on, as `Texts.split` finds it."""
+    view = cython.declare(TextView)
+    _view_bytes(data, address(view))
+    if not separator or not 0 <= start <= view.length:
+        return None
+    end: p_u8 = view.data + view.length
+    after: p_u8 = NULL
+    found: p_u8 = _find_separator(view.data + start, end, cast(p_u8, separator), len(separator), address(after))
+    return None if found == end else (found - view.data, after - view.data)
 
 
 class Texts:
@@ -133,25 +186,36 @@ class Texts:
         _view_bytes(data, address(whole))
         self.owners.append(data)
         first: i64 = self.count
-        needle: p_u8 = cast(p_u8, b"\n\r")
-        size: i64 = lines
-        if separator and not lines:
-            needle, size = cast(p_u8, separator), len(separator)
-        start: p_u8 = whole.data
-        end: p_u8 = start + whole.length
-        found: p_u8 = NULL
-        with cython.nogil:
-            while size and start < end:
-                if found < start:
-                    found = _search(start, end, needle, size)
-                stop: p_u8 = _search(start, found, needle + 1, 1) if lines else found
-                if stop > start:
-                    self._push(start, stop - start)
-                start = stop + size
-            if not size:
-                self._push(start, whole.length)
+        if lines:
+            self._push_lines(whole.data, whole.data + whole.length)
+        elif separator:
+            self._push_separated(whole.data, whole.data + whole.length, cast(p_u8, separator), len(separator))
+        else:
+            self._push(whole.data, whole.length)
         if self.count > first:
             self.view(first).continued = continued
+
+    def _push_lines(self, start: p_u8, end: p_u8) -> cython.int:
+        line_feed: p_u8 = NULL
+        with cython.nogil:
+            while start < end:
+                if line_feed < start:
+                    line_feed = _search(start, end, address(_LF), 1)
+                stop: p_u8 = _search(start, line_feed, address(_CR), 1)
+                if stop > start:
+                    self._push(start, stop - start)
+                start = stop + 1
+        return 0
+
+    def _push_separated(self, start: p_u8, end: p_u8, separator: p_u8, size: i64) -> cython.int:
+        after: p_u8 = NULL
+        with cython.nogil:
+            while start < end:
+                stop: p_u8 = _find_separator(start, end, separator, size, address(after))
+                if stop > start:
+                    self._push(start, stop - start)
+                start = after
+        return 0
 
     def view(self, index: i64) -> p_TextView:
         return cast(p_TextView, self.views.data) + index
@@ -199,20 +263,22 @@ class Texts:
             chosen._push(NULL, self.view(index).length)[0] = self.view(index)[0]
         return chosen
 
-    def draw(self, seed: u64, ratio: float, longest: i64) -> tuple[list[int], list[int]]:
-        """The texts that a seeded hash of their content picks with this chance; and, not drawn, the longer ones."""
+    def lots(self, seed: u64) -> tuple[Buffer, Buffer]:
+        """For each text, a float from 0 to 1 that its content and the seed decide, and its size in UTF-8.
+
+        A text that cannot be written as UTF-8 gets 0 for both, so that it is drawn and its reader reports it.
+        """
         text: Buffer = Buffer()
-        marks: Buffer = Buffer()
-        mark: p_u8 = marks.zeroed(self.count)
+        lots: Buffer = Buffer()
+        sizes: Buffer = Buffer()
+        lot = cast(cython.p_double, lots.zeroed(self.count * cython.sizeof(cython.double)))
+        size = cast(cython.pointer[i64], sizes.zeroed(self.count * cython.sizeof(i64)))
         index: i64
         with cython.nogil:
             key: u64 = (seed + 1) * cast(u64, 0xD6E8FEB86659FD93)
             for index in range(self.count):
-                if not copy_text(self.view(index), text):
-                    mark[index] = 1  # for its reader to report
-                elif text.size > longest:
-                    mark[index] = 2
-                else:
+                if copy_text(self.view(index), text):
                     hashed: u64 = hash_bytes(text.data, text.size, key) * cast(u64, 0x9E3779B97F4A7C15)
-                    mark[index] = (hashed >> 11) < ratio * 9007199254740992.0
-        return [i for i in range(self.count) if mark[i] == 1], [i for i in range(self.count) if mark[i] == 2]
+                    lot[index] = (hashed >> 11) / 9007199254740992.0  # 53 bits, as many as a float holds
+                    size[index] = text.size
+        return lots, sizes

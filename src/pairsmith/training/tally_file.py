@@ -14,9 +14,11 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from pairsmith.corpus.corpus import Totals
-from pairsmith.corpus.sources import TALLY_MAGIC, Source
-from pairsmith.corpus.streams import display_name, open_raw
+from pairsmith.corpus.names import display_name
+from pairsmith.corpus.sources import Source
+from pairsmith.corpus.streams import open_raw
 from pairsmith.errors import CorpusError, describe_os_error
+from pairsmith.own_files import TALLY_MAGIC
 from pairsmith.spec import components as parts
 from pairsmith.spec.model import Model, Spec
 from pairsmith.training import sorted_counts

@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass
 from functools import cached_property
 
-from pairsmith.corpus import blocks
+from pairsmith.corpus import blocks, sampling
 from pairsmith.corpus.blocks import Block
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.resources import Resources
@@ -16,8 +16,6 @@ from pairsmith.training import budget
 from pairsmith.training.counter import Counter
 from pairsmith.training.store import Store
 
-SAMPLED_BLOCK = 1 << 17
-"""A document longer than this is sampled in blocks of about this size."""
 _EXCERPT_BYTES = 1 << 21
 _EMPTY_COUNTER = 1 << 18
 """The bytes that a Counter takes besides its tables."""
@@ -46,7 +44,7 @@ class Method:
 
     @property
     def step(self) -> int | None:
-        return SAMPLED_BLOCK if self.sample_ratio < 1 or self.divide_as else None
+        return sampling.BLOCK if self.sample_ratio < 1 or self.divide_as else None
 
 
 class Excerpts:
@@ -96,7 +94,7 @@ def _count_block(block: Block, method: Method, counters: dict[str, Counter]) -> 
     """Returns its excerpts."""
     excerpts, used = [], 0
     for group, texts in (block.by_group() if method.by_group else {"": block.texts}).items():
-        chosen = _sample(texts, method.sample_ratio, method.seed, method.divider) if method.step else texts
+        chosen = sampling.sample(texts, method.sample_ratio, method.seed, method.divider) if method.step else texts
         if group not in counters:
             counters[group] = Counter(method.pipeline.splitter())
         try:
@@ -108,20 +106,6 @@ def _count_block(block: Block, method: Method, counters: dict[str, Counter]) -> 
         excerpts += _excerpts(chosen, texts.length * _EXCERPT_BYTES // (method.size or _EXCERPT_BYTES * 4))
     block.texts.bytes_read = used
     return excerpts
-
-
-def _sample(texts: Texts, ratio: float, seed: int, divide: blocks.Divide) -> Texts:
-    """A text's own content decides, so the sample is the same however the documents are ordered or stored."""
-    seed %= 2**64
-    picked, long = texts.draw(seed, ratio, SAMPLED_BLOCK)
-    chosen = texts.select(picked)
-    for index in long:
-        text, parts = texts[index], Texts()
-        for start, end in blocks.parts(text, divide, SAMPLED_BLOCK):
-            parts.append(text[start:end], start > 0 or texts.is_continued(index))
-        for part in parts.draw(seed, ratio, len(text))[0]:
-            chosen.append(parts[part], parts.is_continued(part))
-    return chosen
 
 
 def _excerpts(texts: Texts, room: int) -> list[bytes]:

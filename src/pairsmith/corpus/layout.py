@@ -1,0 +1,138 @@
+"""How one file is read: its format and, in text, what ends a document."""
+
+from dataclasses import dataclass
+
+from pairsmith.corpus import kinds
+from pairsmith.corpus.kinds import Kind, Role
+from pairsmith.corpus.names import display_name
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.sources import Source
+from pairsmith.corpus.streams import Stream
+from pairsmith.errors import CorpusError, UsageError, option
+from pairsmith.native.texts import find_separator
+
+COLUMNAR = ("parquet", "arrow")
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str
+    lines: bool = False
+    """A line end ends a document."""
+    separator: bytes | None = None
+
+    @classmethod
+    def of(cls, source: Source, stream: Stream, options: ReadOptions) -> "Layout":
+        format_ = _format_of(source, stream, options)
+        if format_ == "text":
+            layout = cls(format_, options.lines, options.separator.encode() if options.separator else None)
+        else:
+            layout = cls(format_, lines=format_ == "jsonl")
+        for name in source.must_use:
+            if not layout.uses(name):
+                raise unused_option(name, options)
+        return layout
+
+    def uses(self, name: str) -> bool:
+        """Whether one of the reading options has a say in a file like this."""
+        if name in ("separator", "lines"):
+            return self.format == "text"
+        if name == "text_field":
+            return self.format not in ("text", "wet")
+        if name == "group_field":
+            return self.format != "text"
+        return name != "encoding" or self.format not in (*COLUMNAR, "wet")
+
+    @property
+    def margin(self) -> int:
+        """The most bytes that a separator can take, with a carriage return before each of its line ends."""
+        return 2 * len(self.separator or b"")
+
+    def last_end(self, data: bytes | bytearray) -> int:
+        """The position after a document's end, at or near the last; or 0. `data` does not start inside a separator."""
+        if self.lines:
+            newline = data.rfind(b"\n")
+            return (newline if newline >= 0 else data.rfind(b"\r")) + 1
+        if self.separator is None:
+            return 0
+        tail = len(data) - len(data) // 64
+        if end := self.certain_end(data, tail):
+            return end
+        while found := find_separator(data, self.separator, end):
+            end = found[1]
+        return end
+
+    def has_end(self, data: bytes | bytearray) -> bool:
+        if self.separator is None:
+            return self.last_end(data) > 0
+        return find_separator(data, self.separator, 0) is not None
+
+    def certain_end(self, data: bytes | bytearray, start: int = 0) -> int:
+        """The position after a document's end, or 0, whatever comes before `start`.
+
+        Where separators overlap, as "\\n\\n" does in a run of line ends, they count from the left. So one that overlaps
+        no earlier one is sure to count.
+        """
+        if self.separator is None:
+            return data.find(b"\n", start) + 1 or (self.last_end(data) if self.format == "text" else 0)
+        covered = start + self.margin  # one that begins before `start` may reach this far
+        while found := find_separator(data, self.separator, start):
+            if found[0] >= covered:
+                return found[1]
+            start, covered = found[0] + 1, max(covered, found[1])
+        return 0
+
+
+def unused_option(name: str, options: ReadOptions) -> UsageError:
+    reasons = {
+        "separator": "it divides text files, and the corpus has none",
+        "lines": "it divides text files, and the corpus has none",
+        "text_field": f"no input holds records. If one does, name its format with {option('input_format')}",
+        "group_field": f"no input holds records. If one does, name its format with {option('input_format')}",
+        "encoding": "the corpus has no file of text, JSON or CSV",
+        "input_format": "the corpus has no files",
+    }
+    return UsageError(
+        f"{option(name, getattr(options, name) if name == 'lines' else None)} has no effect: {reasons[name]}"
+    )
+
+
+def _format_of(source: Source, stream: Stream, options: ReadOptions) -> str:
+    name, asked = display_name(source.path), options.input_format
+    kind = kinds.kind_by_content(source.path, stream, options)
+    if kind.format in COLUMNAR and asked in (None, kind.format):
+        return kind.format
+    is_text_inside = kind.role in (Role.TEXT, Role.CODE, Role.RECORDS, Role.OURS) and kind.format not in COLUMNAR
+    if not is_text_inside and not (asked and kind is kinds.BINARY):
+        raise refusal(source, kind, asked)
+    if not asked and kinds.is_wide_text(stream.head):
+        raise CorpusError(
+            f"{name}, byte 0: not UTF-8 text, but UTF-16 or binary data. "
+            f"Name the encoding, as in {option('encoding', 'utf-16')}, or leave the file out"
+        )
+    if source.is_code and not asked:
+        return "text"
+    format_ = asked or kind.format
+    if format_ is None:
+        raise refusal(source, kind, asked)
+    if format_ in ("json", "jsonl"):
+        return kinds.json_format(stream, named_lines=format_ == "jsonl")
+    if kind is kinds.TEXT and not asked and kinds.holds_json_records(stream, options):
+        if "text_field" in options.given or options.group_field:
+            return kinds.json_format(stream, named_lines=False)
+        raise CorpusError(
+            f"{name} is named as text, but holds JSON records. {option('input_format', 'json')} reads their field "
+            f"{options.text_field!r}, and {option('input_format', 'text')} the file as it is"
+        )
+    return format_
+
+
+def refusal(source: Source, kind: Kind, asked: str | None = None) -> CorpusError:
+    """The error for a file that has no reader."""
+    advice = kind.advice or "Leave it out"
+    if kind.format in COLUMNAR:
+        advice = f"It cannot be read with {option('input_format', asked)}"
+    elif kind.role in (Role.RECORDS, Role.OURS) or kind is kinds.BINARY:
+        advice += f", or read it as raw text with {option('input_format', 'text')}"
+    what = f"{kind.what}, not a document" if kind.role is Role.OURS else kind.what
+    return CorpusError(f"{display_name(source.path)} is {what}. {advice.replace('PATH', display_name(source.path))}")

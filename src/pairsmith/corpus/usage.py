@@ -1,0 +1,56 @@
+"""Refusing a reading option that nothing in the corpus has a use for, before the work starts."""
+
+from dataclasses import replace
+
+from pairsmith.corpus.layout import Layout, unused_option
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.sources import Source, is_tally
+from pairsmith.corpus.streams import Stream, open_stream
+from pairsmith.errors import UsageError, option
+
+_CHECKED = ("separator", "lines", "text_field", "group_field", "encoding", "input_format")
+_WINDOW = 1 << 16
+
+
+def with_every_option_used(sources: list[Source], options: ReadOptions) -> list[Source]:
+    """Files are looked at until each option has found a use. What is left is asked of the pipes, as they are read."""
+    unused = [name for name in options.given if name in _CHECKED]
+    if unused and sources and all(map(is_tally, sources)):
+        return sources  # nothing is read, and the jobs that take tallies say what that means for each option
+    has_text_files = False
+    for source in sources:
+        if not unused:
+            break
+        if source.size is None:
+            continue
+        if is_tally(source):
+            unused = [name for name in unused if name != "group_field"]  # it asks for the tally's groups
+            continue
+        with open_stream(source.path, options) as stream:
+            layout = Layout.of(source, stream, options)
+            has_text_files |= layout.format == "text"
+            unused = [name for name in unused if not _is_used(name, layout, stream)]
+    if unused and any(source.size is None for source in sources):
+        return [replace(source, must_use=tuple(unused)) if source.size is None else source for source in sources]
+    for name in unused:
+        raise missing_separator(options) if name == "separator" and has_text_files else unused_option(name, options)
+    return sources
+
+
+def missing_separator(options: ReadOptions) -> UsageError:
+    return UsageError(
+        f"the separator {options.separator!r} does not occur in the corpus. Check its spelling; "
+        f"without {option('separator')}, each text file is one document"
+    )
+
+
+def _is_used(name: str, layout: Layout, stream: Stream) -> bool:
+    if name != "separator" or not layout.uses(name):
+        return layout.uses(name)
+    carried, window = b"", bytearray(_WINDOW)
+    while size := stream.read_into(memoryview(window)):
+        data = carried + window[:size]
+        if layout.has_end(data):
+            return True
+        carried = data[-layout.margin :]
+    return False
