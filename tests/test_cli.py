@@ -124,3 +124,8 @@ def test_a_terminal_gets_a_progress_bar(saved, corpus):
 def test_starting_imports_nothing_heavy(code):
     script = f"{code}; import sys; print({{'numpy', 'rich', 'jinja2', 'regex', 'huggingface_hub'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
+
+
+def test_a_repeated_option_does_not_lose_a_value(cli):
+    status, _, err = cli("train", "corpus", "-o", "out", "--text-field", "title", "--text-field", "body")
+    assert status == 2 and "--text-field" in err and "takes one value" in err

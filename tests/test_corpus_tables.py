@@ -89,6 +89,11 @@ def test_quotation_marks_that_may_be_either(tmp_path):
     assert read(write(path, 'n\ttext\n1\tplain\n2\t"As Excel, for commas"\n')) == ["plain", "As Excel, for commas"]
 
 
+def test_a_space_after_each_delimiter(tmp_path):
+    assert read(write(tmp_path / "a.csv", 'id, text\n1, one\n2, "two, three"\n')) == ["one", "two, three"]
+    assert read(write(tmp_path / "a.csv", "id,text\n1, one\n")) == [" one"]
+
+
 def test_columns_by_number_and_groups(tmp_path):
     path = write(tmp_path / "a.csv", "en,one\nde,eins\n")
     assert read(path, text_field="2") == ["one", "eins"]
@@ -101,9 +106,10 @@ def test_columns_by_number_and_groups(tmp_path):
     [
         ("name;email\nA;a@example.org\n", "no column 'text'; its first row has 'name', 'email'. Name one with text_f"),
         ("kind,body\ntext,one\n", "no column 'text'"),
+        ("words\none\ntext\ntwo\n", "no column 'text'"),
         ("text,text\na,b\n", "2 columns are named 'text'"),
-        ('id,text\n1,"two\nlines"\n2,one, two\n', "line 4: the row has 3 cells, but the table has 2 columns"),
-        ("id,text,email\n1,cut short\n", "line 2: the row has 2 cells"),
+        ('id,text\n1,"two\nlines"\n2,one, two\n', "line 4: the table has 2 columns, but this row has 3"),
+        ("id,text,email\n1,cut short\n", "line 2: the table has 3 columns, but this row has 2"),
         ('id,text\n1,"open\n2,swallowed\n', "line 2: a quoted cell does not end properly"),
         (b"id,text\n1,caf\xe9\n", "line 2: byte 3 of the text is not valid UTF-8 .see encoding="),
     ],

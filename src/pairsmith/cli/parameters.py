@@ -13,6 +13,7 @@ import inspect
 import types
 import typing
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -31,6 +32,13 @@ class Argument(Option):
     """A positional one."""
 
 
+def _only_value(context: click.Context, parameter: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Whoever repeats a name or a text means both, and Click would keep only the last."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("it takes one value, but was given several")
+    return values[0] if values else None
+
+
 def _parameter(parameter: inspect.Parameter) -> click.Parameter:
     kind, about = typing.get_args(parameter.annotation)
     kind = typing.get_args(kind)[0] if isinstance(kind, types.UnionType) else kind
@@ -47,6 +55,9 @@ def _parameter(parameter: inspect.Parameter) -> click.Parameter:
         if kind is bool
         else {"type": about.convert or kind, "multiple": many, "metavar": about.metavar}
     )
+    if kind in (str, Path) and not many:
+        default = () if required or parameter.default is None else (parameter.default,)
+        settings |= {"multiple": True, "callback": _only_value} | ({} if required else {"default": default})
     shown = not required and parameter.default not in (None, False)
     return click.Option([*names, parameter.name], help=about.help, show_default=shown, **settings)
 

@@ -39,6 +39,8 @@ class _Header(NamedTuple):
     lines: int
     """Of the file up to the first row of data: titles, empty lines and the header itself."""
     is_quoted: bool = False
+    is_padded: bool = False
+    """A space follows each delimiter, as in `id, text`."""
 
 
 class _Row(NamedTuple):
@@ -105,10 +107,18 @@ def _header_of(head: bytes, field: str, usual: str) -> _Header | None:
             names = _cells(line, delimiter)
             if not _columns_named(field, names):
                 continue
-            filled = (len(list(filter(None, _cells(title, delimiter)))) for title in lines[:number])
-            if all(count < max(len(list(filter(None, names))), 2) for count in filled):
-                return _Header(delimiter, names, number + 1, line.startswith('"'))
+            if _are_titles(lines[:number], delimiter, len(list(filter(None, names)))):
+                is_padded = line.count(delimiter) == line.count(delimiter + " ") > 0
+                return _Header(delimiter, names, number + 1, line.startswith('"'), is_padded)
     return None
+
+
+def _are_titles(lines: list[str], delimiter: str, columns: int) -> bool:
+    """Titles fill fewer cells than the header. Over one column, only an empty line tells them from rows of data."""
+    filled = [len(list(filter(None, _cells(line, delimiter)))) for line in lines]
+    if columns == 1:
+        return not filled or (filled[-1] == 0 and max(filled) <= 1)
+    return all(count < columns for count in filled)
 
 
 def _required_header(head: bytes, name: str, options: ReadOptions, usual: str) -> _Header:
@@ -150,7 +160,9 @@ def _rows(lines: Iterator[str], header: _Header, name: str, format_: str, option
             yield from _checked(_Row(number, content.split("\t") if content else []), header)
     csv.field_size_limit(max(csv.field_size_limit(), streams.MAX_UNDIVIDED))
     quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=header.delimiter, quoting=quoting, strict=True)
+    reader = csv.reader(
+        lines, delimiter=header.delimiter, quoting=quoting, skipinitialspace=header.is_padded, strict=True
+    )
     while True:
         first = number + reader.line_num + 1
         try:
@@ -175,7 +187,7 @@ def _checked(row: _Row, header: _Header) -> Iterator[_Row]:
     if starts_as_header and list(map(str.strip, cells[1:])) == names[1:]:
         return
     if any(names[len(cells) :]) or any(cells[len(names) :]):
-        row = row._replace(problem=f"the row has {len(cells)} cells, but the table has {len(names)} columns")
+        row = row._replace(problem=f"the table has {len(names)} columns, but this row has {len(cells)}")
     yield row
 
 
