@@ -19,6 +19,7 @@ CALLS = {
     "tok.encode('a', special=True)": "special must be one of",
     "tok.encode('a', seed=1)": "seed= has no effect without dropout=",
     "tok.encode('a', seed=0)": "seed= has no effect",
+    "tok.encode('a', dropout=False, seed=1)": "seed= has no effect",
     "tok.model_inputs('a', seed=1)": "seed= has no effect",
     "tok.encode('a', dropout=0.1, seed='1')": "seed must be a whole number",
     "tok.encode('a', dropout=0.1, seed=0.5)": "seed must be a whole number",
@@ -96,4 +97,5 @@ def test_one_token_cannot_be_given_two_ids_or_texts(cli, tmp_path):
     path = write(tmp_path / "t.json", document())
     assert "two ids" in cli("encode", path, "a", "--special-id", "x=300", "--special-id", "x=301").err
     assert "two texts" in cli("check", path, "--fix", "-o", tmp_path / "o", "--name", "1=a", "--name", "1=b").err
+    assert "'1_0' at position 1 is not an id" in cli("decode", path, "1", "1_0").err
     assert "--seed has no effect without --dropout" in cli("encode", path, "a", "--seed", "1").err

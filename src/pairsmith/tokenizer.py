@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -64,6 +64,11 @@ class Tokenizer:
         return Decoder(self.spec, {token.id: text for text, token in normalized.items()})
 
     @cached_property
+    def _encode_short(self) -> Callable[[str | bytes, bool, str, str], list[int] | None]:
+        """Looked up once: for a short line, finding the method is a measurable part of the call."""
+        return self.engine.lists.encode
+
+    @cached_property
     def _layout(self) -> Layout:
         from pairsmith.encoding.inputs import Layout
 
@@ -102,7 +107,7 @@ class Tokenizer:
         `dropout` skips each merge with this probability (True: the file's), repeatably if there is a `seed`.
         """
         if dropout is None and seed is None and (template is True or template is False):
-            ids: list[int] | None = self.engine.lists.encode(text, template, special, unknown)
+            ids = self._encode_short(text, template, special, unknown)
             if ids is not None:
                 return ids
         return self.encode_batch([text], template, special, unknown, dropout=dropout, seed=seed).tolist()[0]

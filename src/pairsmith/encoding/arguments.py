@@ -15,12 +15,14 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 def flag(keyword: str, value: object, advice: str = "") -> bool:
     """Any text or list is true to Python, so an argument in the wrong place would go unnoticed."""
-    if isinstance(value, int | np.bool_) and value in (False, True):
+    if isinstance(value, (int, np.bool_)) and value in (False, True):
         return bool(value)
     raise UsageError(f"{keyword} must be True or False, not {reprlib.repr(value)}{advice}")
 
 
 def template_flag(value: object) -> bool:
+    if type(value) is bool:
+        return value
     is_text = isinstance(value, str | bytes | list | tuple)
     return flag(
         "template", value, ". A pair of texts goes to model_inputs, and many to encode_batch" if is_text else ""
@@ -37,7 +39,7 @@ def dropout_seed(dropout: object, seed: object) -> int | None:
     """The seed, once both are found to be usable."""
     if dropout is not None and not isinstance(dropout, numbers.Real):
         raise UsageError(f"{option_name('dropout')} must be a probability or True, not {reprlib.repr(dropout)}")
-    if seed is not None and dropout is None:
+    if seed is not None and (dropout is None or dropout is False):
         raise UsageError(f"{option('seed')} has no effect without {option('dropout')}: nothing else is random")
     return None if seed is None else whole_number("seed", seed)
 

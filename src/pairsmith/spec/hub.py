@@ -5,6 +5,7 @@ a file counts as absent only if the hub has said so, now or earlier.
 """
 
 import glob
+import logging
 import posixpath
 from pathlib import Path
 from typing import Any
@@ -43,9 +44,7 @@ def download(name: str, revision: str | None, subfolder: str) -> Path:
 
 def _fetch(name: str, revision: str | None, subfolder: str, files: list[str]) -> Path:
     patterns = [posixpath.join(glob.escape(subfolder), file) for file in (*files, *_RARE_FILES)]
-    snapshot = Path(
-        huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=patterns, tqdm_class=_NoProgressBar)
-    )
+    snapshot = _snapshot(name, revision, patterns)
     commit = snapshot.name
     paths = [posixpath.join(subfolder, file) for file in files]
     unsure = [path for path in paths if huggingface_hub.try_to_load_from_cache(name, path, revision=commit) is None]
@@ -56,9 +55,26 @@ def _fetch(name: str, revision: str | None, subfolder: str, files: list[str]) ->
     return snapshot / subfolder
 
 
+def _snapshot(name: str, revision: str | None, patterns: list[str]) -> Path:
+    """The client would log a warning for each format that a repository does not have."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return not record.getMessage().startswith("No files matched")
+
+    fetch = huggingface_hub.snapshot_download
+    log = logging.getLogger(fetch.__module__)
+    log.addFilter(is_news)
+    try:
+        return Path(fetch(name, revision=revision, allow_patterns=patterns, tqdm_class=_NoProgressBar))
+    finally:
+        log.removeFilter(is_news)
+
+
 def _is_listed_in_cache(name: str, commit: str) -> bool:
-    """Newer clients keep a repository's list of files, and refuse a snapshot that lacks one. transformers 4 needs an
-    older client."""
+    """Newer clients keep a repository's list of files, and refuse a snapshot that lacks a wanted one.
+
+    Older clients have to be supported too, because transformers 4 needs one.
+    """
     if not hasattr(huggingface_hub, "get_cached_repo_tree"):
         return False
     try:
@@ -99,6 +115,8 @@ def _explain(error: Exception, name: str, revision: str | None) -> str:
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403):
         return f"the Hugging Face hub refused access to {name} (status {status}). Check your token: {log_in}"
+    if status == 404:
+        return f"the Hugging Face hub has no {name} at revision {revision or 'main'!r}. Check the spelling of both"
     reason = f"status {status}" if status else str(error).strip().partition("\n")[0] or type(error).__name__
     return (
         f"{name} is no file or folder, and its download from the Hugging Face hub failed ({reason}). "

@@ -79,7 +79,9 @@ def parse(data: bytes, kind: type[T], path: Path, error: type[PairsmithError] = 
 
 def read_object(path: Path, error: type[PairsmithError] = TokenizerFileError) -> dict[str, Any]:
     """The JSON object in a file. Infinity and NaN, which Python writes although JSON has neither, are null."""
-    data = _STRING_OR_INFINITY.sub(lambda match: match[1] or b"null", read_bytes(path, error))
+    data = read_bytes(path, error)
+    if b"Infinity" in data or b"NaN" in data:
+        data = _STRING_OR_INFINITY.sub(lambda match: match[1] or b"null", data)
     content = parse(data, dict[str, Any], path, error)
     check_depth(content, path, error)
     return content

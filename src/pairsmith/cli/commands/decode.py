@@ -24,6 +24,8 @@ def command(
     listed = options.text_or_input(" ".join(ids) if ids else None).strip().removeprefix("[").removesuffix("]")
     words = listed.replace(",", " ").split()
     try:
+        if "_" in listed:  # which Python's `int` passes over
+            raise ValueError
         numbers = list(map(int, words))
     except ValueError:
         position, word = next(item for item in enumerate(words) if not re.fullmatch(r"-?[0-9]{1,99}", item[1]))
