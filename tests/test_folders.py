@@ -12,7 +12,7 @@ import outside
 import pytest
 from documents import BYTE_LEVEL, document, write
 from generated import seeds
-from generated_folders import OBSERVER, ROLES, TEXTS, observed, write_folder
+from generated_folders import OBSERVER, ROLES, SHAPES, TEXTS, observed, write_folder
 from support import run_with
 
 import pairsmith
@@ -239,3 +239,22 @@ def test_a_token_that_only_a_role_names_is_added_with_a_warning(tmp_path):
     write(tmp_path / "special_tokens_map.json", {"pad_token": "<pad>"})
     with pytest.warns(pairsmith.PairsmithWarning, match="'<pad>' as id 263"):
         assert pairsmith.load(tmp_path).special_tokens == {"<|end|>": 262, "<pad>": 263}
+
+
+def test_saving_beside_a_config_json_that_would_swap_the_pattern_needs_force(tmp_path):
+    write(tmp_path / "model/config.json", {"model_type": "qwen2"})
+    tok = pairsmith.load(write(tmp_path / "t.json", document()))
+    with pytest.raises(pairsmith.PairsmithError, match=r"take Qwen2Tokenizer.*force=True"):
+        tok.save(tmp_path / "model")
+    pairsmith.load(write(tmp_path / "t.json", document(**SHAPES["Qwen2Tokenizer"]))).save(tmp_path / "model")
+    with pytest.warns(pairsmith.PairsmithWarning, match="PreTrainedTokenizerFast.from_pretrained"):
+        tok.save(tmp_path / "model", force=True)
+
+
+def test_a_truncated_chat_template_or_list_of_tokens_is_an_error(tmp_path):
+    write(tmp_path / "tokenizer.json", document())
+    for name, data in (("added_tokens.json", b'{"<a>": 2'), ("chat_template.jinja", "é".encode()[:1])):
+        write(tmp_path / name, data)
+        with pytest.raises(pairsmith.PairsmithError, match=name):
+            pairsmith.load(tmp_path)
+        (tmp_path / name).unlink()

@@ -15,7 +15,7 @@ from pairsmith.encoding.engine import Engine, Job
 from pairsmith.encoding.fitting import Fitting, settle
 from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
 from pairsmith.output import StrPath
-from pairsmith.spec import damage, loading, locating, tokenizer_json
+from pairsmith.spec import damage, loading, locating, saved_configuration, tokenizer_json
 from pairsmith.spec.model import Spec
 
 if TYPE_CHECKING:
@@ -226,6 +226,8 @@ class Tokenizer:
         >>> batch.ids.tolist(), batch.attention_mask.tolist()
         ([[15496, 995], [17250, 50256]], [[1, 1], [1, 0]])
         """
+        if pairs is not None:
+            arguments.require_pairing(texts, pairs)
         sides = [texts] if pairs is None else [texts, pairs]
         job = self._job(False, special, unknown, dropout, seed)
         return self._inputs(sides, job, template, fitting, threads)
@@ -296,6 +298,8 @@ class Tokenizer:
         >>> tok.pieces("It's 2024")
         ['It', "'s", ' 2024']
         """
+        if not isinstance(text, str | bytes):
+            raise UsageError(f"pieces takes one text, not {type(text).__name__}")
         return [piece.data.decode(errors="replace") for piece in self.engine.pipeline.pieces(text)]
 
     def with_special_tokens(self, tokens: Iterable[str]) -> Tokenizer:
@@ -309,7 +313,8 @@ class Tokenizer:
         """Write tokenizer.json (format 1.0) and tokenizer_config.json. `force` replaces the folder's tokenizer."""
         from pairsmith.tokenizer_folder import save_folder
 
-        save_folder(folder, tokenizer_json.write(self.spec), force=arguments.flag("force", force))
+        saved_configuration.require_own_splitting(self.spec, folder, force=arguments.flag("force", force))
+        save_folder(folder, tokenizer_json.write(self.spec), force=force)
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from pairsmith.errors import PairsmithWarning, TokenizerFileError, UsageError, o
 from pairsmith.output import StrPath
 from pairsmith.spec import loading, locating, tokenizer_json
 from pairsmith.spec.model import Spec
-from pairsmith.spec.saved_configuration import as_saved
+from pairsmith.spec.saved_configuration import as_saved, require_own_splitting
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.tokenizer_folder import claimed_folder
 
@@ -59,6 +59,7 @@ def check(
             return report
         repair = _repair(spec, name, names or {}, declared_ids, [finding.code for finding in report.findings])
         if folder:
+            require_own_splitting(repair.tokenizer.spec, folder.path, force=force)
             folder.write(tokenizer_json.write(repair.tokenizer.spec))
     return dataclasses.replace(report, repair=repair)
 

@@ -59,6 +59,13 @@ def new_tokens(given: object) -> list[str]:
     return texts
 
 
+def require_pairing(texts: object, pairs: object) -> None:
+    if isinstance(pairs, str | bytes):
+        raise UsageError("pairs takes a second text for each text, in a list, not one text")
+    if isinstance(texts, set | frozenset) or isinstance(pairs, set | frozenset):
+        raise UsageError("a set has no order, so texts and pairs would be matched at random; give both in lists")
+
+
 def require_order(given: object, what: str) -> None:
     """Refuse what is no sequence of ids, or of rows, although it may be iterable."""
     if isinstance(given, str | bytes | bytearray | Mapping | set | frozenset) or not isinstance(given, Iterable):

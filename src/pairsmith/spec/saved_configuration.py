@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from pairsmith.errors import TokenizerFileError
+from pairsmith.errors import OutputError, TokenizerFileError, option, warn
+from pairsmith.output import StrPath, local_path
 from pairsmith.spec import classes, configuration, side_files
 from pairsmith.spec import components as parts
 from pairsmith.spec.classes import TokenizerClass
@@ -38,6 +39,21 @@ def as_saved(spec: Spec, *, exact: bool = False) -> Spec:
     name = config["tokenizer_class"]
     companions = {} if name == classes.PLAIN else spec.folder.companions
     return replace(spec, config=config, folder=Folder(name, spec.folder.lists_tokens, companions=companions))
+
+
+def require_own_splitting(spec: Spec, folder: StrPath, *, force: bool) -> None:
+    """Refuse a folder whose config.json makes transformers 5 split text otherwise, whichever class the copy names."""
+    path = local_path(folder) / side_files.MODEL_CONFIG
+    model_type = side_files.model_config(path).get("model_type")
+    if not classes.overrides_class(model_type):
+        return
+    kind = classes.named(classes.in_effect(None, model_type, has_own_code=False))
+    if kind is None or (classes.has_same_model(kind, spec) and classes.has_same_steps(kind, spec)):
+        return
+    problem = f"{path} makes transformers 5 take {kind.name}, which gives other ids than this tokenizer"
+    if not force:
+        raise OutputError(f"{problem}. Choose another folder, or write there all the same with {option('force', True)}")
+    warn(f"{problem}. Load it there with {classes.PLAIN}.from_pretrained")
 
 
 def listing(spec: Spec) -> dict[str, dict[str, Any]]:

@@ -58,7 +58,7 @@ def read(folder: Path) -> SideFiles:
         by_name = [{"name": name, "template": text} for name, text in templates.items()]
         config["chat_template"] = templates["default"] if list(templates) == ["default"] else by_name
 
-    model = _model_config(folder / MODEL_CONFIG)
+    model = model_config(folder / MODEL_CONFIG)
     stated = config.get("tokenizer_class") or model.get("tokenizer_class")
     stated = stated if isinstance(stated, str) else None
     in_effect = classes.in_effect(stated, model.get("model_type"), has_own_code=bool(config.get("auto_map")))
@@ -146,7 +146,7 @@ def own_role_entries(config: dict[str, Any]) -> list[Any]:
     return [entry for entry in roles.values() if text_of(entry)]
 
 
-def _model_config(path: Path) -> dict[str, Any]:
+def model_config(path: Path) -> dict[str, Any]:
     """A file of so common a name need not be a model's. If it is not, a fault in it does no harm."""
     try:
         if path.is_dir() or not os.path.lexists(path):
