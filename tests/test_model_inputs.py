@@ -138,6 +138,8 @@ def test_what_cannot_work_is_refused_by_name(roberta, options, error, message):
 def test_one_text_and_many_are_not_mistaken_for_each_other(roberta):
     with pytest.raises(UsageError, match="model_inputs_batch"):
         roberta.model_inputs([TEXT])
+    with pytest.raises(CorpusError, match="not a dict"):
+        roberta.model_inputs_batch({"text": [TEXT]})
     with pytest.raises(CorpusError, match="not one text"):
         roberta.model_inputs_batch(TEXT)
     with pytest.raises(UsageError, match="2 texts but 1 pairs"):

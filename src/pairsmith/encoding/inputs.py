@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple, overload
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from pairsmith.corpus.blocks import require_texts
 from pairsmith.encoding import trimming
 from pairsmith.encoding.columns import ITEM, Columns, Writer, row_lists
 from pairsmith.encoding.engine import Engine, Job
@@ -123,7 +124,8 @@ class Source:
 
     def add(self, engine: Engine, texts: Texts, job: Job) -> None:
         """Take the texts, and in a second call their pairs."""
-        if self.layout.trimmers and not isinstance(texts, str | bytes | Mapping):  # the engine refuses those
+        if self.layout.trimmers:
+            require_texts(texts)
             texts = list(texts)
         try:
             located, bounds = engine.locate(texts, job, self.threads)

@@ -79,9 +79,7 @@ def _with_configured_template(spec: Spec) -> Spec:
     after = [(wanted["eos_token"], spec.ids[wanted["eos_token"]])] if "eos_token" in wanted else []
     if not before and not after:
         return spec
-    disputes = spec.folder.disputes
-    if after or not str(spec.folder.tokenizer_class).startswith("GPT2Tokenizer"):
-        disputes += ("4.57 ignores add_bos_token and add_eos_token for most classes that read a vocab.json",)
+    disputes = (*spec.folder.disputes, "with a vocab.json, 4.57 may ignore add_bos_token and add_eos_token")
     return replace(spec, post_processor=surrounding(before, after), folder=replace(spec.folder, disputes=disputes))
 
 

@@ -7,8 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
+from pairsmith.spec import classes, side_files
 from pairsmith.spec import components as parts
-from pairsmith.spec import side_files
 from pairsmith.spec.classes import TokenizerClass
 from pairsmith.spec.model import Spec
 from pairsmith.spec.side_files import SideFiles
@@ -73,24 +73,36 @@ def _named_token(entry: Any) -> parts.AddedToken:
 def disputes(listed: Spec, named: Spec, files: SideFiles, kind: TokenizerClass | None) -> Iterator[str]:
     """Where transformers 4.57 has other added tokens. `listed` and `named` are the spec before and after the roles."""
     before = {token.content: token for token in listed.added}
-    after = {token.content: token for token in named.added}
-    stated = _named_tokens(named.config) | before
+    configured = _named_tokens(named.config)
     extras = set(map(side_files.text_of, side_files.extra_entries(named.config)))
     own_roles = set(map(side_files.text_of, side_files.own_role_entries(named.config)))
-    known_in_5 = {*(token.content for token in files.listed), *named.roles.values(), *extras, *own_roles}
-    for text, token in after.items():
+    in_side_files = {token.content for token in files.listed}
+    for token in named.added:
+        text = token.content
+        stated = before.get(text) or configured[text]
+        asks_to_strip = text in configured and (configured[text].lstrip or configured[text].rstrip)
         if text in extras and not token.special:
             yield f"only 4.57 takes {text!r} for special, which the configuration both names and lists as not special"
-        elif text in own_roles and not (text in before and before[text].special):
+        elif text in own_roles and not (text in before and stated.special):
             yield f"only 5 makes {text!r} a special token, since no file lists it as one"
-        elif kind and not files.is_older and text not in known_in_5:
+        elif kind and not files.is_older and text not in in_side_files and text not in configured:
             yield f"5 loses the added token {text!r}, which only tokenizer.json lists"
-        elif kind and kind.resets_flags and token != replace(stated[text], id=token.id, special=token.special):
+        elif kind and kind.resets_flags and token != replace(stated, id=token.id, special=token.special):
             yield f"only 4.57 keeps the flags of {text!r}"
-    if kind and (role := _ROLE_SINCE_5.get(kind.name)) and role not in files.config:
-        yield f"only 5 gives {kind.name} the {role} {kind.roles[role]!r}"
-    mask = named.roles.get("mask_token")
-    is_like_roberta = kind is not None and kind.roles.get("mask_token") == "<mask>" and "cls_token" in kind.roles
-    has_no_flags = mask not in before or (files.is_older and any(token.content == mask for token in files.listed))
-    if is_like_roberta and mask and not after[mask].lstrip and (has_no_flags or "mask_token" not in files.config):
-        yield f"only 4.57 lets {mask!r} swallow the space before it"
+        elif files.is_older and text in in_side_files and asks_to_strip and not (token.lstrip or token.rstrip):
+            yield f"4.57 may let {text!r} swallow spaces, as its role says and {side_files.ADDED_TOKENS} does not"
+    if kind:
+        yield from _role_disputes(named, set(before), files, kind)
+
+
+def _role_disputes(spec: Spec, listed: set[str], files: SideFiles, kind: TokenizerClass) -> Iterator[str]:
+    is_stated = classes.named(files.config.get("tokenizer_class")) == kind
+    for role, text in kind.roles.items():
+        if role not in files.config and (not is_stated or role == _ROLE_SINCE_5.get(kind.name)):
+            yield f"only 5 takes {text!r} for the {role}"
+    mask = next((token for token in spec.added if token.content == spec.roles.get("mask_token")), None)
+    is_like_roberta = kind.roles.get("mask_token") == "<mask>" and "cls_token" in kind.roles
+    if mask and is_like_roberta and not mask.lstrip:
+        has_only_an_id = files.is_older and any(token.content == mask.content for token in files.listed)
+        if has_only_an_id or mask.content not in listed or "mask_token" not in files.config:
+            yield f"only 4.57 lets {mask.content!r} swallow the space before it"

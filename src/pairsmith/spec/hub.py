@@ -14,11 +14,12 @@ import huggingface_hub
 from huggingface_hub import constants, errors, utils
 
 from pairsmith.errors import TokenizerFileError, option, option_name
+from pairsmith.own_files import WHISPER_SPELLINGS
 from pairsmith.spec import side_files
 
 _FORMATS = (("tokenizer.json",), ("vocab.json", "merges.txt"), ("tiktoken.model",), ("tokenizer.model",))
 """The first of these that a repository has is fetched."""
-_RARE_FILES = (side_files.MORE_TEMPLATES, side_files.WHISPER_SPELLINGS)
+_RARE_FILES = (side_files.MORE_TEMPLATES, WHISPER_SPELLINGS)
 
 
 class _NoProgressBar(utils.tqdm):

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from pairsmith.errors import TokenizerFileError, describe_os_error, warn
+from pairsmith.own_files import WHISPER_SPELLINGS
 from pairsmith.spec import classes, json_file
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.model import ROLES
@@ -19,7 +20,6 @@ TEMPLATE = "chat_template.jinja"
 MODEL_CONFIG = "config.json"
 FILES = (CONFIG, ROLE_MAP, ADDED_TOKENS, TEMPLATE, MODEL_CONFIG)
 MORE_TEMPLATES = "additional_chat_templates/*.jinja"
-WHISPER_SPELLINGS = "normalizer.json"
 
 LISTING = "added_tokens_decoder"
 EXTRA = "additional_special_tokens"
