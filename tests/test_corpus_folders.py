@@ -118,6 +118,7 @@ HOLDS = {
     "a mix": ({"README.md": "no", "books/1.txt": "a", "code/x.py": "b", "web/0.jsonl": jsonl("c")}, "abc"),
     "many scripts": ({f"{n}.py": text for n, text in enumerate("abcdef")} | {"z.jsonl": jsonl("g")}, "abcdefg"),
     "a PDF among texts": ({"a.txt": "a" * 99, "b.pdf": b"%PDF-1.4\n\0\1"}, ["a" * 99]),
+    "a project with a fixture": ({"setup.py": "a", "t/b.py": "b", "t/c.parquet": parquet(1, 2)}, "ab"),
     "a project": (PROJECT | {".git/HEAD": "no", "icon.png": PNG, "test/a.zip": b"PK\3\4"}, PROJECT.values()),
 }
 

@@ -4,6 +4,7 @@ Writing asks so that it replaces only its own files, and reading a corpus so tha
 """
 
 import enum
+import functools
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -78,13 +79,18 @@ _SCRATCH_NAME = r"\..+\.(?:lock|partial)"
 _RANK_LINE = rb"(?:(?:[A-Za-z0-9+/]{4})*[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]{2}|=) (\d{1,10})"
 
 
+@functools.cache
+def _any_start() -> re.Pattern[bytes]:
+    """One pattern with a group for each of _STARTS, since a corpus asks about every one of its files."""
+    return re.compile(b"|".join(b"(%s)" % start for _, start in _STARTS), re.DOTALL)
+
+
 def kind_of(name: str, head: bytes) -> Kind | None:
     """What a file of ours is, by its name (without folders) and its first HEAD_BYTES. None for any other file."""
-    if re.fullmatch(_SCRATCH_NAME, name):
+    if name.startswith(".") and re.fullmatch(_SCRATCH_NAME, name):
         return Kind.SCRATCH
-    for kind, start in _STARTS:
-        if re.match(start, head, re.DOTALL):
-            return kind
+    if found := _any_start().match(head):
+        return _STARTS[(found.lastindex or 1) - 1][0]
     if name == "chat_template.jinja":
         return Kind.TOKENIZER
     if name in _TOKENIZER_STARTS and re.match(_TOKENIZER_STARTS[name], head):

@@ -1,5 +1,6 @@
 """Documents from a column of a Parquet or Arrow file."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.records import as_it_is, careful_block, listed
 from pairsmith.corpus.sources import Source
-from pairsmith.corpus.streams import Stream, open_raw
+from pairsmith.corpus.streams import Stream, open_raw, open_stream
 from pairsmith.errors import CorpusError, import_extra, option
 from pairsmith.native.texts import Texts, is_utf8
 
@@ -37,6 +38,12 @@ def chunks(source: Source, stream: Stream, options: ReadOptions, format_: str) -
                 yield Chunk(functools.partial(_block, arrow, batch, first, source, options), share)
     except (OSError, arrow.ArrowException) as error:
         raise CorpusError(f"cannot read {name} as {title}: {error}") from error
+
+
+def has_text_column(source: Source, options: ReadOptions, format_: str) -> bool:
+    with open_stream(source.path, options) as stream, contextlib.suppress(CorpusError):
+        return any(chunks(source, stream, options, format_))
+    return False
 
 
 def _parquet_batches(arrow: Any, raw: Any, source: Source, options: ReadOptions) -> Batches:

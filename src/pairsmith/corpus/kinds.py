@@ -2,7 +2,6 @@
 
 import enum
 import json
-import os
 import re
 from typing import NamedTuple
 
@@ -96,6 +95,8 @@ _BY_NAME = {
     for suffix in suffixes.split()
 }
 _TEXT_BY_NAME = {".json": JSON, ".csv": _CSV, ".tsv": _TSV, ".tab": _TSV, ".xml": XML, ".html": TEXT}
+# Windows adds .txt to whatever it takes for text.
+_WITH_TXT_ADDED = {"json.txt": JSON, "jsonl.txt": JSONL, "csv.txt": _CSV, "tsv.txt": _TSV}
 _BINARY_BY_NAME = {
     f".{suffix}": kind
     for kind, suffixes in (
@@ -140,47 +141,46 @@ def kind_by_name(path: str) -> Kind | None:
 
 def kind_by_content(path: str, stream: Stream, options: ReadOptions) -> Kind:
     """A file's first bytes count for more than its name, where they leave no doubt."""
-    suffix = suffix_of(path)
+    name, suffix = name_of(path), suffix_of(path)
     named = _BY_NAME.get(suffix) or _TEXT_BY_NAME.get(suffix)
     if magic := _MAGIC.match(stream.start):
         kind = _BY_MAGIC[(magic.lastindex or 1) - 1][1]
         return kind if kind.format else _BINARY_BY_NAME.get(suffix, kind)  # a .docx is a zip archive too
     if compression.compression_of(stream.start):
         return _COMPRESSED_TWICE
-    if named is not CODE and (ours := own_files.kind_of(name_of(path), stream.head)):
+    if named is not CODE and (ours := own_files.kind_of(name, stream.head)):
         return _TALLY if ours is own_files.Kind.TALLY else Kind(Role.OURS, ours.value)
     if named in (_PARQUET, _ARROW, _TALLY):
         return named
-    if not is_wide_text(stream.head) and _is_binary(stream.head):
-        if not stream.compression and name_of(path).lower().endswith(compression.SUFFIXES):
+    if _is_binary(stream.head) and not is_wide_text(stream.head):
+        if not stream.compression and name.lower().endswith(compression.SUFFIXES):
             return _BROKEN_COMPRESSION
         if named is None or named is MEDIA:
             return named or _BINARY_BY_NAME.get(suffix, BINARY)
     if named is not None and named.format is not None:
-        inner = _TEXT_BY_NAME.get(inner_suffix := _suffix_before(path)) or _BY_NAME.get(inner_suffix)
-        # Windows adds .txt to whatever it takes for text.
-        return inner if suffix == ".txt" and inner in (JSON, JSONL, _CSV, _TSV) else named
+        return _WITH_TXT_ADDED.get(".".join(name.lower().split(".")[-2:]), named) if suffix == ".txt" else named
     if named is XML or stream.head.startswith(b"<mediawiki"):
         return XML
     return JSON if _starts_as_json(stream.head, options) else TEXT
 
 
-def _suffix_before(path: str) -> str:
-    return os.path.splitext(os.path.splitext(name_of(path).lower())[0])[1]
-
-
 def is_wide_text(head: bytes) -> bool:
-    """UTF-16 or UTF-32 is text, though it takes an option to read it."""
+    """UTF-16 or UTF-32 is text, though it takes an option to read it. Without a BOM, only Latin UTF-16 shows."""
+    if head.startswith(_BOMS_OF_WIDE_TEXT):
+        return True
     start = head[:256]
-    zeros = max(start[::2].count(0), start[1::2].count(0))
-    mostly_latin = zeros > max(len(start) // 3, 3) and not re.search(rb"[\x01-\x08\x0e-\x1a]", start)
-    return head.startswith(_BOMS_OF_WIDE_TEXT) or mostly_latin
+    if b"\0" not in start:
+        return False
+    few, many = sorted((start[::2].count(0), start[1::2].count(0)))
+    return few == 0 and many > max(len(start) // 4, 3)
 
 
 def _is_binary(head: bytes) -> bool:
     """Text from the web has a stray control code now and then. Compressed data has one in every twelve bytes."""
     start = head[:_ENOUGH_TO_JUDGE]
-    return len(start) - len(start.translate(None, _CONTROL_BYTES)) > max(len(start) // 40, 1)
+    if len(start) - len(start.translate(None, _CONTROL_BYTES)) > max(len(start) // 40, 1):
+        return True
+    return b"\0" in head and "\ufffd" in head.decode(errors="replace")[:-1]
 
 
 def _starts_as_json(head: bytes, options: ReadOptions) -> bool:

@@ -108,7 +108,7 @@ def _format_of(source: Source, stream: Stream, options: ReadOptions) -> str:
     if not asked and kinds.is_wide_text(stream.head):
         raise CorpusError(
             f"{name}, byte 0: not UTF-8 text, but UTF-16 or binary data. "
-            f"Name the encoding, as in {option('encoding', 'utf-16')}, or leave the file out"
+            f"Name the encoding, as in {option('encoding', 'utf-16')}, or leave the file out with {option('exclude')}"
         )
     if source.is_code and not asked:
         return "text"

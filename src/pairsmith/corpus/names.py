@@ -1,7 +1,5 @@
 """The names of input files."""
 
-import os
-
 from pairsmith.corpus import compression, urls
 
 STDIN = "-"
@@ -15,13 +13,15 @@ def display_name(path: str) -> str:
 
 def name_of(path: str) -> str:
     """Without its folders, and without a URL's query."""
-    return urls.name_of(path) if urls.is_url(path) else os.path.basename(path)
+    return urls.name_of(path) if urls.is_url(path) else path.rpartition("/")[2]
 
 
 def suffix_of(path: str) -> str:
     """In lower case, and of what a compressed file holds: `.jsonl` for `a.JSONL.gz`."""
-    stem, suffix = os.path.splitext(name_of(path).lower())
-    return os.path.splitext(stem)[1] if suffix in compression.SUFFIXES else suffix
+    _, *suffixes = name_of(path).lower().lstrip(".").split(".")
+    if suffixes and f".{suffixes[-1]}" in compression.SUFFIXES:
+        suffixes.pop()
+    return f".{suffixes[-1]}" if suffixes else ""
 
 
 def some_of(names: list[str], most: int = 3) -> str:

@@ -13,11 +13,12 @@ import json
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from pairsmith import own_files
-from pairsmith.corpus import kinds, splits, tables, urls
+from pairsmith.corpus import columnar, kinds, splits, tables, urls
 from pairsmith.corpus.kinds import Kind, Role
-from pairsmith.corpus.layout import refusal
+from pairsmith.corpus.layout import COLUMNAR, refusal
 from pairsmith.corpus.listing import Found
 from pairsmith.corpus.names import display_name, some_of, suffix_of
 from pairsmith.corpus.options import ReadOptions
@@ -79,7 +80,7 @@ class _File:
     def size(self) -> int:
         return self.source.size or 0
 
-    @property
+    @cached_property
     def describes_others(self) -> bool:
         """Beside a dataset, it would be a side file."""
         return bool(_ABOUT.fullmatch(self.name) or _BOOKKEEPING.fullmatch(self.name) or self.is_metadata)
@@ -128,11 +129,14 @@ class Selection:
         files = self._without_outputs(self._files)
         self._mark_splits(files)
         folders = self._folders(files)
-        projects = {names for names, contents in folders.items() if contents.is_project}
+        projects: set[Names] = set()
+        for names in sorted(folders):  # each folder comes before those in it
+            if folders[names].is_project or names[:-1] in projects:
+                projects.add(names)
         kept: list[_File] = []
         left_out: list[_File] = []
         for file in files:
-            if any(file.names[:depth] in projects for depth in range(len(file.names))):
+            if file.names[:-1] in projects:
                 file.split = None
                 kept += self._of_project(file)
             elif _is_side_file(file, folders) and not (keep_scripts and file.kind.role is Role.CODE):
@@ -200,6 +204,9 @@ class Selection:
 
     def _of_project(self, file: _File) -> list[_File]:
         role = file.kind.role
+        is_fixture = file.kind.format in COLUMNAR and file.size <= _LARGEST_FIXTURE
+        if is_fixture and not columnar.has_text_column(file.source, self._options, str(file.kind.format)):
+            role = Role.BINARY
         if role in (Role.UNREADABLE, Role.BINARY):
             self._skip(file, "not text")
             return []
@@ -271,7 +278,7 @@ def _examined(found: Found, options: ReadOptions) -> _File:
     path, name = found.source.path, found.names[-1]
     kind = kinds.kind_by_name(path)
     is_small_jsonl = kind is kinds.JSONL and (found.source.size or 0) <= _LARGEST_FIXTURE
-    if name in own_files.TOKENIZER_FILES:
+    if name.endswith(own_files.TOKENIZER_FILES):
         return _File(found.source, found.names, Kind(Role.OURS, own_files.Kind.TOKENIZER.value))
     if kind is not None and name != "README.md" and not is_small_jsonl:
         return _as_asked(_File(found.source, found.names, kind), options)
@@ -297,7 +304,7 @@ def _as_asked(file: _File, options: ReadOptions) -> _File:
     asked = options.input_format
     if asked is None or file.describes_others:
         return file
-    if asked == "text" and file.kind.role is Role.RECORDS and file.kind.format not in ("parquet", "arrow"):
+    if asked == "text" and file.kind.role is Role.RECORDS and file.kind.format not in COLUMNAR:
         file.kind = kinds.TEXT
     elif asked != "text" and file.kind in (kinds.TEXT, kinds.BINARY):
         file.kind = Kind(Role.RECORDS, asked, asked)
