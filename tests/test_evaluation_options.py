@@ -1,9 +1,13 @@
 """No option of `evaluate` or `eval` is ignored, and each tokenizer can have loading options of its own."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from mock_hub import MockHub
 from test_evaluation import CAT, PAIRS, made_of
 
 import pairsmith
@@ -63,6 +67,9 @@ def test_a_keyword_that_would_do_nothing_is_an_error(source, suite, options, mes
         ("saved/report.json --preset gpt2", "--preset is for a tiktoken rank file"),
         ("cat --preset gpt2", "stores its own pattern"),
         ("cat cat --special-id <a>=900", "--special-id is for a tiktoken rank file"),
+        ("cat cat --revision v1", "--revision is for a hub name"),
+        ("cat cat --subfolder inner", "--subfolder is for a hub name or a folder that has it"),
+        ("acme/one acme/two --revision v1", "as in --revision acme/one=v1"),
         ("a.tiktoken b.tiktoken --preset o200k", "as in --preset a.tiktoken=o200k"),
         ("a.tiktoken --baseline b.tiktoken --preset o200k", "any of a.tiktoken, b.tiktoken"),
         ("a.tiktoken --preset o200k --preset gpt2", "given twice for a.tiktoken"),
@@ -99,6 +106,34 @@ def test_a_special_token_goes_to_the_rank_file_that_it_names(cli, here):
     arguments = "a.tiktoken b.tiktoken --preset gpt2 --preset gpt2 --special-id b.tiktoken=<=>=356 --suite en.txt"
     results = json.loads(cli("eval", *arguments.split(), "--json").out)["tokenizers"]
     assert [result["special_tokens"] for result in results] == [[], [{"token": "<=>", "id": 356}]]
+
+
+def sizes(out):
+    return {result["name"]: result["vocab_size"] for result in json.loads(out)["tokenizers"]}
+
+
+def test_a_subfolder_is_for_the_folders_that_have_it(cli, here):
+    CAT.save("x/first"), made_of().save("x/second"), made_of().save("y/first")
+    out = cli("eval", "x", "cat", "y", "--subfolder", "first", "--suite", "en.txt", "--json").out
+    assert sizes(out) == {"x/first": 262, "cat": 262, "y/first": 256}
+    out = cli("eval", "x", "x", "--subfolder", "second", "--subfolder", "first", "--suite", "en.txt", "--json").out
+    assert sizes(out) == {"second": 256, "first": 262}
+
+
+def test_two_revisions_of_one_hub_name(here, tmp_path):
+    made_of().save("bytes")
+    hub = MockHub()
+    revisions = {"main": "cat", "pr/1": "bytes"}
+    hub.models["acme/one"] = {
+        revision: {"tokenizer.json": Path(folder, "tokenizer.json").read_bytes()}
+        for revision, folder in revisions.items()
+    }
+    arguments = "eval acme/one cat acme/one --revision pr/1 --revision main --suite en.txt --json".split()
+    environment = os.environ | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub")}
+    environment |= {"HF_TOKEN": "", "HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "no_proxy": "127.0.0.1"}
+    done = subprocess.run([sys.executable, "-m", "pairsmith", *arguments], env=environment, capture_output=True)
+    hub.close()
+    assert sizes(done.stdout) == {"one@pr/1": 256, "cat": 262, "one@main": 262}
 
 
 def test_the_tokenizers_of_a_saved_comparison_take_its_given_name_and_count_towards_the_limit(here):

@@ -6,6 +6,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from pairsmith.cli.loading import load
@@ -18,10 +19,17 @@ if TYPE_CHECKING:
 
 Values = list[str] | None
 
-_OF_RANK_FILES = ("preset", "pattern", "special_id")
+_USERS = {"revision": "a hub name", "subfolder": "a hub name or a folder that has it"}
+"""What can use an option, where that is not a rank file."""
 
 
 def loading_options(
+    revision: Annotated[
+        Values, Option(metavar="[TOKENIZER=]REV", help="A branch, tag or commit of a hub name. One for each.")
+    ] = None,
+    subfolder: Annotated[
+        Values, Option(metavar="[TOKENIZER=]DIR", help="The tokenizer's folder inside the model's.")
+    ] = None,
     preset: Annotated[
         Values, Option(metavar="[TOKENIZER=]NAME", help="The pattern of a tiktoken rank file, by name. One for each.")
     ] = None,
@@ -43,7 +51,7 @@ def load_each(sources: list[str], loading: Options) -> "list[Tokenizer | str]":
     unnamed = {keyword: _give_by_name(keyword, values, tokenizers, own) for keyword, values in loading.items()}
     for keyword, values in unnamed.items():
         if values:
-            takers = {place: tokenizers[place] for place in _takers(keyword, tokenizers, own)}
+            takers = {place: tokenizers[place] for place in _takers(keyword, values, tokenizers, own)}
             for place, value in _in_order(keyword, values, takers):
                 _give(keyword, value, sources[place], own[place])
     return [load(source, options) if options else source for source, options in zip(sources, own, strict=True)]
@@ -76,17 +84,27 @@ def _give(keyword: str, value: str, source: str, options: Options) -> None:
         raise UsageError(f"{option_name(keyword)} is given twice for {source}")
 
 
-def _takers(keyword: str, tokenizers: dict[int, str], own: list[Options]) -> list[int]:
-    """The places of the tokenizers that a value with no name can be for. For one alone, `load` has the say."""
+def _takers(keyword: str, values: list[str], tokenizers: dict[int, str], own: list[Options]) -> list[int]:
+    """The places of the tokenizers that values with no name can be for. For one alone, `load` has the say."""
+    if len(tokenizers) == 1:
+        return list(tokenizers)
+    paths = {place: Path(os.path.expanduser(source)) for place, source in tokenizers.items()}
+    local = {place: path for place, path in paths.items() if os.path.exists(path)}
+    if keyword not in _USERS:
+        return _rank_files(keyword, local, own)
+    takers = paths.keys() - local.keys()
+    if keyword == "subfolder":
+        takers |= {place for place, path in local.items() if any(os.path.isdir(path / value) for value in values)}
+    return sorted(place for place in takers if keyword not in own[place])
+
+
+def _rank_files(keyword: str, local: dict[int, Path], own: list[Options]) -> list[int]:
+    """Those that have no settings beside them; or else all."""
     from pairsmith.spec.locating import locate
     from pairsmith.spec.rank_files import settings_name
 
-    if len(tokenizers) == 1:
-        return list(tokenizers)
-    local = {place: source for place, source in tokenizers.items() if os.path.exists(os.path.expanduser(source))}
-    if keyword not in _OF_RANK_FILES:
-        return [place for place in tokenizers if place not in local and keyword not in own[place]]
-    ranks = {place: path for place, source in local.items() if (path := locate(source)).suffix != ".json"}
+    files = {place: locate(path, subfolder=own[place].get("subfolder")) for place, path in local.items()}
+    ranks = {place: path for place, path in files.items() if path.suffix != ".json"}
     if keyword != "special_id":
         ranks = {place: path for place, path in ranks.items() if not own[place].keys() & {"preset", "pattern"}}
     bare = [place for place, path in ranks.items() if not path.with_name(settings_name(path.name)).is_file()]
@@ -96,11 +114,12 @@ def _takers(keyword: str, tokenizers: dict[int, str], own: list[Options]) -> lis
 def _in_order(keyword: str, values: list[str], takers: dict[int, str]) -> Iterator[tuple[int, str]]:
     flag = option_name(keyword)
     if not takers:
-        kind = "a tiktoken rank file" if keyword in _OF_RANK_FILES else "a hub name"
-        raise UsageError(f"{flag} is for {kind}, and no tokenizer here is one that needs it")
+        raise UsageError(f"{flag} is for {_USERS.get(keyword, 'a tiktoken rank file')}, and no tokenizer here needs it")
     first = next(iter(takers))
     if len(takers) == 1:
         return ((first, value) for value in values)
+    if keyword == "subfolder" and len(values) == 1:  # where it does not belong, loading fails
+        return ((place, values[0]) for place in takers)
     if keyword == "special_id" or len(values) != len(takers):
         raise UsageError(
             f"{flag} could be for any of {', '.join(takers.values())}. "

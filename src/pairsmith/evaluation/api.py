@@ -163,6 +163,10 @@ def _named(
 
 def _short_names(source: str) -> tuple[str, str]:
     """`runs/a/tokenizer.json` is "a", or else "runs/a". A report that is sent on shows no more of the path."""
+    if not os.path.exists(source) and "@" in source:  # a hub name with a revision, which can have slashes
+        repository, _, revision = source.partition("@")
+        short, longer = _short_names(repository)
+        return f"{short}@{revision}", f"{longer}@{revision}"
     path = Path(os.path.abspath(source) if os.path.exists(source) else source)
     if path.name in ("tokenizer.json", "vocab.json", "tokenizer.model", "report.json") and path.parent.name:
         path = path.parent
