@@ -50,6 +50,12 @@ def test_text_that_was_unknown_is_the_subject_although_it_may_take_more_tokens()
     assert verdict.headline.startswith("Hindi no longer loses text")
 
 
+def test_a_gain_is_told_together_with_a_loss_that_stays():
+    old = pairsmith.train(texts=[SUITE["en"]], normalize=["strip-accents"], vocab_size=300)
+    headline = pairsmith.extend(old, texts=[SUITE["hi"]], add=100).evaluation.verdict.headline
+    assert headline.startswith("Hindi takes") and headline.endswith("fewer tokens but still loses text.")
+
+
 def test_prune_leads_with_the_size_and_what_it_costs(small):
     new = pairsmith.prune(small, texts=[SUITE["en"], SUITE["de"]], vocab_size=300)
     before, after = new.sample_tokens

@@ -103,6 +103,14 @@ def test_the_gate_fails_if_more_is_changed():
     assert "2 characters are changed, against 1" in gate.regressions[0].text
 
 
+def test_a_baseline_that_did_not_count_removed_characters_is_not_failed_for_them(tmp_path):
+    tok, suite = normalizing(CAT, parts.StripAccents()), {"hi": ["किताब"]}
+    stored = pairsmith.evaluate(tok, suite).to_dict()
+    del stored["per_language_evaluation"]["hi"]["removed_chars"]
+    (tmp_path / "old.json").write_text(json.dumps(stored))
+    assert pairsmith.evaluate(tok, suite, baseline=tmp_path / "old.json").gate.passed
+
+
 def test_groups_of_one_language_have_labels_of_their_own(capfd):
     print_report(pairsmith.evaluate(CAT, {"zh": ["a"], "cmn": ["b"], "hi": ["c"]}))
     assert re.search(r"(?s)Chinese \(cmn\) .*Chinese \(zh\) .*Hindi  ", capfd.readouterr().out)

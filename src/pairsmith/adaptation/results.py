@@ -35,7 +35,7 @@ class Adapted(Tokenizer):
     def evaluation(self) -> Report:
         """The original and this one, as "before" and "after". Its verdict says what changed most."""
         report = evaluate({"before": self.original, "after": self}, self._suite)
-        return as_change(report, self.KIND, self._sample if self._excerpts else None)
+        return as_change(report, self.KIND, self._sample if any(map(bytes.strip, self._excerpts)) else None)
 
     @property
     def sample_tokens(self) -> tuple[int, int]:

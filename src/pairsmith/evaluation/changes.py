@@ -11,7 +11,7 @@ from pairsmith.evaluation.figures import row_labels
 from pairsmith.evaluation.findings import findings_of
 from pairsmith.evaluation.languages import label, listed
 from pairsmith.evaluation.report import Report
-from pairsmith.evaluation.schema import Amount, Change, Finding, Result, Row, Verdict
+from pairsmith.evaluation.schema import NEGLIGIBLE, Amount, Change, Finding, Result, Row, Verdict
 from pairsmith.tokenizer import Tokenizer
 
 _SLIGHT = 0.01
@@ -39,8 +39,11 @@ def as_change(report: Report, kind: Literal["extend", "prune"], corpus: tuple[Am
 
 
 def growth(before: Row | Amount, after: Row | Amount) -> float | None:
-    """Tokens after over tokens before. None if lost text makes either count meaningless."""
-    return None if before.lossy or after.lossy else after.tokens / before.tokens
+    """Tokens after over tokens before. None if they are not of the same text, because more or less of it is lost."""
+    fewest = min(before.tokens, after.tokens)
+    if not fewest or abs(after.missing - before.missing) > NEGLIGIBLE * fewest:
+        return None
+    return after.tokens / before.tokens
 
 
 def growths(before: Result, after: Result) -> dict[str, float | None]:
@@ -89,15 +92,16 @@ def _headline(before: Result, after: Result, change: Change) -> str:
 
 def _fares(before: Row | Amount, after: Row | Amount) -> str:
     """The predicate of a sentence."""
-    ratio = growth(before, after)
-    if ratio is None:
-        if not after.lossy:
-            return "no longer loses text"
-        if after.missing == before.missing:
-            return "still loses text"
-        if after.missing > before.missing:
-            return "loses more text"
+    if ratio := growth(before, after):
+        return f"{_takes(ratio)} but still loses text" if after.lossy else _takes(ratio)
+    if not after.lossy:
+        return "no longer loses text"
+    if after.missing < before.missing:
         return f"loses {1 - after.missing / before.missing:.1%} less text"
+    return "loses more text" if after.missing > before.missing else "has no tokens"
+
+
+def _takes(ratio: float) -> str:
     if ratio == 1:
         return "takes as many tokens as before"
     if ratio <= 1 / 2:

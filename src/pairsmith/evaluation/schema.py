@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 SCHEMA_VERSION = 1
-_NEGLIGIBLE = 0.001
+NEGLIGIBLE = 0.001
 """A share of a text that can be lost or changed without flattering its token count."""
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -54,12 +54,12 @@ class Row(Struct, kw_only=True):
     @property
     def lossy(self) -> bool:
         """So much is missing that it flatters the token count."""
-        return self.missing_ratio > _NEGLIGIBLE or not self.tokens
+        return self.missing_ratio > NEGLIGIBLE or not self.tokens
 
     @property
     def altered(self) -> bool:
         """All the text has tokens, but they are those of a simpler text: one in lower case, say."""
-        return not self.lossy and (self.altered_chars or 0) > _NEGLIGIBLE * self.chars
+        return not self.lossy and (self.altered_chars or 0) > NEGLIGIBLE * self.chars
 
 
 class Digits(Struct, kw_only=True):
@@ -180,7 +180,7 @@ class Amount(Struct, kw_only=True):
 
     @property
     def lossy(self) -> bool:
-        return self.missing > _NEGLIGIBLE * self.tokens or not self.tokens
+        return self.missing > NEGLIGIBLE * self.tokens or not self.tokens
 
 
 class Change(Struct, kw_only=True):
