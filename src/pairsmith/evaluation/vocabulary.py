@@ -57,6 +57,11 @@ class Vocabulary:
         lengths, counts = np.unique(self.lengths[self.ordinary], return_counts=True)
         return dict(zip(lengths.tolist(), counts.tolist(), strict=True))
 
+    def merged_ids(self) -> NDArray[np.int64]:
+        """The tokens that merges make, in the order of the first merge that makes each."""
+        made = np.array(self.spec.merge_ids, np.int64)[2::3]
+        return made[np.sort(np.unique(made, return_index=True)[1])]
+
     def merge_steps(self, used: NDArray[np.bool_]) -> int:
         """How many merged tokens are not `used`, but are a part of one that is, by the first merge that makes it."""
         merges = np.array(self.spec.merge_ids, np.int64).reshape(-1, 3)

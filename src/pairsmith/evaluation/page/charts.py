@@ -4,13 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pairsmith.evaluation import figures
+from pairsmith.evaluation import changes, figures
 from pairsmith.evaluation.figures import Column
-from pairsmith.evaluation.languages import label
+from pairsmith.evaluation.page import axes
+from pairsmith.evaluation.page.axes import Axis
 from pairsmith.evaluation.schema import Overall, Result, Row
 
+SHAPES = 8
+"""More tokenizers than there are shapes get numbers."""
 _LONGEST_BAR = 20
 _MOST_SCRIPTS = 12
+# A marker's width in percent of a wide axis and of a narrow one.
+_SHAPE_WIDTHS = (1.8, 3.2)
+_NUMBER_WIDTHS = (2.6, 7.8)
 
 
 class Mark(NamedTuple):
@@ -18,41 +24,37 @@ class Mark(NamedTuple):
     at: float
     text: str
     title: str
-    interval: list[float]
-    ceiling: float | None
+    is_altered: bool = False
+    interval: Sequence[float] = ()
+    ceiling: float | None = None
+
+
+class Line(NamedTuple):
+    label: str
+    marks: list[Mark]
+    losing: list[int]
+    """The tokenizers that lost text keeps from being drawn."""
+    lanes: Sequence[list[int]] = ()
+    """On a wide axis and on a narrow one, the lane of each mark, so that none hides another."""
+
+    @property
+    def is_tie(self) -> bool:
+        return len(self.marks) > 2 and len({mark.at for mark in self.marks}) == 1
 
 
 class Chart(NamedTuple):
     title: str
     caption: str
     ticks: list[tuple[float, str]]
-    lines: list[tuple[str, list[Mark]]]
+    lines: list[Line]
+    origin: float = 0
+    """Where bars start."""
 
 
 class Bar(NamedTuple):
     label: str
     size: float
     tokens: int
-
-
-class Axis:
-    """From zero to a round number; or logarithmic, between powers of two."""
-
-    def __init__(self, values: Sequence[float], logarithmic: bool) -> None:
-        self.logarithmic = logarithmic
-        if logarithmic:
-            self.low, self.high = math.floor(math.log2(min(values))), float(math.ceil(math.log2(max(values))))
-            self.ticks = [2.0**power for power in range(self.low, int(self.high) + 1)]
-        else:
-            top = max(values) or 1
-            unit = 10.0 ** math.floor(math.log10(top / 5))
-            step = next(unit * factor for factor in (1, 2, 5, 10, 20) if 5 * unit * factor >= top)
-            self.ticks = [step * number for number in range(math.ceil(top / step - 1e-9) + 1)]
-            self.low, self.high = 0, self.ticks[-1]
-
-    def place(self, value: float) -> float:
-        value = math.log2(max(value, 1e-9)) if self.logarithmic else value
-        return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
 
 
 _CHARTS = [
@@ -71,60 +73,111 @@ _EARLIER_CHARTS = [
 def language_charts(results: list[Result]) -> list[Chart]:
     """All have the same order of languages, the cheapest first."""
     wanted = _CHARTS + (_EARLIER_CHARTS if any(result.overall is None for result in results) else [])
-    names = sorted(figures.row_labels(results), key=lambda name: _cost(results, name))
-    rows = _drawn_rows(results)
-    return [_chart(results, names, *chart) for chart in wanted if any(chart[0].value(row) is not None for row in rows)]
+    labels = dict(sorted(figures.row_labels(results).items(), key=lambda entry: _cost(results, entry[0])))
+    return [_chart(results, labels, *chart) for chart in wanted if _drawn_rows(results, chart[0])]
 
 
-def _drawn_rows(results: list[Result]) -> list[Row]:
-    return [row for result in results for row in result.rows.values() if not row.lossy]
+def change_chart(before: Result, after: Result) -> Chart | None:
+    """A bar for each row whose count moved."""
+    growths, labels = changes.growths(before, after), figures.row_labels([before])
+    shifts = [ratio - 1 for ratio in growths.values() if ratio]
+    if not shifts:
+        return None
+    axis = axes.linear(min(0, *shifts), max(0, *shifts))
+    lines = []
+    for name, ratio in growths.items():
+        title = f"from {before.rows[name].tokens:,} tokens to {after.rows[name].tokens:,}"
+        marks = [Mark(1, axis.place(ratio - 1), changes.percent(ratio), title)] if ratio else []
+        lines.append(Line(labels[name], marks, [] if ratio else [1]))
+    caption = "Lower is cheaper."
+    if len(lines) < len(labels):
+        caption += " Where the count stays the same, there is no line."
+    return Chart("Change in tokens", caption, _ticks(axis, "{:.0%}"), lines, axis.place(0))
+
+
+def _is_spoiled(result: Result, name: str, column: Column) -> bool:
+    return result.misleads(name) if column is figures.RELATIVE else result.rows[name].lossy
+
+
+def _drawn_rows(results: list[Result], column: Column) -> list[Row]:
+    rows = (row for result in results for name, row in result.rows.items() if not _is_spoiled(result, name, column))
+    return [row for row in rows if column.value(row) is not None]
 
 
 def _cost(results: list[Result], name: str) -> float:
-    rows = [result.rows[name] for result in results if name in result.rows]
-    costs = [row.tokens_relative_to_english for row in rows if row.tokens_relative_to_english and not row.lossy]
+    rows = [result.rows[name] for result in results if name in result.rows and not result.misleads(name)]
+    costs = [row.tokens_relative_to_english for row in rows if row.tokens_relative_to_english]
     return sum(costs) / len(costs) if costs else math.inf
 
 
-def _chart(results: list[Result], names: list[str], column: Column, title: str, caption: str, tick: str) -> Chart:
-    rows = _drawn_rows(results)
-    values = [value for row in rows if (value := column.value(row)) is not None]
-    if column is figures.RATE and figures.filled([figures.CEILING], results):
+def _chart(results: list[Result], labels: dict[str, str], column: Column, title: str, caption: str, tick: str) -> Chart:
+    rows = _drawn_rows(results, column)
+    values = [column.value(row) or 0 for row in rows]
+    has_ceilings = (
+        column is figures.RATE and len(results) <= SHAPES and any(row.ceiling_chars_per_token for row in rows)
+    )
+    if has_ceilings:
         caption += " An upright line is the ceiling that the split pattern sets, where it fits the scale."
         ceilings = [row.ceiling_chars_per_token or 0 for row in rows]
         values += [ceiling for ceiling in ceilings if ceiling < 1.5 * max(values)]
     if len(results) == 1:
         values += [bound for row in rows if column.interval(row) for bound in row.intervals[column.field]]
-    axis = Axis(values, column is figures.RELATIVE and len(results) > 1 and 0 < 4 * min(values) < max(values))
-    lines = []
-    for name in names:
-        marks = (_mark(series, result, name, column, axis) for series, result in enumerate(results))
-        lines.append((label(name), [mark for mark in marks if mark]))
-    ticks = [(axis.place(value), tick.format(round(value, 6))) for value in axis.ticks]
-    caption += " The scale is logarithmic." * axis.logarithmic
-    return Chart(title, caption, ticks, [(name, marks) for name, marks in lines if marks])
+    axis = axes.linear(
+        min(values) if len(results) > 1 and min(values) < max(values) else 0, max(values)
+    )  # bars start at 0
+    if column is figures.RELATIVE and len(results) > 1 and 1e-3 < 4 * min(values) < max(values):
+        axis = axes.logarithmic(min(values), max(values))
+        caption += " The scale is logarithmic."
+    lines = (_line(results, name, label, column, axis, has_ceilings) for name, label in labels.items())
+    return Chart(title, caption, _ticks(axis, tick), [line for line in lines if line.marks or line.losing])
 
 
-def _mark(series: int, result: Result, name: str, column: Column, axis: Axis) -> Mark | None:
-    row = result.rows.get(name)
-    if row is None or row.lossy or (value := column.value(row)) is None:
-        return None
-    ceiling = row.ceiling_chars_per_token if column is figures.RATE else None
-    return Mark(
-        series,
-        axis.place(value),
-        column.text(row),
-        f"{result.name}, {label(name)}: {_described(row, column)}",
-        [axis.place(bound) for bound in row.intervals.get(column.field, ())],
-        axis.place(ceiling) if ceiling and ceiling <= axis.high else None,
-    )
+def _ticks(axis: Axis, format_: str) -> list[tuple[float, str]]:
+    if format_.endswith("%}") and axis.ticks[1] - axis.ticks[0] < 0.0099:
+        return [(axis.place(value), f"{100 * value:g}%") for value in axis.ticks]
+    return [(axis.place(value), format_.format(value)) for value in axis.ticks]
+
+
+def _line(results: list[Result], name: str, label: str, column: Column, axis: Axis, has_ceilings: bool) -> Line:
+    marks, losing = [], []
+    for series, result in enumerate(results):
+        row = result.rows.get(name)
+        if row is None or (column.value(row) is None and row.tokens):
+            continue
+        if _is_spoiled(result, name, column):
+            losing.append(series)
+            continue
+        ceiling = row.ceiling_chars_per_token if has_ceilings else None
+        mark = Mark(
+            series,
+            axis.place(column.value(row) or 0),
+            column.text(row),
+            f"{result.name}, {label}: {_described(row, column)}",
+            row.altered,
+            [axis.place(bound) for bound in row.intervals.get(column.field, ())],
+            axis.place(ceiling) if ceiling and ceiling <= axis.ticks[-1] else None,
+        )
+        marks.append(mark)
+    widths = _SHAPE_WIDTHS if len(results) <= SHAPES else _NUMBER_WIDTHS
+    return Line(label, marks, losing, [_lanes(marks, width) for width in widths])
+
+
+def _lanes(marks: list[Mark], width: float) -> list[int]:
+    """From left to right, each mark takes the first lane that has room."""
+    lanes = [0] * len(marks)
+    last_in_lane: dict[int, float] = {}
+    for index in sorted(range(len(marks)), key=lambda index: marks[index].at):
+        while marks[index].at - last_in_lane.get(lanes[index], -math.inf) < width:
+            lanes[index] += 1
+        last_in_lane[lanes[index]] = marks[index].at
+    return lanes
 
 
 def _described(row: Row, column: Column) -> str:
     text = column.text(row) + (f" (95% interval {column.interval(row)})" if column.interval(row) else "")
     if column is figures.RATE and row.ceiling_chars_per_token:
         text += f"; ceiling {figures.CEILING.text(row)}"
-    return text
+    return f"{text}; changes the text" if row.altered else text
 
 
 def script_bars(overall: Overall) -> list[Bar]:

@@ -3,60 +3,70 @@
 import base64
 import hashlib
 import json
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import msgspec
 import numpy as np
 
-import pairsmith
-from pairsmith.evaluation import figures
-from pairsmith.evaluation.languages import label
+from pairsmith.evaluation import changes, figures
 from pairsmith.evaluation.measuring import Detail
-from pairsmith.evaluation.page import charts
+from pairsmith.evaluation.page import charts, templates
 from pairsmith.evaluation.report import Report
-from pairsmith.evaluation.verdicts import loses_text, worst_language
+from pairsmith.evaluation.verdicts import altered_languages, loses_text, worst_language
+from pairsmith.evaluation.vocabulary import UNKNOWN, Vocabulary
+from pairsmith.spec import alphabet
 from pairsmith.training.options import TrainingOptions
 
 _MAIN_OPTIONS = ("preset", "vocab_size", "min_frequency", "max_token_length", "special_tokens", "seed")
-_FOLDER = Path(__file__).parent
+_SCRIPTS = ("tokens.js", "table.js", "sentences.js", "search.js", "vocabulary.js", "page.js")
 _COLUMNS = [figures.TOKENS, figures.RELATIVE, figures.RATE, figures.CEILING, figures.BYTES, figures.FERTILITY]
 _COLUMNS += [figures.WHOLE, figures.PARTIAL, figures.SHORT, figures.MISSING, figures.EXACT]
 
 
 def render(report: Report) -> str:
     results = report.results
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FOLDER),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters |= {"label": label, "count": "{:,}".format, "json": _readable_json}
-    environment.tests["losing"] = loses_text
-    script = (_FOLDER / "page.js").read_text(encoding="utf-8")
-    live = [(series, result.name) for series, result in enumerate(results) if result.name in report.details]
+    labels = figures.row_labels(results)
+    subjects = {name: labels[name] for name in report.change.subjects} if report.change else {}
+    environment = templates.environment(templates.FOLDER, [*labels, *(result.name for result in results)])
+    environment.filters["json"] = _readable_json
+    environment.tests |= {"losing": loses_text, "altering": lambda result: bool(altered_languages(result))}
+    script = "\n".join((templates.FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    live = {
+        series: report.details[result.name] for series, result in enumerate(results) if result.name in report.details
+    }
+    examples = [_examples(series, results[series].name, detail) for series, detail in live.items()]
     return environment.get_template("page.html").render(
         report=report,
         results=results,
         several=len(results) > 1,
+        numbered=len(results) > charts.SHAPES,
         suite=next((result.suite for result in results if result.suite), None),
-        names=list(figures.row_labels(results)),
+        labels=subjects | labels,
+        subjects=list(subjects.values()),
+        is_lost=any(map(loses_text, results)),
+        is_altered=any(row.altered for result in results for row in result.rows.values()),
         columns=figures.filled(_COLUMNS, results),
         summary=figures.summary(results),
         charts=charts,
+        changes=changes,
         worst_language=worst_language,
         settings=_settings,
         live=live,
-        examples=_embedded([_examples(series, name, report.details[name]) for series, name in live]),
-        vocabularies=[_embedded(_vocabulary(report.details[name])) for _, name in live],
-        style=(_FOLDER / "page.css").read_text(encoding="utf-8"),
+        first_language=_first_language(report),
+        first_tokenizer=results[-1].name if report.change else report.verdict.winner,
+        examples=_embedded(examples),
+        vocabularies={series: _embedded(_vocabulary(detail)) for series, detail in live.items()},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        version=pairsmith.__version__,
     )
+
+
+def _first_language(report: Report) -> str | None:
+    """Whose sentences the page opens with, if not the first's: a change's subject, or where most text is lost."""
+    if report.change and report.change.subjects:
+        return report.change.subjects[0]
+    lossy = [(row.missing_ratio, name) for result in report.results for name, row in result.rows.items() if row.lossy]
+    return max(lossy)[1] if lossy else None
 
 
 def _settings(config: dict[str, Any]) -> dict[str, Any]:
@@ -69,20 +79,49 @@ def _settings(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _examples(series: int, name: str, detail: Detail) -> dict[str, Any]:
-    ids = {id_ for texts in detail.examples.values() for example in texts for id_ in example.tokens[::3]}
-    spellings = {id_: detail.vocabulary.texts[id_] for id_ in sorted(ids)}
-    return {"series": series, "name": name, "groups": list(detail.examples.items()), "spellings": spellings}
+    ids = sorted({id_ for texts in detail.examples.values() for example in texts for id_ in example.tokens[::3]})
+    return {
+        "series": series,
+        "name": name,
+        "groups": list(detail.examples.items()),
+        "spellings": {id_: detail.vocabulary.texts[id_] for id_ in ids},
+        "unknown": next((id_ for id_ in ids if detail.vocabulary.flags[id_] == UNKNOWN), None),
+    }
 
 
 def _vocabulary(detail: Detail) -> dict[str, Any]:
     vocabulary, used = detail.vocabulary, np.flatnonzero(detail.uses)
+    model = vocabulary.spec.model
     return {
-        "texts": vocabulary.texts,
+        "texts": _with_affixes(vocabulary),
         "kinds": base64.b64encode(vocabulary.kinds.tobytes()).decode(),
         "kindNames": vocabulary.kind_names,
         "present": list(vocabulary.by_script()),
         "uses": dict(zip(used.tolist(), detail.uses[used].tolist(), strict=True)),
+        "alphabet": alphabet.SYMBOLS,
+        # The tokens that merges make, in their order. Each is given as the step from the id before, which is short.
+        "mergeSteps": np.diff(vocabulary.merged_ids(), prepend=0).tolist(),
+        "byteLevel": vocabulary.spec.byte_level,
+        "byteFallback": model.byte_fallback,
+        "prefix": model.continuing_subword_prefix or "",
+        "suffix": model.end_of_word_suffix or "",
     }
+
+
+def _with_affixes(vocabulary: Vocabulary) -> list[str]:
+    """In a list of tokens, `the` and `the</w>` must not look alike."""
+    model = vocabulary.spec.model
+    prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
+    if not prefix and not suffix:
+        return vocabulary.texts
+    texts = []
+    for token, text in zip(vocabulary.spec.tokens, vocabulary.texts, strict=True):
+        if token and token.startswith(prefix) and token != prefix:
+            text = prefix + text
+        if token and token.endswith(suffix) and token != suffix and not text.endswith(suffix):
+            text += suffix
+        texts.append(text)
+    return texts
 
 
 def _embedded(value: Any) -> str:
