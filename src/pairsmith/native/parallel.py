@@ -1,25 +1,28 @@
 """An ordered parallel map with bounded memory, on threads or on any executor."""
 
 import itertools
+import numbers
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from pairsmith.errors import UsageError
+from pairsmith.errors import UsageError, option_name
+from pairsmith.native.quota import cpu_quota
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 def thread_count(threads: int | None) -> int:
-    """The given number, or the cores that this process may use."""
+    """The given number, or the cores that this process may use, within its CPU quota."""
     if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
-        raise UsageError(f"threads must be at least 1, not {threads}")
-    return threads
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return min(cores, cpu_quota() or cores)
+    if isinstance(threads, bool) or not isinstance(threads, numbers.Integral) or threads < 1:
+        raise UsageError(f"{option_name('threads')} must be a whole number, at least 1, not {threads!r}")
+    return int(threads)
 
 
 def map_on(executor: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
