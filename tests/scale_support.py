@@ -4,17 +4,20 @@ import json
 import random
 from pathlib import Path
 
+import numpy as np
 from support import SUITE, random_text
 
 from pairsmith.corpus import blocks, cluster, parts, sampling
+from pairsmith.shards import validation
 
 _LINES = [line for text in SUITE.values() for line in text.splitlines(keepends=True)]
 
 
 def documents(count, seed=0):
-    """Prose in many scripts, code, odd characters, and a few empty ones."""
+    """Prose in many scripts, code, odd characters, mentions of the end token, and a few empty ones."""
     rng = random.Random(seed)
-    return ["".join(rng.choices(_LINES, k=rng.randint(0, 4))) + random_text(rng, 8) for _ in range(count)]
+    texts = ("".join(rng.choices(_LINES, k=rng.randint(0, 4))) + random_text(rng, 8) for _ in range(count))
+    return [text.replace("<|endoftext|>", "`<|endoftext|>`") for text in texts]
 
 
 def write_jsonl(path, texts):
@@ -28,6 +31,11 @@ def contents(folder):
     return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
 
 
+def ids_in(folder, split="train"):
+    """Of a folder of npy shards."""
+    return np.concatenate([np.load(path) for path in sorted(folder.glob(f"{split}_*.npy"))]).tolist()
+
+
 def shrink(monkeypatch, part=20_000, block=4096):
     """Small corpora then have many parts, of many blocks."""
     monkeypatch.setattr(parts, "PART_BYTES", part)
@@ -35,3 +43,4 @@ def shrink(monkeypatch, part=20_000, block=4096):
     monkeypatch.setattr(cluster, "SMALLEST_PART", part // 4)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block)
     monkeypatch.setattr(sampling, "BLOCK", 1500)
+    monkeypatch.setattr(validation, "SMALL_TOKENS", 1000)

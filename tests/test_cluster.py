@@ -34,7 +34,8 @@ PACKING = {"format": "megatron", "shard_size": 15_000, "val_ratio": 0.3}
 
 def results(tok, files, folder, sample_ratio=1.0, **options):
     """Of each job that can run on a cluster."""
-    pairsmith.pack(tok, files, folder, **PACKING, **options)
+    whole = {"val_ratio": 0} if str(files).endswith("one.txt") else {}  # one document cannot be split
+    pairsmith.pack(tok, files, folder, **PACKING | whole, **options)
     pairsmith.tally(files, folder / "tally", sample_ratio=sample_ratio, **options)
     return contents(folder), tok.count_files(files, **options)
 

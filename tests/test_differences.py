@@ -6,6 +6,7 @@ import pytest
 from generated import added, byte_level, ours, part, split, template, theirs
 from tokenizers.decoders import DecodeStream
 
+import pairsmith
 from pairsmith.errors import DecodeError, EncodeError, UsageError
 from pairsmith.spec import alphabet
 
@@ -111,6 +112,18 @@ def test_text_that_is_no_special_token_never_becomes_one():
     assert (tok.encode("<s>", special="text"), peer.encode("<s>").ids) == ([0, 1, 2], [3])
 
 
+def test_merges_do_not_spell_a_special_token_of_plain_text():
+    tok, peer = both([*"<s>", "<s", "<s>"], [("<s>", {"special": True})], {"merges": ["< s", "<s >"]})
+    peer.encode_special_tokens = True
+    assert (tok.encode("<s>", special="text"), peer.encode("<s>").ids) == ([3, 2], [4])
+
+
+def test_a_control_token_that_is_not_flagged_stays_text():
+    tok, peer = both("<|a>", [("<|a|>", {})])
+    peer.encode_special_tokens = True
+    assert (tok.encode("<|a|>", special="text"), peer.encode("<|a|>").ids) == ([0, 1, 2, 1, 3], [4])
+
+
 def test_an_added_token_that_normalizes_to_nothing_matches_nowhere():
     options = {"normalizer": part("Strip", strip_left=True, strip_right=True)}
     tok, peer = both(["a", "b", "ab"], [(" ", {"normalized": True})], {"merges": ["a b"]}, **options)
@@ -134,3 +147,23 @@ def test_metaspace_first_marks_only_the_first_piece():
 def test_normalizers_follow_unicode_16(normalizer, text, now, there):
     tok, peer = both(normalizer=part(normalizer))
     assert (tok.pieces(text), peer.normalizer.normalize_str(text)) == ([now], there)
+
+
+def test_an_added_token_that_spells_other_bytes_is_plain_text(tmp_path):
+    peer = both(alphabet.SYMBOLS, [("č", {})], **BYTES)[1]
+    peer.save(str(tmp_path / "tokenizer.json"))
+    with pytest.warns(pairsmith.PairsmithWarning):
+        tok = pairsmith.load(tmp_path)
+    assert (tok.decode(tok.encode("č")), peer.decode(peer.encode("č").ids)) == ("č", "\r")
+
+
+def test_the_symbol_of_a_byte_that_no_text_holds_decodes_as_the_added_token():
+    tok, peer = both(alphabet.SYMBOLS, [("ü", {})], **BYTES)
+    assert (tok.decode([0xFC]), peer.decode([0xFC])) == ("ü", "\ufffd")
+
+
+def test_fallback_bytes_keep_their_whole_characters_and_are_never_skipped():
+    names, decoder = map(alphabet.fallback_token, range(256)), part("ByteFallback")
+    tok, peer = both(names, [("<0x0A>", {"special": True})], {"byte_fallback": True}, decoder=decoder)
+    assert (tok.decode([0x41, 0xE2, 0x82]), peer.decode([0x41, 0xE2, 0x82])) == ("A\ufffd", "\ufffd" * 3)
+    assert (tok.decode([0x0A], skip_special=True), peer.decode([0x0A])) == ("\n", "")

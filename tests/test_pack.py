@@ -1,21 +1,24 @@
 """Shards hold the ids that `tokenizers` gives, in the layout that each trainer reads."""
 
 import hashlib
-import itertools
 import json
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import outside
 import pytest
 import tokenizers
-from scale_support import contents, documents, shrink, write_jsonl
+from scale_support import contents, documents, ids_in, shrink, write_jsonl
 from support import run_with
 
 import pairsmith
-from pairsmith import PairsmithError, PairsmithWarning
+from pairsmith import PairsmithError
 
 TEXTS = [*documents(300), "", "a literal <|endoftext|> and <|end_of_text|> stay text"]
-FORMATS = ("megatron", "nanogpt", "modded-nanogpt", "npy")
+FORMATS = ("megatron", "nanogpt", "modded-nanogpt", "npy", "raw")
 
 # Megatron's own reader, and its writer. They need torch only for a base class, so that is a stand-in.
 _MEGATRON = """
@@ -40,6 +43,36 @@ for prefix in data["prefixes"]:
 print(json.dumps(rows))
 """
 
+# The readers of OLMo-core and datatrove. What they import for other purposes is a stand-in, and so is torch.
+_RAW = """
+import pathlib, numpy
+from unittest.mock import MagicMock
+for name in ("olmo_core", "olmo_core.data", "datatrove", "datatrove.pipeline", "datatrove.pipeline.tokens"):
+    sys.modules[name] = module = type(sys)(name)
+    module.__path__ = [str(pathlib.Path(data["packages"], *name.split(".")))]
+for name in data["stand_ins"]:
+    sys.modules[name] = MagicMock()
+sys.modules["torch.utils.data"].Dataset = object
+sys.modules["torch"].as_tensor = lambda array, dtype: array
+sys.modules["datatrove.pipeline.base"].PipelineStep = type("Step", (), {})
+from olmo_core.data.utils import iter_document_indices, load_array_slice
+from datatrove.pipeline.tokens.merger import get_data_reader, load_doc_ends
+from datatrove.utils.dataset import DatatroveFolderDataset
+dtype = numpy.dtype(data["dtype"])
+olmo, datatrove = [], []
+for path in sorted(map(str, pathlib.Path(data["folder"]).glob("*.ds"))):
+    for start, end in iter_document_indices(path, eos_token_id=data["end"], dtype=dtype.type):
+        olmo.append(load_array_slice(path, int(start), int(end), dtype.type).tolist())
+    ends = load_doc_ends(open(path + ".index", "rb"))
+    rows = get_data_reader(open(path, "rb"), ends, dtype.itemsize)
+    datatrove += [numpy.frombuffer(row, dtype).tolist() for row in rows]
+dataset = DatatroveFolderDataset(data["folder"], 9, filename_pattern="train*.ds", token_size=dtype.itemsize)
+print(json.dumps([olmo, datatrove, len(dataset), dataset[1]["input_ids"].tolist()]))
+"""
+_STAND_INS = """torch torch.nn torch.nn.functional torch.utils.data requests requests.adapters cached_path
+cached_path.schemes olmo_core.utils olmo_core.config olmo_core.fs_cache olmo_core.data.types loguru humanize
+datatrove.utils._import_utils datatrove.pipeline.base datatrove.pipeline.tokens.tokenizer""".split()
+
 
 @pytest.fixture
 def corpus(tmp_path):
@@ -50,16 +83,6 @@ def their_rows(path, end):
     theirs = tokenizers.Tokenizer.from_file(str(path))
     theirs.encode_special_tokens = True
     return [[*row.ids, theirs.token_to_id(end)] for row in theirs.encode_batch(TEXTS, add_special_tokens=False)]
-
-
-def ids_in(folder, split="train"):
-    return np.concatenate([np.load(path) for path in sorted(folder.glob(f"{split}_*.npy"))]).tolist()
-
-
-def rows_in(folder, split, end):
-    ids = ids_in(folder, split)
-    edges = [0, *(at + 1 for at, id_ in enumerate(ids) if id_ == end)]
-    return [ids[start:stop] for start, stop in itertools.pairwise(edges)]
 
 
 @pytest.mark.parametrize(
@@ -78,6 +101,30 @@ def test_megatron_reads_our_shards_and_writes_the_same(name, end, dtype, shard_s
     assert all(files[name] == files[name.replace("-theirs", "")] for name in files)
 
 
+@pytest.mark.parametrize(
+    ("name", "end", "dtype"), [("gpt2", "<|endoftext|>", "uint16"), ("llama3", "<|end_of_text|>", "uint32")]
+)
+def test_olmo_core_and_datatrove_read_raw_shards(name, end, dtype, corpus, real, loaded, fetch):
+    packages = fetch(outside.packages, "raw-readers", "--no-deps", "ai2-olmo-core==3.0.0", "datatrove==0.10.1")
+    out, expected = corpus.parent / "out", their_rows(real(name), end)
+    manifest = pairsmith.pack(loaded(name), corpus, out, format="raw", shard_size=20_000)
+    shards = manifest["splits"]["train"]["shards"]
+    assert manifest["settings"]["dtype"] == dtype and len(shards) > 1
+    data = {"packages": str(packages), "stand_ins": _STAND_INS, "folder": str(out), "dtype": dtype}
+    olmo, datatrove, samples, second = run_with(packages, _RAW, data | {"end": expected[0][-1]})
+    assert olmo == datatrove == expected
+    assert samples == sum(shard["tokens"] // 10 for shard in shards)
+    assert second == [id_ for row in expected for id_ in row][10:20]
+
+
+def test_a_chat_models_documents_end_as_texts(real, tmp_path):
+    shutil.copy(real("smollm2"), tmp_path / "tokenizer.json")
+    (tmp_path / "tokenizer_config.json").write_text('{"eos_token": "<|im_end|>"}')
+    tok = pairsmith.load(tmp_path)
+    pairsmith.pack(tok, texts=["a"], output=tmp_path / "out", format="npy")
+    assert tok.decode(ids_in(tmp_path / "out")) == "a<|endoftext|>"
+
+
 def test_flat_formats_hold_the_ids_of_tokenizers(corpus, real, loaded, tmp_path):
     expected = [id_ for row in their_rows(real("gpt2"), "<|endoftext|>") for id_ in row]
     assert expected.count(50256) == len(TEXTS)
@@ -88,6 +135,7 @@ def test_flat_formats_hold_the_ids_of_tokenizers(corpus, real, loaded, tmp_path)
     assert ids_in(tmp_path / "npy") == expected
 
     pairsmith.pack(loaded("gpt2"), corpus, tmp_path / "modded", format="modded-nanogpt", shard_size=10_000)
+    expected = [50256, *expected[:-1]]  # its loader finds a document by the token before it
     for number, path in enumerate(sorted(tmp_path.glob("modded/*.bin"))):
         ids = expected[number * 10_000 :][:10_000]
         assert np.fromfile(path, np.int32, 256).tolist() == [20240520, 1, len(ids), *[0] * 253]
@@ -111,30 +159,14 @@ def test_the_manifest_accounts_for_every_file(format_, small, corpus, tmp_path):
 @pytest.mark.parametrize("format_", FORMATS)
 def test_bytes_do_not_depend_on_threads_blocks_or_parts(format_, small, corpus, tmp_path, monkeypatch):
     (tmp_path / "long.txt").write_text("".join(TEXTS), encoding="utf-8")
-    files, options = [tmp_path / "long.txt", corpus, tmp_path / "long.txt"], {"shard_size": 7001, "val_ratio": 0.4}
+    (tmp_path / "other.txt").write_text("".join(TEXTS[::-1]), encoding="utf-8")
+    files, options = [tmp_path / "long.txt", corpus, tmp_path / "other.txt"], {"shard_size": 7001, "val_ratio": 0.4}
+    monkeypatch.setattr("pairsmith.shards.validation.SMALL_TOKENS", 1000)
+    monkeypatch.setattr("pairsmith.shards.validation._TOLERANCE", 10)
     pairsmith.pack(small, files, tmp_path / "a", format=format_, threads=1, **options)
     shrink(monkeypatch)
     pairsmith.pack(small, files, tmp_path / "b", format=format_, threads=3, **options)
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
-
-
-def test_validation_takes_whole_documents_by_the_seed_and_keeps_order(small, tmp_path):
-    texts = [f"document {number}" for number in range(4000)]
-    held = []
-    for seed in (0, 1):
-        out = tmp_path / str(seed)
-        pairsmith.pack(small, texts=texts, output=out, format="npy", val_ratio=0.1, seed=seed, shard_size=1000)
-        train, val = ([int(small.decode(row[:-1])[9:]) for row in rows_in(out, name, 0)] for name in ("train", "val"))
-        assert train == sorted(train) and val == sorted(val) and sorted(train + val) == list(range(4000))
-        assert 330 < len(val) < 470
-        held.append(set(val))
-    assert len(held[0] & held[1]) < 80
-
-
-def test_a_split_that_draws_nothing_is_reported(small, tmp_path):
-    with pytest.warns(PairsmithWarning, match="val split is empty"):
-        pairsmith.pack(small, texts=["one"], output=tmp_path / "out", format="nanogpt", val_ratio=1e-9)
-    assert set(contents(tmp_path / "out")) == {"train.bin", "manifest.json"}
 
 
 def test_a_corpus_that_just_fills_its_shards_leaves_no_empty_one(small, tmp_path):
@@ -155,6 +187,8 @@ def test_a_corpus_that_just_fills_its_shards_leaves_no_empty_one(small, tmp_path
         ({"eos_position": "none"}, [102]),
         ({"eos_token": "<pad>"}, [102, 1, 1]),
         ({"template": True}, [0, 102, 2, 0, 2]),
+        ({"template": True, "eos_position": "before"}, [2, 0, 102, 2, 0]),
+        ({"template": True, "eos_position": "none"}, [0, 102, 2, 0, 2]),
     ],
 )
 def test_what_goes_around_a_document(options, expected, loaded, tmp_path):
@@ -165,15 +199,19 @@ def test_what_goes_around_a_document(options, expected, loaded, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"format": "nanogpt"}, "65,536 tokens at most.*megatron or npy"),
+        ({"format": "nanogpt"}, "65,536 tokens at most.*megatron.*, npy or raw"),
         ({"format": "modded-nanogpt"}, "65,536 tokens at most"),
-        ({"format": "megatron", "dtype": "uint16"}, "65,499 tokens at most.*--dtype int32"),
+        ({"format": "megatron", "dtype": "uint16"}, "65,499 tokens at most.*dtype=.int32"),
         ({"format": "npy", "dtype": "float32"}, "takes the dtype"),
         ({"format": "hdf5"}, "format must be one of"),
         ({"format": "npy", "eos_token": "<nope>"}, "'<nope>' is not in"),
         ({"format": "npy", "shard_size": 0}, "number of tokens"),
         ({"format": "npy", "shard_size": "1GB"}, "number of tokens"),
         ({"format": "npy", "val_ratio": 1}, "below 1"),
+        ({"format": "raw", "dtype": "uint16"}, "65,536 tokens at most.*dtype=.uint32"),
+        ({"format": "npy", "seed": 1}, "seed has no effect without val_ratio"),
+        ({"format": "npy", "eos_token": "a", "eos_position": "none"}, "eos_token has no effect"),
+        ({"format": "npy", "special": "yes"}, "special must be one of"),
         ({"format": "npy", "shardsize": 1}, "no option 'shardsize'"),
     ],
 )
@@ -195,7 +233,7 @@ def test_force_replaces_our_files_and_no_others(small, corpus, tmp_path):
     out = tmp_path / "out"
     pairsmith.pack(small, corpus, out, format="npy", shard_size=5000)
     (out / "notes.txt").write_text("mine")
-    with pytest.raises(PairsmithError, match="--force"):
+    with pytest.raises(PairsmithError, match="force=True"):
         pairsmith.pack(small, corpus, out, format="nanogpt")
     pairsmith.pack(small, corpus, out, format="nanogpt", force=True)
     assert set(contents(out)) == {"train.bin", "manifest.json", "notes.txt"}
@@ -212,6 +250,51 @@ def test_force_replaces_our_files_and_no_others(small, corpus, tmp_path):
         with pytest.raises(PairsmithError, match=message):
             pairsmith.pack(small, corpus, out, format="nanogpt", force=True)
         assert contents(tmp_path) == before
+
+
+def test_force_spares_a_file_in_a_shards_place_and_strangers_in_the_work_folder(small, corpus, tmp_path):
+    out = tmp_path / "out"
+    (out / ".unfinished").mkdir(parents=True)
+    for name in ("thesis.txt", "movie.partial"):
+        (out / ".unfinished" / name).write_text("mine")
+    pairsmith.pack(small, corpus, out, format="nanogpt")
+    assert set(contents(out / ".unfinished")) == {"thesis.txt", "movie.partial"}
+    (out / "train.bin").write_bytes(bytes((out / "train.bin").stat().st_size))
+    before = contents(out)
+    with pytest.raises(PairsmithError, match=r"train.bin exists, and is not the file that the manifest lists"):
+        pairsmith.pack(small, corpus, out, format="raw", force=True)
+    assert contents(out) == before
+
+
+def test_a_second_thread_is_kept_out_of_the_folder(small, tmp_path):
+    inside, refused = threading.Event(), threading.Event()
+
+    def slowly():
+        inside.set()
+        assert refused.wait(60)
+        yield "first"
+
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(pairsmith.pack, small, texts=slowly(), output=tmp_path, format="npy")
+        assert inside.wait(60)
+        try:
+            with pytest.raises(PairsmithError, match="another run"):
+                pairsmith.pack(small, texts=["second"], output=tmp_path, format="npy", force=True)
+        finally:
+            refused.set()
+    assert first.result()["documents"] == 1
+    assert small.decode(ids_in(tmp_path)) == "first<|endoftext|>"
+
+
+@pytest.mark.parametrize("state", ["finished", "unfinished", "moving"])
+def test_folders_of_the_first_release(state, small, corpus, tmp_path):
+    out = shutil.copytree(Path(__file__).parent / "stored/shards" / state, tmp_path / "out")
+    if state == "finished":
+        with pytest.raises(PairsmithError, match="force=True"):
+            pairsmith.pack(small, corpus, out, format="nanogpt")
+    pairsmith.pack(small, corpus, out, format="nanogpt", force=state == "finished")
+    pairsmith.pack(small, corpus, tmp_path / "fresh", format="nanogpt")
+    assert contents(out) == contents(tmp_path / "fresh")
 
 
 @pytest.mark.filterwarnings("ignore:skipped in folders")

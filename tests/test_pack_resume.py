@@ -39,6 +39,7 @@ class Job:
 @pytest.fixture
 def job(small, tmp_path, monkeypatch):
     shrink(monkeypatch, part=12_000)
+    monkeypatch.setattr("pairsmith.shards.validation._TOLERANCE", 100)  # one document is half of this corpus
     return Job(small, tmp_path)
 
 
@@ -95,6 +96,7 @@ def test_a_disk_that_fills_again_and_again(format_, job):
 
 
 def test_resuming_does_not_read_again_what_is_done(job):
+    job.options["val_ratio"] = 0
     job.interrupt(0.8)
     seen = []
     with pytest.warns(PairsmithWarning, match="resuming .* after 80 documents"):
@@ -130,7 +132,7 @@ def _damage(job):
 def test_changes_are_noticed(change, message, job):
     job.interrupt()
     change(job)
-    with pytest.raises(PairsmithError, match=f"{message}.*--force"):
+    with pytest.raises(PairsmithError, match=f"{message}.*force=True"):
         job.run()
     assert job.run(force=True) == job.run(job.folder / "undisturbed")
 
@@ -147,7 +149,7 @@ def test_a_broken_later_file_can_be_repaired_without_losing_the_work(job):
 
 def test_a_second_run_in_the_same_folder_is_kept_out(job):
     def second():
-        with pytest.raises(PairsmithError, match="another `pairsmith pack`"):
+        with pytest.raises(PairsmithError, match="another run"):
             job.run(force=True)
 
     statuses = []

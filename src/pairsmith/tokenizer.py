@@ -129,7 +129,7 @@ class Tokenizer:
         [[15496, 995], [17250]]
         """
         job = self._job(template, special, unknown, dropout, seed)
-        return self.engine.batch(self.engine.encode_texts(texts, job, threads))
+        return self.engine.batch(self.engine.encode_texts(texts, job, threads), threads)
 
     def encode_files(
         self,
@@ -137,7 +137,7 @@ class Tokenizer:
         separator: str | None = None,
         *,
         template: bool = False,
-        special: Special = "text",
+        special: Special | None = None,
         unknown: Unknown = "error",
         threads: int | None = None,
         progress: Progress | None = None,
@@ -145,15 +145,15 @@ class Tokenizer:
     ) -> Batch:
         """The ids of a corpus, one row a document. Documents are plain text: no template, no special tokens.
 
+        A corpus that is evidently formatted with special tokens is an error until `special` says what they mean.
         `reading` takes `lines`, `text_field`, `encoding`, `errors` and `input_format`.
         """
-        from pairsmith.corpus.corpus import Corpus, Totals
+        from pairsmith.corpus.corpus import Corpus
+        from pairsmith.encoding import corpora
 
-        corpus, totals = Corpus.of(paths, separator=separator, **reading), Totals()
-        job = self._job(template, special, unknown)
-        batch = self.engine.batch(self.engine.encode_corpus(corpus, job, totals, threads, progress))
-        totals.warn_of_repairs()
-        return batch
+        job = self.engine.corpus_job(arguments.template_flag(template), special, unknown)
+        corpus = Corpus.of(paths, separator=separator, **reading)
+        return corpora.encode_files(self.engine, corpus, job, threads, progress)
 
     def count(
         self, text: str | bytes, template: bool = True, special: Special = "match", unknown: Unknown = "error"
@@ -168,17 +168,19 @@ class Tokenizer:
         paths: Paths,
         *,
         template: bool = False,
-        special: Special = "text",
+        special: Special | None = None,
         unknown: Unknown = "error",
         **options: Any,
     ) -> dict[str, int]:
         """The `tokens`, `documents`, `bytes` and `files` of a corpus, read as by `encode_files` in bounded memory.
 
+        It also has `unknown_tokens`, `dropped_symbols` and `special_tokens_as_text`.
         `options` say how to read, and where to run: `threads`, `progress`, `executor` or `scheduler`.
         """
         from pairsmith.encoding import corpora
 
-        return corpora.count_files(self.engine, paths, self._job(template, special, unknown), options)
+        job = self.engine.corpus_job(arguments.template_flag(template), special, unknown)
+        return corpora.count_files(self.engine, paths, job, options)
 
     def model_inputs(
         self,

@@ -1,8 +1,9 @@
 """A corpus's ids in order, part by part, from this machine's threads or from a cluster."""
 
 import contextlib
+import dataclasses
 import functools
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,10 @@ from pairsmith.corpus import parts
 from pairsmith.corpus.corpus import Corpus, Paths, Progress, Totals
 from pairsmith.corpus.parts import Part, Position, parts_of
 from pairsmith.corpus.resources import Resources
-from pairsmith.encoding.engine import Engine, Job
+from pairsmith.encoding.batch import Batch
+from pairsmith.encoding.engine import Engine, Job, Rows
+from pairsmith.encoding.findings import Account, Findings
+from pairsmith.encoding.formatting import Evidence, Watch
 from pairsmith.errors import warn
 from pairsmith.spec.model import Spec
 
@@ -25,13 +29,42 @@ class Encoded(NamedTuple):
     ids: NDArray[Any]
     ends: NDArray[np.int64]
     """Where documents end in `ids`. What follows the last belongs to one that goes on."""
-    dropped: int
+    findings: Findings
+
+
+class Audit:
+    """Sums up the findings of each block, in order, and refuses a formatted corpus if the job is `watched`."""
+
+    def __init__(self, engine: Engine, corpus: Corpus, job: Job, account: Account, evidence: Evidence) -> None:
+        self.account = account
+        self._watch = Watch(engine.sought, evidence, functools.partial(_name_of, corpus)) if job.watched else None
+
+    def add(self, findings: Findings) -> None:
+        self.account.add(findings)
+        if self._watch:
+            self._watch.add(findings)
+
+    def finish(self) -> None:
+        if self._watch:
+            self._watch.finish()
+
+
+def _grouped_by_file(corpus: Corpus) -> Corpus:
+    """Then a block's groups are the numbers of its texts' files."""
+    sources = [dataclasses.replace(source, group=str(number)) for number, source in enumerate(corpus.sources)]
+    return dataclasses.replace(corpus, sources=sources, options=dataclasses.replace(corpus.options, group_field=None))
+
+
+def _name_of(corpus: Corpus, group: str) -> str:
+    sources = [corpus.sources[int(group)]] if group.isdigit() else []
+    return dataclasses.replace(corpus, sources=sources).describe()
 
 
 def encoded_parts(
     engine: Engine, corpus: Corpus, job: Job, resources: Resources, totals: Totals, first: Position, before: int
 ) -> Generator[tuple[Part, Iterator[Encoded]], None, None]:
     """Each part from `first` on, with its ids. `totals` has a part once its ids are used up; `before` is in bytes."""
+    corpus = _grouped_by_file(corpus)
     size, divide = corpus.size, engine.divider(job)
 
     def report(stage: str, done: int, total: int | None, unit: str = "bytes") -> None:
@@ -53,32 +86,79 @@ def encoded_parts(
                 encoded, read = cluster.result(future)
                 totals.add(read)
                 report("Encoding", part.size, size)
-                yield part, iter([encoded])
+                yield part, iter(encoded)
             before += part.size
 
 
-def count_files(engine: Engine, paths: Paths, job: Job, options: dict[str, Any]) -> dict[str, int]:
-    """The `tokens` of a corpus, and the fields of its Totals. `options` say how to read and where to run."""
-    resources = Resources.for_encoding(options)
-    corpus = Corpus.of(paths, **options)
-    if resources.distributed:
-        tokens, totals = _count_on_cluster(engine, corpus, job, resources)
-    else:
-        tokens, totals = _count((engine, job), corpus, resources.threads, resources.progress)
+def encode_files(engine: Engine, corpus: Corpus, job: Job, threads: int | None, progress: Progress | None) -> Batch:
+    job = dataclasses.replace(job, counts_literals=job.watched)
+    audit, totals = Audit(engine, corpus, job, Account(), Evidence()), Totals()
+
+    def audited(results: Iterable[Rows]) -> Iterator[Rows]:
+        for rows in results:
+            audit.add(_findings(rows))
+            yield rows
+
+    results = engine.encode_corpus(_grouped_by_file(corpus), job, totals, threads, progress)
+    batch = engine.batch(audited(results), threads)
+    audit.finish()
     totals.warn_of_repairs()
-    return {"tokens": tokens, **vars(totals)}
+    if audit.account.unknown_tokens:  # the batch has the number of dropped symbols
+        warn(audit.account.describe_unknown())
+    return batch
 
 
-def _count_on_cluster(engine: Engine, corpus: Corpus, job: Job, resources: Resources) -> tuple[int, Totals]:
-    tokens, totals = 0, Totals()
+def count_files(engine: Engine, paths: Paths, job: Job, options: dict[str, Any]) -> dict[str, int]:
+    """The `tokens` of a corpus, what was read and what was lost. `options` say how to read and where to run."""
+    resources = Resources.for_encoding(options)
+    corpus = _grouped_by_file(Corpus.of(paths, **options))
+    account, totals = Account(), Totals()
+    audit = Audit(engine, corpus, job, account, Evidence())
+    if resources.distributed:
+        found = _count_on_cluster(engine, corpus, job, totals, resources)
+    else:
+        found = _count_here(engine, corpus, job, totals, resources.threads, resources.progress)
+    with contextlib.closing(found):
+        for findings in found:
+            audit.add(findings)
+    audit.finish()
+    totals.warn_of_repairs()
+    account.warn_of_losses()
+    return {
+        "tokens": account.tokens,
+        **vars(totals),
+        "unknown_tokens": account.unknown_tokens,
+        "dropped_symbols": account.dropped_symbols,
+        "special_tokens_as_text": account.special_tokens_as_text,
+    }
+
+
+def _count_here(
+    engine: Engine, corpus: Corpus, job: Job, totals: Totals, threads: int | None, progress: Progress | None = None
+) -> Generator[Findings, None, None]:
+    for rows in engine.encode_corpus(corpus, job, totals, threads, progress):
+        engine.recycle(rows)
+        yield _findings(rows)
+
+
+def _count_on_cluster(
+    engine: Engine, corpus: Corpus, job: Job, totals: Totals, resources: Resources
+) -> Generator[Findings, None, None]:
     with clusters.connected(resources, functools.partial(_prepare, engine.spec, job)) as cluster:
         divided = parts_of(corpus, engine.divider(job), cluster.part_size(corpus.size, parts.PART_BYTES))
-        for part, future in clusters.reported(cluster.finished(_count, divided), "Encoding", corpus, resources):
-            here = future is None
-            found, read = _count((engine, job), part.corpus, resources.threads) if here else cluster.result(future)
-            tokens += found
-            totals.add(read)
-    return tokens, totals
+        with contextlib.closing(cluster.finished(_count, divided)) as finished:
+            for part, future in clusters.reported(finished, "Encoding", corpus, resources):
+                if future is None:
+                    yield from _count_here(engine, part.corpus, job, totals, resources.threads)
+                else:
+                    found, read = cluster.result(future)
+                    totals.add(read)
+                    yield from found
+
+
+def _findings(rows: Rows) -> Findings:
+    assert rows.findings is not None, "a corpus's job is surveyed"
+    return rows.findings
 
 
 def _too_large(part: Part) -> bool:
@@ -88,12 +168,12 @@ def _too_large(part: Part) -> bool:
 
 
 def _encode_here(
-    engine: Engine, corpus: Corpus, job: Job, totals: Totals, threads: int | None, progress: Progress
+    engine: Engine, corpus: Corpus, job: Job, totals: Totals, threads: int | None, progress: Progress | None
 ) -> Iterator[Encoded]:
     """Each result's memory is reused once the next is asked for, so keep no view of it."""
     previous = None
     for rows in engine.encode_corpus(corpus, job, totals, threads, progress):
-        yield Encoded(rows.tokens.array(np.uint32), rows.document_ends, rows.lost)
+        yield Encoded(rows.tokens.array(np.uint32), rows.document_ends, _findings(rows))
         if previous is not None:  # the caller's loop variable still views the newest
             engine.recycle(previous)
         previous = rows
@@ -103,15 +183,13 @@ def _prepare(spec: Spec, job: Job) -> tuple[Engine, Job]:
     return Engine(spec), job
 
 
-def _encode(prepared: tuple[Engine, Job], corpus: Corpus, threads: int | None) -> tuple[Encoded, Totals]:
+def _encode(prepared: tuple[Engine, Job], corpus: Corpus, threads: int | None) -> tuple[list[Encoded], Totals]:
     (engine, job), totals = prepared, Totals()
-    batch = engine.batch(engine.encode_corpus(corpus, job, totals, threads))
-    ids = batch.ids.astype(np.uint16) if len(engine.spec.tokens) <= 2**16 else batch.ids
-    return Encoded(ids, batch.bounds[1:], batch.lost), totals
+    smallest = np.uint16 if len(engine.spec.tokens) <= 2**16 else np.uint32
+    blocks = _encode_here(engine, corpus, job, totals, threads, None)
+    return [block._replace(ids=block.ids.astype(smallest)) for block in blocks], totals
 
 
-def _count(
-    prepared: tuple[Engine, Job], corpus: Corpus, threads: int | None, progress: Progress | None = None
-) -> tuple[int, Totals]:
+def _count(prepared: tuple[Engine, Job], corpus: Corpus, threads: int | None) -> tuple[list[Findings], Totals]:
     (engine, job), totals = prepared, Totals()
-    return engine.total(engine.encode_corpus(corpus, job, totals, threads, progress)), totals
+    return list(_count_here(engine, corpus, job, totals, threads)), totals

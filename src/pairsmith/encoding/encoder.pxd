@@ -1,6 +1,7 @@
 cimport cython
 from pairsmith.encoding.locator cimport Locator
 from pairsmith.encoding.speller cimport Speller
+from pairsmith.encoding.survey cimport Survey
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.cache cimport Cache
 from pairsmith.native.table cimport Table
@@ -28,11 +29,13 @@ cdef class Encoder:
     cdef Buffer answer_ends
     cdef public Buffer out
     cdef Buffer ends
+    cdef readonly i64 unknown_tokens
+    cdef readonly Buffer unknown_symbols
 
     cdef int add_document(self, bint continued, int special) except -1 nogil
     cdef int flush(self) except -1 nogil
-    cdef bint has_lost(self) noexcept nogil
-    cdef i64 remove_lost(self, p_i64 first_text) noexcept nogil
+    cdef bint has_marks(self) noexcept nogil
+    cdef i64 remove_marks(self, p_i64 first_lost) except -1 nogil
 
     cdef int _segment(self, p_u8 text, i64 size) except -1 nogil
     cdef p_Record _whole_token(self, p_u8 text, i64 size) noexcept nogil

@@ -14,7 +14,8 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.encoding.locator import Locator
 from cython.cimports.pairsmith.encoding.speller import Alphabet, Speller
-from cython.cimports.pairsmith.encoding.symbols import LOST
+from cython.cimports.pairsmith.encoding.survey import Survey
+from cython.cimports.pairsmith.encoding.symbols import LOST, UNKNOWN
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.cache import Cache
 from cython.cimports.pairsmith.native.table import Table, value_of
@@ -66,9 +67,12 @@ class Encoder:
         self.locator = Locator(splitter, self.speller, whole, cache_bytes // 4)
         self.part_text, self.merged, self.merged_ends = Buffer(), Buffer(), Buffer()
         self.answers, self.answer_ends, self.out, self.ends = Buffer(), Buffer(), Buffer(), Buffer()
+        self.unknown_tokens, self.unknown_symbols = 0, Buffer()
 
-    def encode(self, texts: Texts, job: Any, unfinished: cython.bint) -> tuple[Buffer, int, int]:
-        """Replace `out` with the texts' tokens, as a Job asks for them.
+    def encode(
+        self, texts: Texts, job: Any, unfinished: cython.bint, survey: Survey | None = None
+    ) -> tuple[Buffer, int, int]:
+        """Replace `out` with the texts' tokens, as a Job asks for them, and show each text to the survey.
 
         Returns where each text ends in `out`, the number of lost symbols, and the first text that the job forbids
         for a lost symbol or a special token (or -1).
@@ -90,6 +94,9 @@ class Encoder:
             for index in range(texts.count):
                 texts.load(index, self.splitter.document)
                 continued: cython.bint = texts.view(index).continued
+                closes: cython.bint = not (unfinished and index == texts.count - 1)
+                if survey is not None:
+                    survey.add(self.splitter.document, index, not continued, closes)
                 if before.size and not continued:
                     draft.append(before.data, before.size)
                 if plainly:
@@ -97,7 +104,7 @@ class Encoder:
                     first_lost = index if first_lost < 0 and self.locator.lost else first_lost
                 else:
                     self.add_document(continued, special)
-                if after.size and not (unfinished and index == texts.count - 1):
+                if after.size and closes:
                     draft.append(after.data, after.size)
                 if plainly:
                     cast(p_i64, self.ends.extend(8))[0] = self.out.size >> (4 if located else 2)
@@ -107,7 +114,7 @@ class Encoder:
                     first_special = index
                     break
             self.flush()
-            lost: i64 = self.locator.lost if plainly else self.remove_lost(address(first_lost))
+            lost: i64 = self.locator.lost if plainly else self.remove_marks(address(first_lost))
         self.locator.finish()
         return Buffer(self.ends), lost, first_lost if lost and job.unknown == "error" else first_special
 
@@ -224,15 +231,22 @@ class Encoder:
             end = _answer(questions + number, self.merged, end)
         return self.parts.fill(self.answers, self.answer_ends)
 
-    def has_lost(self) -> cython.bint:
-        return self.speller.has_lost or self.lone_speller.has_lost
+    def has_marks(self) -> cython.bint:
+        return self.speller.has_marks or self.lone_speller.has_marks
 
-    def remove_lost(self, first_text: p_i64) -> i64:
-        """Take the LOST stand-ins out of `out`, and return how many there were. They are cached like any id."""
-        if not self.has_lost():
+    def remove_marks(self, first_lost: p_i64) -> i64:
+        """Take the marks out of `out`. Returns how many symbols were lost, and sets the first text that lost one.
+
+        It counts `unknown_tokens`, and lists in `unknown_symbols` how many they stand for by the end of each text.
+        """
+        self.unknown_tokens = self.unknown_symbols.size = 0
+        if not self.has_marks():
             return 0
         ids: p_u32 = cast(p_u32, self.out.data)
         ends: p_i64 = cast(p_i64, self.ends.data)
+        unknown_symbols: p_i64 = cast(p_i64, self.unknown_symbols.extend(self.ends.size))
+        unknown_tokens: i64 = 0
+        lost: i64 = 0
         kept: i64 = 0
         at: i64 = 0
         text: i64
@@ -240,8 +254,13 @@ class Encoder:
             while at < ends[text]:
                 id_: u32 = ids[at]
                 ids[kept] = id_
-                kept, at = kept + (id_ != LOST), at + 1
-            first_text[0] = text if first_text[0] < 0 and kept < at else first_text[0]
+                kept += id_ < LOST
+                lost += id_ == LOST
+                unknown_tokens += id_ == UNKNOWN
+                at += 1
+            if lost and first_lost[0] < 0:
+                first_lost[0] = text
             ends[text] = kept
-        self.out.size = 4 * kept
-        return at - kept
+            unknown_symbols[text] = at - kept - lost
+        self.out.size, self.unknown_tokens = 4 * kept, unknown_tokens
+        return lost

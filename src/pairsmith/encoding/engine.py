@@ -19,20 +19,25 @@ from pairsmith.corpus.blocks import Block
 from pairsmith.encoding import model
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.encoder import Encoder
+from pairsmith.encoding.findings import Findings, Literal
 from pairsmith.encoding.lists import Lists
 from pairsmith.encoding.speller import Alphabet, last_joins
-from pairsmith.errors import EncodeError, TokenizerFileError, UsageError, require_choice
+from pairsmith.encoding.survey import HEAD_BYTES, Survey
+from pairsmith.errors import EncodeError, TokenizerFileError, UsageError, option, option_name, require_choice
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.concatenation import Concatenation
 from pairsmith.native.parallel import ordered_map
 from pairsmith.native.texts import SurrogateFound, Texts
 from pairsmith.spec.model import Spec
 from pairsmith.spec.template import template_of
+from pairsmith.splitting import controls
 from pairsmith.splitting.cuts import Cuts
+from pairsmith.splitting.matcher import Automaton
 from pairsmith.splitting.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from pairsmith.corpus.corpus import Corpus, Progress, Totals
+    from pairsmith.encoding.formatting import Sought
 
 CACHE_BYTES = 128 << 20
 """For each thread that encodes."""
@@ -55,6 +60,12 @@ class Job:
     seed: int = 0
     located: bool = False
     """Give a LOCATED for each token, not only its id."""
+    surveyed: bool = False
+    """Give each block's Findings."""
+    counts_literals: bool = False
+    watched: bool = False
+    """The user has not said what special tokens' text means, so the findings describe each literal."""
+    fingerprinted: bool = False
 
     def __post_init__(self) -> None:
         require_choice("special", self.special, ("match", "text", "error"))
@@ -77,6 +88,7 @@ class Rows(NamedTuple):
     unfinished: bool
     """The last document goes on in the next block."""
     lost: int
+    findings: Findings | None = None
 
     @property
     def document_ends(self) -> NDArray[np.int64]:
@@ -84,7 +96,8 @@ class Rows(NamedTuple):
 
 
 class Engine:
-    def __init__(self, spec: Spec, cache_bytes: int = CACHE_BYTES) -> None:
+    def __init__(self, spec: Spec, cache_bytes: int = CACHE_BYTES, guarded: bool = False) -> None:
+        """A `guarded` engine's model makes no control token of text."""
         self.spec, self.cache_bytes = spec, cache_bytes
         self.template = template_of(spec.post_processor)
         texts = [at for at, item in enumerate(self.template.single) if item.sequence is not None]
@@ -93,15 +106,37 @@ class Engine:
         self.before = packed(item.id for item in self.template.single[: texts[0]])
         self.after = packed(item.id for item in self.template.single[texts[0] + 1 :])
         tables = model.tables_of(spec)
+        self.controls = controls.control_tokens(spec)
+        steering = {
+            id_ for text, id_ in self.controls.items() if text in spec.model.vocab and not controls.is_plain(text)
+        }
+        parts = model.parts_of_controls(spec, tables, steering)
+        is_taken_whole = spec.model.ignore_merges and steering - {token.id for token in spec.added if token.special}
+        self._needs_guard = not guarded and bool(parts or is_taken_whole)
         never_joined = tables.seams == model.NEVER
-        self._alphabet = Alphabet(tables)
-        self._whole = model.whole_pieces(spec, tables, self._alphabet)
+        self._alphabet = Alphabet(tables, parts if guarded else {})
+        self._whole = model.whole_pieces(spec, tables, self._alphabet, steering if guarded else ())
         self.pipeline = Pipeline(spec, None if self._whole else never_joined)
         self._seams = Cuts(never_joined, np.zeros_like(never_joined)).table()
         self._tokens_spell_text = bool(tables.seams.any())
         self._idle: list[Encoder] = []
         self._spare: list[Buffer] = []
-        self.lists = Lists(len(spec.model.vocab) + len(spec.added), self._idle, self.before, self.after)
+        id_count = len(spec.model.vocab) + len(spec.added)
+        self.lists = Lists(id_count, self._idle, self.before, self.after, only_match=self._needs_guard)
+
+    def _engine_for(self, job: Job) -> Engine:
+        """In a few files the model can spell a control token. Then text that must stay text has its own caches."""
+        return self._guarded if self._needs_guard and job.special != "match" else self
+
+    @functools.cached_property
+    def _guarded(self) -> Engine:
+        return Engine(self.spec, self.cache_bytes, guarded=True)
+
+    @functools.cached_property
+    def sought(self) -> Sought:
+        from pairsmith.encoding.formatting import Sought
+
+        return Sought(self.spec, self.controls)
 
     def job(
         self, template: bool, special: str, unknown: str, dropout: float | bool | None = None, seed: int | None = None
@@ -110,14 +145,21 @@ class Engine:
         if dropout is True and (dropout := self.spec.model.dropout) is None:
             raise UsageError("dropout=True takes the file's dropout, but it stores none; give a probability")
         if not 0 <= (dropout or 0) <= 1:
-            raise UsageError(f"dropout must be between 0 and 1, not {dropout}")
+            raise UsageError(f"{option_name('dropout')} must be between 0 and 1, not {dropout}")
         seed = int.from_bytes(os.urandom(8)) if dropout and seed is None else (seed or 0) % 2**64
         before, after = (self.before, self.after) if template else (b"", b"")
         return Job(special, unknown, before, after, float(dropout or 0), seed)
 
+    def corpus_job(self, template: bool, special: str | None, unknown: str) -> Job:
+        """Likewise for a corpus, where `special` may be unsaid, and `unknown` may be what `pack` takes."""
+        require_choice("unknown", unknown, ("error", "drop", "keep"))
+        job = self.job(template, "text" if special is None else special, "error" if unknown == "keep" else unknown)
+        return dataclasses.replace(job, surveyed=True, counts_literals=job.special == "text", watched=special is None)
+
     def divider(self, job: Job) -> blocks.Divide | None:
         """Offsets count from a document's start, and dropout draws along it, so those jobs keep documents whole."""
-        return None if job.located or job.dropout else lambda text, start: self.pipeline.divider(text, start)
+        pipeline = self._engine_for(job).pipeline
+        return None if job.located or job.dropout else lambda text, start: pipeline.divider(text, start)
 
     @contextlib.contextmanager
     def _encoder(self) -> Iterator[Encoder]:
@@ -131,26 +173,35 @@ class Engine:
 
     def encode_block(self, block: Block, job: Job) -> Rows:
         """Safe to call from any thread."""
+        if (engine := self._engine_for(job)) is not self:
+            return engine.encode_block(block, job)
+        survey = self._survey(job) if job.surveyed else None
         with self._encoder() as encoder:
             try:
-                ends, lost, failed = self._encode(encoder, block, job)
+                ends, lost, failed = self._encode(encoder, block, job, survey)
             except SurrogateFound as found:
                 raise EncodeError(block.surrogate_problem(found.args[0])) from None
             if failed >= 0:
                 raise EncodeError(self._explain(encoder, block, failed, job))
+            findings = _findings(block, encoder, survey, lost, job) if survey else None
             tokens, encoder.out = encoder.out, Buffer()
             with contextlib.suppress(IndexError):
                 encoder.out = self._spare.pop()
-        return Rows(tokens, ends.array(np.int64), block.unfinished, lost)
+        return Rows(tokens, ends.array(np.int64), block.unfinished, lost, findings)
 
-    def _encode(self, encoder: Encoder, block: Block, job: Job) -> Any:
+    def _survey(self, job: Job) -> Survey:
+        if not job.counts_literals or self.sought.trie is None:
+            return Survey(None, None, False, job.fingerprinted)
+        return Survey(Automaton(self.sought.trie), self.sought.numbers, job.watched, job.fingerprinted)
+
+    def _encode(self, encoder: Encoder, block: Block, job: Job, survey: Survey | None) -> Any:
         """Where it can, locating finds the ids the quick way first, and lays them along the pieces."""
         if job.located and not job.dropout and self._tokens_spell_text:
             ends, lost, failed = encoder.encode(block.texts, _unlocated(job.special, job.unknown), False)
             if not lost and failed < 0:
                 encoder.locator.align(block.texts, job.special == "text", encoder.out, self._widths)
                 return ends, lost, failed
-        return encoder.encode(block.texts, job, block.unfinished)
+        return encoder.encode(block.texts, job, block.unfinished, survey)
 
     @functools.cached_property
     def _widths(self) -> Buffer:
@@ -187,10 +238,10 @@ class Engine:
             self.recycle(rows)
         return count
 
-    def collect(self, results: Iterable[Rows]) -> tuple[Buffer, NDArray[np.int64], int]:
+    def collect(self, results: Iterable[Rows], threads: int | None = 1) -> tuple[Buffer, NDArray[np.int64], int]:
         """All tokens in one buffer, the bounds of each document, and the number of lost symbols."""
         bounds, done, lost = [np.zeros(1, np.int64)], 0, 0
-        with Concatenation() as tokens:
+        with Concatenation(threads) as tokens:
             for rows in results:
                 bounds.append(rows.document_ends + done)
                 done += int(rows.ends[-1]) if len(rows.ends) else 0
@@ -198,8 +249,8 @@ class Engine:
                 tokens.append(rows.tokens, functools.partial(self.recycle, rows))
         return tokens.buffer, np.concatenate(bounds), lost
 
-    def batch(self, results: Iterable[Rows]) -> Batch:
-        tokens, bounds, lost = self.collect(results)
+    def batch(self, results: Iterable[Rows], threads: int | None = 1) -> Batch:
+        tokens, bounds, lost = self.collect(results, threads)
         return Batch(tokens.array(np.uint32), bounds, lost)
 
     def locate(
@@ -207,7 +258,7 @@ class Engine:
     ) -> tuple[NDArray[np.void], NDArray[np.int64]]:
         """Every token as a LOCATED, with no template, and the bounds of each text's tokens."""
         job = dataclasses.replace(job, located=True, before=b"", after=b"")
-        tokens, bounds, _ = self.collect(self.encode_texts(texts, job, threads))
+        tokens, bounds, _ = self.collect(self.encode_texts(texts, job, threads), threads)
         return tokens.array(LOCATED), bounds
 
     def _explain(self, encoder: Encoder, block: Block, index: int, job: Job) -> str:
@@ -215,6 +266,7 @@ class Engine:
         data = block.texts[index]
         text = data.decode(errors="surrogateescape")
         encoder.encode(Texts([data]), Job("text" if job.special == "text" else "match", "drop", located=True), False)
+        dropping = f"{option('unknown', 'drop')} leaves it out"
         if job.unknown == "error" and (at := encoder.locator.first_lost) >= 0:
             place, position = _place(block, index, text, at)
             unknown = self.spec.model.unk_token
@@ -222,17 +274,38 @@ class Engine:
             repair = "`pairsmith check --fix` adds missing bytes; " if self.spec.byte_level else ""
             return (
                 f"{place}: {text[at]!r} (U+{ord(text[at]):04X}){position} has no token, and the tokenizer has {lacks}. "
-                f'{repair}unknown="drop" (--unknown drop) leaves it out, as `tokenizers` does'
+                f"{repair}{dropping}, as `tokenizers` does"
             )
-        special = {token.id: token.content for token in self.spec.added if token.special}
+        special = {id_: text for text, id_ in self.controls.items()}
         found = (piece for piece in self.pipeline.pieces(data) if piece.added_id in special)
         if job.special == "error" and (token := next(found, None)):
             place, position = _place(block, index, text, token.start)
             return (
                 f"{place}: the text has the special token {special[token.added_id]!r}{position}. "
-                'special="match" encodes it as that token, special="text" as plain text'
+                f"{option('special', 'match')} encodes it as that token, {option('special', 'text')} as plain text"
             )
-        return f'{block.place(index)}: a character has no token. unknown="drop" (--unknown drop) leaves it out'
+        return f"{block.place(index)}: a character has no token. {dropping}"
+
+
+def _findings(block: Block, encoder: Encoder, survey: Survey, lost: int, job: Job) -> Findings:
+    texts = block.texts
+
+    def head(index: int, spans_blocks: bool) -> bytes:
+        return texts.head(index, HEAD_BYTES) if job.fingerprinted and spans_blocks and len(texts) else b""
+
+    return Findings(
+        tokens=encoder.out.size // 4,
+        documents=max(len(texts) - block.unfinished, 0),
+        dropped_symbols=lost,
+        unknown_tokens=encoder.unknown_tokens,
+        unknown_symbols=Buffer(encoder.unknown_symbols if encoder.unknown_tokens else None).array(np.int64),
+        special_tokens_as_text=survey.literals,
+        literals=list(map(Literal._make, survey.runs.array(np.int64).reshape(-1, 4).tolist())),
+        groups=block.groups,
+        fingerprints=survey.prints.array(np.uint64),
+        first_head=head(0, texts.is_continued(0)),
+        last_head=head(len(texts) - 1, block.unfinished),
+    )
 
 
 def _place(block: Block, index: int, text: str, at: int) -> tuple[str, str]:

@@ -9,5 +9,6 @@ cdef class Lists:
     cdef list idle
     cdef Buffer before
     cdef Buffer after
+    cdef bint only_match
 
     cdef list _list(self, p_u32 ids, i64 count)

@@ -18,8 +18,14 @@ _LONGEST_SHORT = cython.declare(i64, 1 << 18)
 class Lists:
     """Keeps one int object for each id that has been seen, so that a list costs no allocation per token."""
 
-    def __init__(self, id_count: int, idle: Any = None, before: Any = None, after: Any = None) -> None:
-        """`idle` is the engine's stack of unused encoders; `before` and `after` are the template's ids."""
+    def __init__(
+        self, id_count: int, idle: Any = None, before: Any = None, after: Any = None, only_match: bool = False
+    ) -> None:
+        """`idle` is the engine's stack of unused encoders; `before` and `after` are the template's ids.
+
+        `only_match` says that these encoders do not serve `special="text"`.
+        """
+        self.only_match = only_match
         self.integers: list[Any] = [None] * id_count
         self.idle, self.before, self.after = idle, Buffer(before), Buffer(after)
 
@@ -30,7 +36,7 @@ class Lists:
         if view.length > _LONGEST_SHORT or not self.idle or not (unknown == "error" or unknown == "drop"):
             return None
         as_text: cython.bint = special != "match"
-        if as_text and special != "text":
+        if as_text and (self.only_match or special != "text"):
             return None
         framed: cython.bint = bool(template)
         encoder: Encoder = self.idle.pop()
@@ -47,14 +53,14 @@ class Lists:
                     encoder.add_document(False, as_text)
             if framed and self.after.size:
                 draft.append(self.after.data, self.after.size)
-            if not (encoder.spans.asked or encoder.out.size or encoder.has_lost()):  # the draft is the result
+            if not (encoder.spans.asked or encoder.out.size or encoder.has_marks()):  # the draft is the result
                 ids = self._list(cast(p_u32, draft.data), draft.size // 4)
                 draft.size = 0
             else:
                 encoder.spans.mark()
                 encoder.flush()
                 first_lost: i64 = -1
-                if not encoder.remove_lost(address(first_lost)) or unknown == "drop":
+                if not encoder.remove_marks(address(first_lost)) or unknown == "drop":
                     ids = self._list(cast(p_u32, encoder.out.data), encoder.out.size // 4)
         self.idle.append(encoder)  # not after an exception, which may leave it halfway
         return ids

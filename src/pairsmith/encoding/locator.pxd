@@ -1,5 +1,6 @@
 cimport cython
 from pairsmith.encoding.speller cimport Speller
+from pairsmith.encoding.symbols cimport p_Symbol
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
@@ -17,6 +18,7 @@ cdef class Locator:
     cdef Buffer trace
     cdef Buffer located
     cdef Buffer ids
+    cdef Buffer parts
     cdef i64 lost
     cdef readonly i64 first_lost
 
@@ -27,3 +29,4 @@ cdef class Locator:
     cdef p_Sheet _pieces(self, int special) except NULL nogil
     cdef i64 _merge_piece(self, p_Sheet sheet, i64 word, Buffer out) except -1 nogil
     cdef i64 _trace_piece(self, p_u8 text, i64 size, p_u32 origins, p_u32* triples) except -1 nogil
+    cdef int _trace_parts(self, p_Symbol symbol) except -1 nogil

@@ -31,6 +31,7 @@ class Locator:
     def __init__(self, splitter: Splitter, speller: Speller, whole: Table | None, cache_bytes: i64) -> None:
         self.splitter, self.speller, self.whole, self.cache_bytes = splitter, speller, whole, cache_bytes
         self.traces, self.trace, self.located, self.ids = Table(), Buffer(), Buffer(), Buffer()
+        self.parts = Buffer()
         self.lost, self.first_lost = 0, -1
 
     def start(self, dropout: cython.double, seed: u64) -> cython.void:
@@ -135,7 +136,10 @@ class Locator:
             symbols: p_Symbol = self.speller.merge_one(text, size)
             symbol: p_Symbol = symbols + symbols.next
             while symbol.id != NO_TOKEN:
-                _push_triple(self.trace, symbol.id, symbol.start, symbol.end)
+                if unlikely(self.speller.alphabet.parts is not None):
+                    self._trace_parts(symbol)
+                else:
+                    _push_triple(self.trace, symbol.id, symbol.start, symbol.end)
                 symbol = symbols + symbol.next
             if self.speller.piece.lost:
                 self.first_lost = self.first_lost if self.lost else origins[self.speller.piece.first_lost]
@@ -146,3 +150,12 @@ class Locator:
             memcpy(self.traces.insert(text, size, self.trace.size // 4), self.trace.data, self.trace.size)
         triples[0] = cast(p_u32, self.trace.data)
         return self.trace.size // 12
+
+    def _trace_parts(self, symbol: p_Symbol) -> cython.int:
+        """The plain tokens that stand in for a control token all get its extent."""
+        self.parts.size = 0
+        self.speller.alphabet.append_plain(self.parts, symbol.id)
+        at: i64
+        for at in range(self.parts.size // 4):
+            _push_triple(self.trace, cast(p_u32, self.parts.data)[at], symbol.start, symbol.end)
+        return 0

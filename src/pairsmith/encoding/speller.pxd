@@ -2,6 +2,7 @@ cimport cython
 from pairsmith.encoding.merger cimport Merger, Rules
 from pairsmith.encoding.symbols cimport *
 from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
 
 
@@ -21,7 +22,9 @@ cdef class Alphabet:
     cdef bint plain
     cdef i64 unknown
     cdef bint fuse_unknown
+    cdef Table parts
 
+    cdef int append_plain(self, Buffer ids, u32 id_) except -1 nogil
     cdef u64 learn_character(self, p_u8 character, i64 size) noexcept nogil
 
 
@@ -36,7 +39,7 @@ cdef class Speller:
     cdef p_Piece piece
     cdef i64 pending_start
     cdef i64 pending_end
-    cdef bint has_lost
+    cdef bint has_marks
 
     cdef int add(self, p_u8 text, i64 size) except -1 nogil
     cdef p_Symbol merge_one(self, p_u8 text, i64 size) except NULL nogil

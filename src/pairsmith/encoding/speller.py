@@ -6,9 +6,11 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.encoding.merger import Merger, Rules
 from cython.cimports.pairsmith.encoding.symbols import (
+    FUSED,
     LOST,
     NO_RANK,
     NO_TOKEN,
+    UNKNOWN,
     UNRANKED,
     Piece,
     Symbol,
@@ -16,7 +18,8 @@ from cython.cimports.pairsmith.encoding.symbols import (
     p_Symbol,
 )
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u32, p_u64, u32, u64, unlikely
+from cython.cimports.pairsmith.native.table import Table, value_of
+from cython.cimports.pairsmith.native.types import i64, p_i64, p_Record, p_u8, p_u32, p_u64, u32, u64, unlikely
 from cython.cimports.pairsmith.native.utf8 import write_character
 from cython.cimports.pairsmith.splitting.matcher import read_character
 
@@ -26,7 +29,17 @@ from pairsmith.spec.alphabet import SYMBOLS
 class Alphabet:
     """A model's Tables in the form that the kernels read. Threads share it."""
 
-    def __init__(self, tables: Any) -> None:
+    def __init__(self, tables: Any, parts: dict[int, list[int]]) -> None:
+        """`parts` has tokens that must not come of text, each with those to give instead."""
+        table: Table = Table()
+        self.parts = table if parts else None
+        key = cython.declare(u32[8])  # a table reads past a key's end
+        at: i64
+        for id_, plain in parts.items():
+            key[0] = id_
+            value: p_u32 = table.insert(cast(p_u8, key), 4, len(plain))
+            for at, part in enumerate(plain):
+                value[at] = part
         self.rules = Rules(tables.merges, tables.results)
         self.byte_level, self.plain = tables.byte_level, not tables.prefix and not tables.suffix
         self.ids, self.id_count = Buffer(tables.symbols), tables.symbols.shape[1]
@@ -41,6 +54,15 @@ class Alphabet:
         for pair in range(self.byte_ranks.size // 4):
             if ids[pair >> 8] and ids[pair & 255]:
                 ranks[pair] = self.rules.rank(ids[pair >> 8] - 1, ids[pair & 255] - 1)
+
+    def append_plain(self, ids: Buffer, id_: u32) -> cython.int:
+        """Append a token, or its `parts` if it has any."""
+        last: p_u8 = ids.append(address(id_), 4)
+        record: p_Record = NULL if self.parts is None else self.parts.find(last, 4)
+        if record != NULL:
+            ids.size -= 4
+            ids.append(value_of(record), 4 * record.value_size)
+        return 0
 
     def learn_character(self, character: p_u8, size: i64) -> u64:
         """For two or three bytes that merge into one token by themselves: `highest rank used << 32 | id + 1`."""
@@ -59,20 +81,30 @@ class Alphabet:
         return apart if last == NO_RANK else cast(u64, max(first, last)) << 32 | (self.rules.result(last) + 1)
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(-1, check=False)
+def _mark(ids: Buffer, mark: u32, count: i64) -> cython.int:
+    for _ in range(count):
+        cast(p_u32, ids.extend(4))[0] = mark
+    return 0
+
+
 class Speller:
-    """One thread's list of pieces. `has_lost` says whether it ever met a symbol that has no token."""
+    """One thread's list of pieces. `has_marks` says whether it ever met a symbol that has no token."""
 
     def __init__(self, alphabet: Alphabet) -> None:
         self.alphabet, self.merger = alphabet, Merger(alphabet.rules)
         self.symbols, self.pieces, self.spelling = Buffer(), Buffer(), Buffer()
         self.count = self.pending_start = self.pending_end = 0
-        self.piece, self.has_lost = NULL, False
+        self.piece, self.has_marks = NULL, False
 
     def add(self, text: p_u8, size: i64) -> cython.int:
         if unlikely(size >> 31 != 0):
             raise MemoryError("one piece is longer than the limit of 2 GiB")
         self.piece = cast(p_Piece, self.pieces.extend(cython.sizeof(Piece)))
         self.piece.first, self.piece.count, self.piece.lost = self.symbols.size // cython.sizeof(Symbol), 0, 0
+        self.piece.unknown = self.piece.fused = 0
         self.symbols.reserve(cython.sizeof(Symbol) * (size + 2))
         simple: cython.bint = self.alphabet.byte_level and self.alphabet.plain and not self.merger.dropout
         if not (simple and self._from_bytes(text, size)):
@@ -97,14 +129,20 @@ class Speller:
         self._merge()
         at: i64
         for at in range(count):
-            target: p_u32 = cast(p_u32, ids.reserve(4 * (pieces[at].count + pieces[at].lost)))
             symbols: p_Symbol = cast(p_Symbol, self.symbols.data) + pieces[at].first
             symbol: p_Symbol = symbols + symbols.next
+            if unlikely(self.alphabet.parts is not None):
+                while symbol.id != NO_TOKEN:
+                    self.alphabet.append_plain(ids, symbol.id)
+                    symbol = symbols + symbol.next
+            target: p_u32 = cast(p_u32, ids.reserve(4 * pieces[at].count))
             while symbol.id != NO_TOKEN:
                 target[0], target, symbol = symbol.id, target + 1, symbols + symbol.next
-            for _ in range(pieces[at].lost):
-                target[0], target = LOST, target + 1
             ids.size = cast(p_u8, target) - ids.data
+            if unlikely(self.has_marks):
+                _mark(ids, LOST, pieces[at].lost)
+                _mark(ids, UNKNOWN, pieces[at].unknown)
+                _mark(ids, FUSED, pieces[at].fused)
             bounds[at + 1] = ids.size // 4
         return 0
 
@@ -195,12 +233,15 @@ class Speller:
 
     def _unknown(self, start: i64, end: i64) -> cython.int:
         """An unknown token waits, because the next may fuse with it."""
+        self.has_marks = True
         if self.alphabet.unknown < 0:
             self.piece.first_lost = self.piece.first_lost if self.piece.lost else start
             self.piece.lost += 1
-            self.has_lost = True
             return 0
-        if not (self.alphabet.fuse_unknown and self.pending_end):
+        if self.alphabet.fuse_unknown and self.pending_end:
+            self.piece.fused += 1
+        else:
+            self.piece.unknown += 1
             self._flush_unknown()
             self.pending_start = start
         self.pending_end = end

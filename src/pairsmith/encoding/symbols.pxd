@@ -2,7 +2,10 @@ from pairsmith.native.types cimport *
 
 cdef enum:
     NO_TOKEN = 0x1FFFFF
-    LOST = 0x1FFFFE  # stands among the ids for a symbol that has no token
+    # Marks that stand among the ids, and are cached with them, until the encoder counts and removes them.
+    LOST = 0x1FFFFE  # a symbol that has no token
+    UNKNOWN = 0x200000  # a symbol that became the unknown token
+    FUSED = 0x200001  # a symbol that joined the unknown token before it
     NO_RANK = 0x3FFFFF
     UNRANKED = 0x400000  # not looked up yet
 
@@ -22,6 +25,8 @@ cdef struct Piece:
     i64 count
     i64 lost
     i64 first_lost
+    u32 unknown
+    u32 fused
 ctypedef Piece* p_Piece
 
 # A piece that is being merged, stopped between two reads of slow memory.

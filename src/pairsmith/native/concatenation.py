@@ -15,8 +15,10 @@ _SMALL = 1 << 22
 class Concatenation:
     """`buffer` is complete when the `with` block ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int | None) -> None:
+        """`threads` is how many fill the parts."""
         self.buffer = Buffer()
+        self._threads = threads
         self._copiers: ThreadPoolExecutor | None = None
         self._copier_count = 0
         self._copying: deque[Future[None]] = deque()
@@ -45,7 +47,7 @@ class Concatenation:
         """In large steps: untouched memory is free, and moving breaks up huge pages."""
         self._wait(0)
         self.buffer.set_capacity(needed + min(15 * needed, max(needed // 2, 1 << 29)) * bool(self.buffer.size))
-        if needed > _SMALL and self._copiers is None and (count := thread_count(None) // _CORES_PER_COPIER):
+        if needed > _SMALL and self._copiers is None and (count := thread_count(self._threads) // _CORES_PER_COPIER):
             self._copiers, self._copier_count = ThreadPoolExecutor(count, "pairsmith"), count
 
     def _wait(self, leave: int) -> None:

@@ -5,16 +5,15 @@ Until the run is complete, all of it lies in `.unfinished/` under names that no 
     plan.json         the settings and inputs
     checkpoint.json   how far the files are good; replaced after each part of the corpus
     NAME.partial      shards, and last of all the manifest
+    stopped           marks a run that asked for another option, and so gives way to one with other settings
 
 Then the shards move out, and the manifest after them. Any step may be cut short and taken again.
 """
 
 import contextlib
-import errno
-import fcntl
 import hashlib
 import os
-import shutil
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,26 +23,41 @@ import msgspec
 from pairsmith.corpus import parts
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.sources import SHARD_NAME, name_of
-from pairsmith.errors import OutputError, describe_os_error, warn
-from pairsmith.output import check_writable, staged
-from pairsmith.shards.records import KIND, VERSION, Checkpoint, Manifest, Plan, Settings, Versioned
+from pairsmith.errors import OutputError, describe_os_error, option, warn
+from pairsmith.output import check_writable, locked, staged
+from pairsmith.shards.records import (
+    KIND,
+    STATE_VERSION,
+    VERSION,
+    Checkpoint,
+    File,
+    Listing,
+    Manifest,
+    Plan,
+    Settings,
+    Versioned,
+)
 from pairsmith.shards.writer import Damaged, Writer, partial_path
 
 T = TypeVar("T")
 MANIFEST = "manifest.json"
 UNFINISHED = ".unfinished"
+_STATE = r"(plan|checkpoint|replaced)\.json|manifest\.json\.partial"
+_PARTIAL = re.compile(rf"({SHARD_NAME.pattern}|(train|val)\.lengths)\.partial|\.({_STATE})\.\d+\.partial")
+_WORK_FILE = re.compile(rf"{_PARTIAL.pattern}|{_STATE}|stopped")
 
 
 class _CannotResume(Exception):
     pass
 
 
-def plan_of(settings: Settings, corpus: Corpus) -> Plan:
+def plan_of(settings: Settings, corpus: Corpus, watched: bool) -> Plan:
     """Paths go in as digests, since a URL may hold a password."""
     sources = parts.from_anywhere(corpus).sources
     marks = (hashlib.sha256(ascii((s.path, s.size, s.stamp)).encode()).hexdigest()[:32] for s in sources)
     names = (printable_name(source.path) for source in sources)
-    return Plan(kind=KIND, version=VERSION, settings=settings, inputs=list(zip(names, marks, strict=True)))
+    inputs = list(zip(names, marks, strict=True))
+    return Plan(kind=KIND, version=STATE_VERSION, settings=settings, watched=watched, inputs=inputs)
 
 
 def printable_name(path: str) -> str:
@@ -57,6 +71,8 @@ class Folder:
         self._checkpoint = self.work / "checkpoint.json"
         self._manifest = partial_path(self.work, MANIFEST)
         self._replaced = self.work / "replaced.json"
+        self._plan = self.work / "plan.json"
+        self._stopped = self.work / "stopped"
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -65,75 +81,89 @@ class Folder:
         created = not self.path.exists()
         try:
             self.work.mkdir(parents=True, exist_ok=True)
-            with open(self.work / "lock", "wb") as lock:
-                self._lock(lock)
+            with locked(self.work / "lock", self.path):
                 try:
                     yield
                 finally:
-                    self._tidy(created)
+                    if not self._checkpoint.exists() and not self._manifest.exists():
+                        self._remove(_WORK_FILE)
         except OSError as error:
             again = ". Run the same command again to go on" if self._checkpoint.exists() else ""
             raise OutputError(f"cannot write {self.path}: {describe_os_error(error)}{again}") from error
+        finally:
+            with contextlib.suppress(OSError):  # only empty folders go
+                self.work.rmdir()
+                if created:
+                    self.path.rmdir()
 
-    def _lock(self, file: Any) -> None:
-        try:
-            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            if error.errno in (errno.EACCES, errno.EAGAIN):  # the others come from file systems with no locks
-                raise OutputError(f"another `pairsmith pack` is writing to {self.path}") from None
+    def _remove(self, names: re.Pattern[str]) -> None:
+        for name in filter(names.fullmatch, os.listdir(self.work)):
+            (self.work / name).unlink()
 
-    def _tidy(self, created: bool) -> None:
-        if not self._checkpoint.exists() and not self._manifest.exists():
-            shutil.rmtree(self.work, ignore_errors=True)
-            if created and not any(self.path.iterdir()):
-                self.path.rmdir()
+    def _is_outdated(self) -> bool:
+        """Whether the unfinished run is of an earlier version, whose bytes may be other than this one's."""
+        plan = _read(self._plan, Versioned, STATE_VERSION)
+        return plan is not None and plan.version < STATE_VERSION
 
     def completed_before(self) -> Manifest | None:
         """Finish moving a run into place, if it was cut short there. Returns its manifest, if it is this one."""
         if not self._manifest.exists():
             return None
-        same = _read(self.work / "plan.json", Plan) == self.plan
-        manifest = self._move_into_place()
-        return manifest if same else None
+        self._move_into_place()
+        if self._is_outdated():
+            self.force = True
+        elif _read(self._plan, Plan, STATE_VERSION) == self.plan:
+            return _read(self.path / MANIFEST, Manifest)
+        return None
 
-    def require_room(self) -> None:
-        """Shards that a manifest of ours does not list are someone else's, and `force` does not replace them."""
-        check_writable([self.path / MANIFEST], force=self.force)
-        ours = set()
-        if (self.path / MANIFEST).exists():
-            if (earlier := _read(self.path / MANIFEST, Manifest)) is None:
+    def require_room(self) -> list[File]:
+        """Returns the files to replace. Shards that no manifest of ours lists are someone else's, even with `force`."""
+        ours = []
+        if os.path.lexists(self.path / MANIFEST):
+            if (earlier := _read(self.path / MANIFEST, Listing)) is None:
                 raise OutputError(
                     f"{self.path / MANIFEST} is not a manifest of `pairsmith pack`; choose another folder"
                 )
-            ours = {file.name for file in earlier.files}
-        for name in sorted(set(filter(SHARD_NAME.fullmatch, os.listdir(self.path))) - ours):
-            raise OutputError(
-                f"{self.path / name} exists, and no manifest lists it. Remove it or choose another folder"
-            )
+            check_writable([self.path / MANIFEST], force=self.force)
+            ours = earlier.files
+        present = set(filter(SHARD_NAME.fullmatch, os.listdir(self.path)))
+        for name in sorted(present - {file.name for file in ours}):
+            raise self._not_ours(name, "no manifest lists it")
+        return [file for file in ours if file.name in present]
+
+    def require_unchanged(self, files: list[File]) -> None:
+        """A file that was put in a shard's place is not ours either."""
+        for file in files:
+            if not _is_as_listed(self.path / file.name, file):
+                raise self._not_ours(file.name, "is not the file that the manifest lists")
+
+    def _not_ours(self, name: str, reason: str) -> OutputError:
+        return OutputError(f"{self.path / name} exists, and {reason}. Remove it or choose another folder")
 
     def writer(self) -> Writer:
         """Where an unfinished run stopped, or at the start."""
+        writer = None
         try:
-            writer = self._resumed() if self._checkpoint.exists() else None
+            if self._checkpoint.exists() and not self._is_outdated():
+                writer = self._resumed()
         except _CannotResume as reason:
-            if not self.force:
+            if not self.force and not self._stopped.exists():
                 raise OutputError(
                     f"{self.path} holds an unfinished run that cannot go on: {reason}. "
-                    "--force (force=True) starts again"
+                    f"{option('force', True)} starts again"
                 ) from None
-            self.discard()
-            writer = None
         if writer is None:
-            for stale in self.work.glob("*.partial"):
-                stale.unlink()
-        _write(self.work / "plan.json", msgspec.json.encode(self.plan))
+            self.discard()
+            self._remove(_PARTIAL)
+        self._stopped.unlink(missing_ok=True)
+        _write(self._plan, msgspec.json.encode(self.plan))
         return writer or Writer(self.work, self.plan.settings, Checkpoint())
 
     def _resumed(self) -> Writer:
-        plan, checkpoint = _read(self.work / "plan.json", Plan), _read(self._checkpoint, Checkpoint)
+        plan, checkpoint = _read(self._plan, Plan, STATE_VERSION), _read(self._checkpoint, Checkpoint)
         if plan is None or checkpoint is None:
             raise _CannotResume("its record is damaged")
-        _require_same_settings(plan.settings, self.plan.settings)
+        _require_same_settings(plan, self.plan)
         begun = checkpoint.position.source + (checkpoint.position.start > 0)
         for number, then in enumerate(plan.inputs[:begun]):
             if [then] != self.plan.inputs[number : number + 1]:
@@ -150,6 +180,9 @@ class Folder:
         writer.flush()
         _write(self._checkpoint, msgspec.json.encode(writer.checkpoint))
 
+    def mark_stopped(self) -> None:
+        self._stopped.touch()
+
     def discard(self) -> None:
         self._checkpoint.unlink(missing_ok=True)
 
@@ -158,30 +191,52 @@ class Folder:
         _write(self._manifest, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         self._move_into_place()
 
-    def _move_into_place(self) -> Manifest:
-        manifest = _read(self._manifest, Manifest)
-        if manifest is None:
+    def _move_into_place(self) -> None:
+        listing = _read(self._manifest, Listing)
+        if listing is None:
             raise OutputError(f"{self._manifest} is damaged. Remove {self.work} and start again")
         self.discard()
-        if (self.path / MANIFEST).exists():
+        if os.path.lexists(self.path / MANIFEST):
+            if _read(self.path / MANIFEST, Listing) is None:
+                raise self._not_ours(MANIFEST, "is not a manifest of `pairsmith pack`")
             (self.path / MANIFEST).replace(self._replaced)
-        if earlier := _read(self._replaced, Manifest):
+        if earlier := _read(self._replaced, Listing):
             for file in earlier.files:
                 (self.path / file.name).unlink(missing_ok=True)
             self._replaced.unlink()
-        for file in manifest.files:
-            if not (self.path / file.name).exists():
-                partial_path(self.work, file.name).replace(self.path / file.name)
+        for file in listing.files:
+            partial, final = partial_path(self.work, file.name), self.path / file.name
+            if not os.path.lexists(final):
+                partial.replace(final)
+            elif partial.exists():
+                raise self._not_ours(file.name, "no manifest lists it")
         self._manifest.replace(self.path / MANIFEST)
-        return manifest
 
 
-def _require_same_settings(then: Settings, now: Settings) -> None:
-    before, after = ((flat := msgspec.to_builtins(s)) | flat.pop("reading") for s in (then, now))
-    for name in (name for name in after if before[name] != after[name] and name != "reading"):
+def _is_as_listed(path: Path, listed: File) -> bool:
+    if not path.is_file() or path.stat().st_size != listed.bytes:
+        return False
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == listed.sha256
+
+
+def _require_same_settings(then: Plan, now: Plan) -> None:
+    """A run may be told to go on where it would have stopped, since that changes no byte. The reverse skips a check."""
+    before, after = _flattened(then.settings), _flattened(now.settings)
+    if (before["unknown"], after["unknown"]) == ("error", "keep"):
+        del after["unknown"]
+    for name in (name for name in after if before[name] != after[name]):
         if name == "tokenizer_sha256":
             raise _CannotResume("it used another tokenizer")
         raise _CannotResume(f"its {name} was {before[name]!r}, not {after[name]!r}")
+    if now.watched and not then.watched:
+        raise _CannotResume(f"it was given {option('special', 'text')}")
+
+
+def _flattened(settings: Settings) -> dict[str, object]:
+    values: dict[str, Any] = msgspec.to_builtins(settings)
+    reading: dict[str, object] = values.pop("reading")
+    return values | reading
 
 
 def _write(path: Path, content: bytes) -> None:
@@ -189,7 +244,7 @@ def _write(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
 
 
-def _read(path: Path, kind: type[T]) -> T | None:
+def _read(path: Path, kind: type[T], newest: int = VERSION) -> T | None:
     """None unless the file is there, and is what it should be."""
     try:
         content = path.read_bytes()
@@ -197,10 +252,8 @@ def _read(path: Path, kind: type[T]) -> T | None:
             head = msgspec.json.decode(content, type=Versioned)
             if head.kind != KIND:
                 return None
-            if head.version > VERSION:
-                raise OutputError(
-                    f"{path} has version {head.version}, from a newer pairsmith; this one reads {VERSION}"
-                )
+            if head.version > newest:
+                raise OutputError(f"{path} has version {head.version}, from a newer pairsmith; this one reads {newest}")
         return msgspec.json.decode(content, type=kind)
     except (FileNotFoundError, ValueError, msgspec.DecodeError, RecursionError):
         return None

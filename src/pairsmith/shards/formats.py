@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pairsmith.errors import PairsmithError, UsageError
+from pairsmith.errors import PairsmithError, UsageError, option
 
 MAX_INT32 = 2**31 - 1
 _LENGTHS_AT_ONCE = 1 << 18
@@ -30,6 +30,47 @@ def _npy_header(dtype: str, tokens: int) -> bytes:
     return header.getvalue()
 
 
+def _last_lengths(file: Path, count: int) -> Iterator[np.ndarray]:
+    """The last `count` of a file of 64-bit lengths, a few at a time."""
+    size = file.stat().st_size
+    for offset in range(size - 8 * count, size, 8 * _LENGTHS_AT_ONCE):
+        yield np.fromfile(file, "<i8", _LENGTHS_AT_ONCE, offset=offset)
+
+
+def _ends(file: Path, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Likewise, with where each of those documents ends, in tokens."""
+    done = 0
+    for lengths in _last_lengths(file, count):
+        yield lengths, done + np.cumsum(lengths)
+        done += int(lengths.sum())
+
+
+def _megatron_index(file: Path, count: int, dtype: str) -> Iterator[bytes]:
+    """Each document is one sequence."""
+    yield b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, {"uint16": 8, "int32": 4}[dtype], count, count + 1)
+    for lengths in _last_lengths(file, count):
+        yield lengths.astype("<i4").tobytes()
+    for lengths, ends in _ends(file, count):
+        yield ((ends - lengths) * np.dtype(dtype).itemsize).astype("<i8").tobytes()
+    for start in range(0, count + 1, _LENGTHS_AT_ONCE):
+        yield np.arange(start, min(start + _LENGTHS_AT_ONCE, count + 1), dtype="<i8").tobytes()
+
+
+def _datatrove_index(file: Path, count: int, dtype: str) -> Iterator[bytes]:
+    for _, ends in _ends(file, count):
+        yield ends.astype("<u8").tobytes()
+
+
+@dataclass(frozen=True)
+class Index:
+    """A file beside each shard that says where its documents are. Such shards hold whole documents."""
+
+    suffix: str
+    content: Callable[[Path, int, str], Iterator[bytes]]
+    """Given a file of lengths that ends with the shard's, their number, and the shard's type."""
+    longest_document: int
+
+
 @dataclass(frozen=True)
 class Format:
     suffix: str
@@ -38,15 +79,20 @@ class Format:
     shard_size: int | None
     """The default, in tokens. None is one shard for each split."""
     header: Callable[[str, int], bytes] = _no_header
-    indexed: bool = False
-    """Shards hold whole documents, and each has an .idx file."""
+    index: Index | None = None
+    eos_position: str = "after"
+    """Where its loader expects the end-of-text token."""
 
+
+_MEGATRON_INDEX = Index(".idx", _megatron_index, MAX_INT32)
+_DATATROVE_INDEX = Index(".ds.index", _datatrove_index, 2**62)
 
 FORMATS = {
-    "megatron": Format(".bin", {"uint16": 65_499, "int32": 2**31}, None, indexed=True),
+    "megatron": Format(".bin", {"uint16": 65_499, "int32": 2**31}, None, index=_MEGATRON_INDEX),
     "nanogpt": Format(".bin", {"uint16": 2**16}, None),
-    "modded-nanogpt": Format(".bin", {"uint16": 2**16}, 10**8, _modded_header),
+    "modded-nanogpt": Format(".bin", {"uint16": 2**16}, 10**8, _modded_header, eos_position="before"),
     "npy": Format(".npy", {"uint16": 2**16, "uint32": 2**32, "int32": 2**31, "int64": 2**63}, 10**8, _npy_header),
+    "raw": Format(".ds", {"uint16": 2**16, "uint32": 2**32}, 10**8, index=_DATATROVE_INDEX),
 }
 
 
@@ -62,28 +108,9 @@ def choose_dtype(format_: str, wanted: str | None, vocab_size: int) -> str:
     fitting = [dtype for dtype, most in dtypes.items() if vocab_size <= most]
     dtype = wanted or next(iter(fitting or dtypes))
     if dtype not in fitting:
+        advice = option("dtype", fitting[0]) if fitting else f"{option('format', 'megatron')}, npy or raw"
         raise PairsmithError(
             f"the {format_} format with {dtype} holds a vocabulary of {dtypes[dtype]:,} tokens at most, and this one "
-            f"has {vocab_size:,}. Use {f'--dtype {fitting[0]}' if fitting else '--format megatron or npy'}"
+            f"has {vocab_size:,}. Use {advice}"
         )
     return dtype
-
-
-def megatron_index(lengths: Path, count: int, dtype: str) -> Iterator[bytes]:
-    """An .idx file, bit by bit, from the last `count` of a file of 32-bit lengths. Each document is one sequence."""
-    first = lengths.stat().st_size - 4 * count
-    starts = range(0, count, _LENGTHS_AT_ONCE)
-
-    def read(start: int) -> np.ndarray:
-        return np.fromfile(lengths, "<i4", _LENGTHS_AT_ONCE, offset=first + 4 * start)
-
-    yield b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, {"uint16": 8, "int32": 4}[dtype], count, count + 1)
-    for start in starts:
-        yield read(start).tobytes()
-    offset = 0
-    for start in starts:
-        sizes = read(start).astype(np.int64) * np.dtype(dtype).itemsize
-        yield (offset + np.cumsum(sizes) - sizes).astype("<i8").tobytes()
-        offset += int(sizes.sum())
-    for start in range(0, count + 1, _LENGTHS_AT_ONCE):
-        yield np.arange(start, min(start + _LENGTHS_AT_ONCE, count + 1), dtype="<i8").tobytes()

@@ -7,10 +7,14 @@ from msgspec import Meta, Struct, field
 from pairsmith.corpus.corpus import Totals
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.parts import Position
+from pairsmith.encoding.findings import Account
+from pairsmith.encoding.formatting import Evidence
 
 KIND = "pairsmith-shards"
 VERSION = 1
-"""Of the manifest and of the state."""
+"""Of the manifest."""
+STATE_VERSION = 2
+"""Of an unfinished run. One with a lower version starts again."""
 
 
 class Settings(Struct, frozen=True):
@@ -33,7 +37,7 @@ class Settings(Struct, frozen=True):
 
 
 class File(Struct):
-    name: Annotated[str, Meta(pattern=r"\A(train|val)\w*\.(bin|idx|npy|lengths)\Z")]
+    name: Annotated[str, Meta(pattern=r"\A(train|val)\w*\.(bin|idx|npy|ds|ds\.index|lengths)\Z")]
     bytes: int
     sha256: str
 
@@ -61,24 +65,34 @@ class Versioned(Struct, kw_only=True):
     version: int
 
 
-class Manifest(Versioned, kw_only=True):
-    tokens: int
-    documents: int
-    dropped_symbols: int
-    settings: Settings
+class Listing(Versioned, kw_only=True):
+    """As much of a manifest as it takes to move or replace its files. Every version has this."""
+
     splits: dict[str, Split]
-    inputs: list[Input]
-    read: Totals
 
     @property
     def files(self) -> list[File]:
         return [file for split in self.splits.values() for shard in split.shards for file in shard.files]
 
 
+class Manifest(Versioned, kw_only=True):
+    tokens: int
+    documents: int
+    unknown_tokens: int
+    dropped_symbols: int
+    special_tokens_as_text: int
+    settings: Settings
+    splits: dict[str, Split]
+    inputs: list[Input]
+    read: Totals
+
+
 class Plan(Versioned, kw_only=True):
     """What an unfinished run set out to do."""
 
     settings: Settings
+    watched: bool
+    """Whether it refuses a formatted corpus."""
     inputs: list[tuple[str, str]]
     """Each one's name, and a digest of its place, size and time of change."""
 
@@ -94,6 +108,13 @@ class SplitState(Struct):
     """The length of every document so far, for formats with an index."""
 
 
+class Dealing(Struct):
+    fingerprint: int | None = None
+    """Of the document that has yet to end."""
+    fold_tokens: list[int] = field(default_factory=list)
+    """Empty while a small corpus is held back."""
+
+
 class Checkpoint(Struct):
     """How far it has got. Whatever the files hold beyond this is written again."""
 
@@ -101,6 +122,8 @@ class Checkpoint(Struct):
     consumed: int = 0
     documents: int = 0
     """That have ended."""
-    dropped_symbols: int = 0
+    account: Account = field(default_factory=Account)
+    evidence: Evidence = field(default_factory=Evidence)
+    dealing: Dealing = field(default_factory=Dealing)
     read: Totals = field(default_factory=Totals)
     splits: dict[str, SplitState] = field(default_factory=dict)

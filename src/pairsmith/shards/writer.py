@@ -1,4 +1,4 @@
-"""Writing ids to shards. Where a shard ends, and which split a document joins, depend on the documents alone."""
+"""Writing ids to shards. Where a shard ends depends on the documents alone."""
 
 import contextlib
 import hashlib
@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.encoding.corpora import Encoded
-from pairsmith.errors import CorpusError
+from pairsmith.errors import CorpusError, option_name
 from pairsmith.shards import formats
 from pairsmith.shards.records import Checkpoint, File, Settings, Shard, Split, SplitState
 
@@ -81,11 +80,11 @@ class _SplitWriter:
             _Growing(self.folder, file.name, known=file).close()
         if self.state.open.files:
             self._open(self.state.open.files[0])
-        if self.format.indexed:
+        if self.format.index:
             self.lengths = _Growing(self.folder, f"{self.name}.lengths", known=self.state.lengths)
 
     def add(self, ids: NDArray[Any], ends: NDArray[np.int64]) -> None:
-        # A document with no ids at all, which needs --eos-position none, is left out.
+        # A document with no ids at all, which needs eos_position="none", is left out.
         ends = ends[np.diff(ends, prepend=-self.state.pending) > 0]
         while len(ids) or len(ends):
             full = self._full_at(len(ids), ends)
@@ -101,7 +100,7 @@ class _SplitWriter:
         if self.settings.shard_size is None:
             return None
         room = self.settings.shard_size - self.state.open.tokens
-        if not self.format.indexed:
+        if not self.format.index:
             return room if room < size else None
         document = np.searchsorted(ends, room)
         return int(ends[document]) if document < len(ends) else None
@@ -116,14 +115,15 @@ class _SplitWriter:
 
     def _append(self, ids: NDArray[Any], ends: NDArray[np.int64]) -> None:
         (self.data or self._open()).write(ids)
-        if self.lengths:
+        if self.lengths and (index := self.format.index):
             lengths = np.diff(ends, prepend=-self.state.pending)
-            if lengths.max(initial=0) > formats.MAX_INT32:
+            if lengths.max(initial=0) > index.longest_document:
                 raise CorpusError(
-                    f"a document has {lengths.max():,} tokens, past the megatron format's limit of "
-                    f"{formats.MAX_INT32:,}. Name what divides the documents with --separator or --lines"
+                    f"a document has {lengths.max():,} tokens, past the {self.settings.format} format's limit of "
+                    f"{index.longest_document:,}. Name what divides the documents with {option_name('separator')} "
+                    f"or {option_name('lines')}"
                 )
-            self.lengths.write(lengths.astype("<i4"))
+            self.lengths.write(lengths.astype("<i8"))
         self.state.pending = len(ids) - int(ends[-1]) if len(ends) else self.state.pending + len(ids)
         self.state.open.tokens += len(ids)
         self.state.open.documents += len(ends)
@@ -132,10 +132,10 @@ class _SplitWriter:
         assert self.data is not None
         shard = self.state.open
         shard.files = [self.data.close(self.format.header(self.settings.dtype, shard.tokens))]
-        if self.lengths:
+        if self.lengths and (index := self.format.index):
             self.lengths.described()
-            self.data = _Growing(self.folder, self._file_name(".idx"))
-            for data in formats.megatron_index(self.lengths.path, shard.documents, self.settings.dtype):
+            self.data = _Growing(self.folder, self._file_name(index.suffix))
+            for data in index.content(self.lengths.path, shard.documents, self.settings.dtype):
                 self.data.write(data)
             shard.files.append(self.data.close())
         self.state.shards.append(shard)
@@ -173,17 +173,23 @@ class Writer:
             self.close()
             raise
 
-    def add(self, encoded: Encoded) -> None:
-        ids, ends = encoded.ids, encoded.ends
+    def add(self, ids: NDArray[Any], ends: NDArray[np.int64], held: NDArray[np.bool_] | None) -> None:
+        """`held` says which documents go to `val`, with an entry too for one that goes on past the last end."""
         ids = ids.view(self._type) if ids.itemsize == self._type.itemsize else ids.astype(self._type)
-        lengths = np.diff(ends, prepend=0, append=len(ids))  # the last is of the document that goes on
-        held = held_out(self.checkpoint.documents, len(lengths), self.settings)
-        for split, chosen in zip(self._splits, (~held, held), strict=False):
+        self.checkpoint.documents += len(ends)
+        if held is None:
+            self._splits[0].add(ids, ends)
+            return
+        lengths = np.diff(ends, prepend=0, append=len(ids))[: len(held)]
+        for split, chosen in zip(self._splits, (~held, held), strict=True):
             if chosen.any():
                 its_ids = ids if chosen.all() else ids[np.repeat(chosen, lengths)]
-                split.add(its_ids, np.cumsum(lengths[:-1][chosen[:-1]]))
-        self.checkpoint.documents += len(ends)
-        self.checkpoint.dropped_symbols += encoded.dropped
+                split.add(its_ids, np.cumsum(lengths[: len(ends)][chosen[: len(ends)]]))
+
+    def tokens(self, split: str) -> int:
+        """How many have been written to it."""
+        state = self.checkpoint.splits.get(split, SplitState())
+        return sum(shard.tokens for shard in (*state.shards, state.open))
 
     def flush(self) -> None:
         """After this, the files hold all that the checkpoint says."""
@@ -196,12 +202,3 @@ class Writer:
     def close(self) -> None:
         for split in self._splits:
             split.abandon()
-
-
-def held_out(first: int, count: int, settings: Settings) -> NDArray[np.bool_]:
-    """Whether each of some documents, given by number, goes to `val`: the draws of SplitMix64."""
-    start = int.from_bytes(hashlib.sha256(str(settings.seed).encode()).digest()[:8])
-    draws = np.arange(first, first + count, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(start)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        draws = (draws ^ (draws >> np.uint64(shift))) * np.uint64(factor)
-    return draws >> np.uint64(11) < settings.val_ratio * 2**53

@@ -3,9 +3,11 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.model import Spec
-from pairsmith.splitting import cuts, stages
+from pairsmith.splitting import controls, cuts, stages
 from pairsmith.splitting.divider import Divider
 from pairsmith.splitting.splitter import Splitter
 from pairsmith.splitting.stages import AddedStage, RewriteStage, SplitStage, Stage
@@ -28,11 +30,14 @@ class Pipeline:
         """`within_piece` has the pairs of bytes that the model never joins."""
         self._normalizer = list(stages.normalizer_stages(spec.normalizer))
         self._within_piece = within_piece
-        raw = {token.content: token for token in spec.added if not token.normalized}
+        special = controls.control_tokens(spec)  # from here on, whatever the file says
+        special_first = sorted(spec.added, key=lambda token: not token.special)
+        added = [replace(token, special=token.content in special) for token in special_first]
+        raw = {token.content: token for token in added if not token.normalized}
         self.normalized_tokens: dict[str, AddedToken] = {}
         """The added tokens that are matched after normalization, by their normalized text."""
         normalizer = Splitter(stages.chain(self._normalizer), None, b"")
-        for token in sorted(spec.added, key=lambda token: not token.special):
+        for token in added:
             if token.normalized and (pieces := normalizer.split(token.content.encode(), 0)):
                 self.normalized_tokens.setdefault(pieces[0][0].decode(), token)
         self.front: list[Stage] = [AddedStage(raw)] if raw else []

@@ -20,7 +20,7 @@ def command(
     loading: Annotated[Options, loading_options],
     resources: Annotated[Options, cluster_options],
 ) -> None:
-    """Print the number of tokens in a corpus. --json adds its documents and bytes."""
+    """Print the number of tokens in a corpus. --json adds its documents, bytes and unknown tokens."""
     tok = load(tokenizer, loading)
     with progress_bar() as progress:
         counted = tok.count_files(paths, template=template, progress=progress, **reading, **encoding, **resources)

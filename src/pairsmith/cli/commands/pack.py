@@ -14,13 +14,15 @@ def packing_options(
         str | None,
         Option(metavar="N", help="In tokens, as in 100M. Default: 100M, but one shard for megatron and nanogpt."),
     ] = None,
-    val_ratio: Annotated[float | None, Option(metavar="R", help="The share of documents for validation.")] = None,
+    val_ratio: Annotated[float | None, Option(metavar="R", help="The share of the corpus for validation.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Of the validation split. Default: 0.")] = None,
     dtype: Annotated[str | None, Option(metavar="TYPE", help="Default: the smallest that holds every id.")] = None,
     eos_token: Annotated[
         str | None, Option(metavar="TEXT", help="The end-of-text token. Default: the tokenizer's.")
     ] = None,
-    eos_position: Annotated[str, Option(metavar="WHERE", help="after or before each document, or none.")] = "after",
+    eos_position: Annotated[
+        str | None, Option(metavar="WHERE", help="after or before each document, or none. Default: the format's.")
+    ] = None,
     template: Annotated[bool, Option("--template", help="Add the template's tokens, such as BOS, too.")] = False,
 ) -> None: ...
 
@@ -30,7 +32,7 @@ def command(
     paths: Paths,
     output: OutputFolder,
     *,
-    format_: Annotated[str, Option("--format", metavar="NAME", help="megatron, nanogpt, modded-nanogpt or npy.")],
+    format_: Annotated[str, Option("--format", metavar="NAME", help="megatron, nanogpt, modded-nanogpt, npy or raw.")],
     packing: Annotated[Options, packing_options],
     reading: Annotated[Options, reading_options],
     encoding: Annotated[Options, options.encoding_options],
@@ -53,3 +55,5 @@ def command(
     say(f"Wrote {manifest['tokens']:,} tokens to {output}: {settings['dtype']}, {end}")
     for name, split in manifest["splits"].items():
         say(f"  {name}: tokens {split['tokens']:,}, documents {split['documents']:,}, shards {len(split['shards']):,}")
+    if literals := manifest["special_tokens_as_text"]:
+        say(f"  special tokens' texts that stayed plain text: {literals:,}")

@@ -1,0 +1,174 @@
+"""Dealing documents to `train` and `val` by their content, so that copies of a document stay together.
+
+A document's fingerprint gives it a draw from 0 to 1. That range is cut into folds as wide as the ratio, and the seed
+picks the fold that becomes `val`:
+
+    ratio 0.25, seed 1     | train | val | train | train |
+
+With few documents a fold can be far from the ratio. So a small corpus is held back until its end, and can then be
+dealt more carefully. For a large one, the other folds' sizes tell which seed would do.
+"""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.encoding.corpora import Encoded
+from pairsmith.encoding.survey import HEAD_BYTES, fingerprint
+from pairsmith.errors import CorpusError, option, option_name
+from pairsmith.shards.writer import Writer
+
+SMALL_TOKENS = 1 << 23
+"""A corpus with no more than these is held back in memory."""
+_MOST_FOLDS = 64
+_TOLERANCE = 2
+"""A split may have this many times its share of the tokens, or that much less."""
+
+
+class UnevenSplit(CorpusError):
+    """The documents do not divide in the ratio that was asked for."""
+
+
+class _Texts(NamedTuple):
+    """Documents' ids. If there is one more fingerprint than there are ends, the last document goes on."""
+
+    ids: NDArray[Any]
+    ends: NDArray[np.int64]
+    fingerprints: NDArray[np.uint64]
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.ends, prepend=0, append=len(self.ids))[: len(self.fingerprints)]
+
+
+class Dealer:
+    """Passes blocks on to a writer, each document to its split."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._state = writer, writer.checkpoint.dealing
+        self._ratio, self._seed = writer.settings.val_ratio, writer.settings.seed
+        self._folds = int(min(1 / self._ratio, _MOST_FOLDS)) if self._ratio else 0
+        self._small: list[_Texts] = []
+        self._small_tokens = 0
+        self._undecided: list[NDArray[Any]] = []
+        """The ids so far of a document whose `_head` is too short for its fingerprint."""
+        self._head = b""
+
+    @property
+    def holds_back(self) -> bool:
+        """Whether some of what was added has not reached the writer."""
+        return bool(self._small or self._undecided)
+
+    def add(self, encoded: Encoded) -> None:
+        if not self._ratio:
+            self._writer.add(encoded.ids, encoded.ends, None)
+        elif texts := self._fingerprinted(encoded):
+            self._deal(texts)
+
+    def _fingerprinted(self, encoded: Encoded) -> _Texts | None:
+        """A document that spans blocks gets one fingerprint. Its start waits until enough of it is known."""
+        ids, ends, findings = encoded
+        prints, state = findings.fingerprints.copy(), self._state
+        if not len(prints):
+            return None
+        if self._undecided:
+            self._head += findings.first_head
+            if not len(ends) and len(self._head) < HEAD_BYTES:
+                self._undecided.append(ids.copy())
+                return None
+            ends = ends + sum(map(len, self._undecided))
+            ids, self._undecided = np.concatenate([*self._undecided, ids]), []
+            state.fingerprint = fingerprint(self._head)
+        if state.fingerprint is not None:
+            prints[0] = state.fingerprint
+            if not len(ends):
+                return _Texts(ids, ends, prints)
+        state.fingerprint = None
+        if len(prints) == len(ends):
+            return _Texts(ids, ends, prints)
+        last = int(ends[-1]) if len(ends) else 0
+        if len(findings.last_head) >= HEAD_BYTES:
+            state.fingerprint = int(prints[-1])
+            return _Texts(ids, ends, prints)
+        self._undecided, self._head = [ids[last:].copy()], findings.last_head
+        return _Texts(ids[:last], ends, prints[:-1])
+
+    def _deal(self, texts: _Texts) -> None:
+        if not self._state.fold_tokens:
+            self._small.append(texts._replace(ids=texts.ids.copy()))
+            self._small_tokens += len(texts.ids)
+            if self._small_tokens <= SMALL_TOKENS:
+                return
+            self._state.fold_tokens = [0] * self._folds
+        for each in self._small or [texts]:
+            folds = self._fold_of(each.fingerprints)
+            tokens = np.bincount(folds, each.lengths, self._folds + 1)[:-1].astype(np.int64)
+            self._state.fold_tokens = (tokens + self._state.fold_tokens).tolist()
+            self._writer.add(each.ids, each.ends, folds == self._seed % self._folds)
+        self._small = []
+
+    def finish(self) -> None:
+        """Write what was held back. Raises UnevenSplit unless both splits are near their shares."""
+        if self._small:
+            self._deal_small()
+        total = self._writer.tokens("train") + self._writer.tokens("val")
+        if self._ratio and total and not self._is_near(self._writer.tokens("val") / total):
+            raise self._refusal(total)
+
+    def _deal_small(self) -> None:
+        prints = np.concatenate([texts.fingerprints for texts in self._small])
+        lengths = np.concatenate([texts.lengths for texts in self._small])
+        distinct, copies = np.unique(prints, return_inverse=True)
+        tokens = np.bincount(copies, lengths)
+        held = self._fold_of(distinct) == self._seed % self._folds
+        if tokens.any() and not self._is_near(tokens[held].sum() / tokens.sum()):
+            held = self._filled(distinct, tokens)
+        for texts in self._small:
+            self._writer.add(texts.ids, texts.ends, held[np.searchsorted(distinct, texts.fingerprints)])
+        self._small = []
+
+    def _filled(self, prints: NDArray[np.uint64], tokens: NDArray[Any]) -> NDArray[np.bool_]:
+        """Go on from the fold's start, and take each document that brings `val` nearer to its share."""
+        order = np.argsort((self._draws(prints) - self._seed % self._folds * self._ratio) % 1, kind="stable")
+        held = np.zeros(len(prints), np.bool_)
+        missing = self._ratio * tokens.sum()
+        for document, size in zip(order.tolist(), tokens[order].tolist(), strict=True):
+            if size < 2 * missing:
+                held[document] = True
+                missing -= size
+        return held
+
+    def _draws(self, prints: NDArray[np.uint64]) -> NDArray[np.float64]:
+        """SplitMix64's mixing. Seeds share their draws until each fold has been used."""
+        key = hashlib.sha256(str(self._seed // self._folds).encode()).digest()
+        mixed = prints ^ np.uint64(int.from_bytes(key[:8]))
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+        return (mixed >> np.uint64(11)) / 2**53
+
+    def _fold_of(self, prints: NDArray[np.uint64]) -> NDArray[np.int64]:
+        """What lies past the last fold counts as one more."""
+        return np.minimum(self._draws(prints) // max(self._ratio, 2**-53), self._folds).astype(np.int64)
+
+    def _is_near(self, share: float) -> bool:
+        shares = ((share, self._ratio), (1 - share, 1 - self._ratio))
+        return all(wanted / _TOLERANCE <= got <= wanted * _TOLERANCE for got, wanted in shares)
+
+    def _refusal(self, total: int) -> UnevenSplit:
+        val, documents = self._writer.tokens("val"), self._writer.checkpoint.documents
+        advice = (
+            f"A document and its copies go to one split, and a text file is one document unless "
+            f"{option_name('separator')} or {option_name('lines')} divides it. Use one of those, or another ratio"
+        )
+        shares = [tokens / total for tokens in self._state.fold_tokens]
+        near = [fold for fold, share in enumerate(shares) if self._is_near(share)]
+        if near:
+            best = min(near, key=lambda fold: abs(shares[fold] - self._ratio))
+            seed = self._seed - self._seed % self._folds + best
+            advice = f"With {option('seed', seed)} it gets {round(shares[best] * total):,}"
+        return UnevenSplit(
+            f"the documents ({documents:,}) are too few or too uneven for {option('val_ratio', self._ratio)}: "
+            f"the val split would get {val:,} of {total:,} tokens. {advice}"
+        )
