@@ -50,6 +50,14 @@ def test_text_that_was_unknown_is_the_subject_although_it_may_take_more_tokens()
     assert verdict.headline.startswith("Hindi no longer loses text")
 
 
+def test_a_few_letters_that_come_along_make_no_language_the_subject():
+    old = pairsmith.train(texts=[SUITE["en"]], preset="whitespace", vocab_size=60)
+    suite = {name: SUITE[name].splitlines() for name in ("en", "hi")} | {"de": ["the harbour ä"]}
+    for language in ("hi", "en"):
+        new = pairsmith.extend(old, texts=[SUITE[language] + " ä ä"] * 2, add=200, suite=suite)
+        assert new.evaluation.change.subjects == [language] and not new.evaluation.results[1].rows["de"].missing
+
+
 def test_a_gain_is_told_together_with_a_loss_that_stays():
     old = pairsmith.train(texts=[SUITE["en"]], normalize=["strip-accents"], vocab_size=300)
     headline = pairsmith.extend(old, texts=[SUITE["hi"]], add=100).evaluation.verdict.headline

@@ -18,6 +18,8 @@ _SLIGHT = 0.01
 """A smaller gain makes no language the subject."""
 _SHARE_OF_GAIN = 0.5
 """A subject gains at least this share of what the corpus, or the best language, gains; on a logarithmic scale."""
+_SHARE_OF_LOSS = 0.1
+"""Lost symbols may change by this share of the change in tokens without explaining it."""
 _MOST_NAMED = 3
 
 
@@ -39,9 +41,10 @@ def as_change(report: Report, kind: Literal["extend", "prune"], corpus: tuple[Am
 
 
 def growth(before: Row | Amount, after: Row | Amount) -> float | None:
-    """Tokens after over tokens before. None if they are not of the same text, because more or less of it is lost."""
+    """Tokens after over tokens before. None if so much more or less text is lost that the counts do not compare."""
     fewest = min(before.tokens, after.tokens)
-    if not fewest or abs(after.missing - before.missing) > NEGLIGIBLE * fewest:
+    tolerated = max(NEGLIGIBLE * fewest, _SHARE_OF_LOSS * abs(after.tokens - before.tokens))
+    if not fewest or abs(after.missing - before.missing) > tolerated:
         return None
     return after.tokens / before.tokens
 
@@ -65,14 +68,23 @@ def percent(ratio: float | None) -> str:
 
 def _subjects(before: Result, after: Result, corpus: tuple[Amount, Amount] | None) -> list[str]:
     """The rows that gain about as the corpus does. There are none if the suite has no text like it."""
-    lossy = [name for name, row in before.rows.items() if row.lossy]
-    if rescued := [name for name in lossy if after.rows[name].missing < _SHARE_OF_GAIN * before.rows[name].missing]:
-        return sorted(rescued, key=lambda name: after.rows[name].missing_ratio)
+    corpus_ratio = growth(*corpus) if corpus else None
+    rescued = {
+        name: row.missing_ratio - after.rows[name].missing_ratio
+        for name, row in before.rows.items()
+        if growth(row, after.rows[name]) is None and after.rows[name].missing < _SHARE_OF_GAIN * row.missing
+    }
+    if rescued and corpus_ratio is None:
+        return _foremost(rescued)
     gains = {name: -math.log(ratio) for name, ratio in growths(before, after).items() if ratio and ratio < 1 - _SLIGHT}
-    best = max(gains.values(), default=0)
-    if corpus and (ratio := growth(*corpus)) and best < _SHARE_OF_GAIN * -math.log(ratio):
+    if corpus_ratio and max(gains.values(), default=0) < _SHARE_OF_GAIN * -math.log(corpus_ratio):
         return []
-    return [name for name, gain in gains.items() if gain >= _SHARE_OF_GAIN * best]
+    return _foremost(gains)
+
+
+def _foremost(gains: dict[str, float]) -> list[str]:
+    ranked = sorted(gains, key=gains.__getitem__, reverse=True)
+    return [name for name in ranked if gains[name] >= _SHARE_OF_GAIN * gains[ranked[0]]]
 
 
 def _headline(before: Result, after: Result, change: Change) -> str:
@@ -126,7 +138,7 @@ def _measured(before: Result, after: Result, change: Change) -> Iterator[str]:
     if change.corpus:
         yield f"A sample of the corpus goes {_from_to(*change.corpus)}. Text from outside the corpus can do worse."
     if change.corpus and change.kind == "extend" and not change.subjects:
-        yield "No language of the suite gains nearly as much, so measure on held-out text with --suite."
+        yield "No language of the suite gains nearly as much, so measure on a suite of held-out text too."
 
 
 def _from_to(before: Row | Amount, after: Row | Amount) -> str:
