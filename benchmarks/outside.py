@@ -24,6 +24,13 @@ REAL = (*HUB, "llama3", "llama4", "tekken", "mistral", "mistral-legacy")
 DERIVED = ("chain", "custom")
 """Llama 3's vocabulary behind a DeepSeek-style chain of splits, and behind a pattern that no peer knows."""
 
+_BERT = {
+    "bert": "google-bert/bert-base-uncased",
+    "bert-cased": "google-bert/bert-base-cased",
+    "bert-multilingual": "google-bert/bert-base-multilingual-cased",
+}
+WORDPIECE = tuple(_BERT)
+
 _CHAIN = [
     r"\p{N}{1,3}",
     "[一-龥\u3040-ゟ゠-ヿ]+",
@@ -62,7 +69,7 @@ def makers_file(path: str) -> Path:
 
 
 def vocabulary(name: str) -> Path:
-    """The tokenizer.json of one of REAL or DERIVED. pairsmith has no part in making it."""
+    """The tokenizer.json of one of REAL, DERIVED or WORDPIECE. pairsmith has no part in making it."""
     path = CACHE / "vocabularies" / f"{name}.json"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -77,8 +84,8 @@ def _build(name: str) -> str:
 
     from pairsmith.spec import patterns
 
-    if name in HUB:
-        return Path(hf_hub_download(HUB[name], "tokenizer.json")).read_text(encoding="utf-8")
+    if repository := (HUB | _BERT).get(name):
+        return Path(hf_hub_download(repository, "tokenizer.json")).read_text(encoding="utf-8")
     if name in ("llama3", "llama4"):
         ranks = makers_file(f"llama_models/{name}/tokenizer.model").read_text()
         pattern = patterns.LLAMA3 if name == "llama3" else patterns.O200K
