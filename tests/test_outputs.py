@@ -188,6 +188,12 @@ def test_new_ids_go_beside_a_model_only_by_force(small, tmp_path):
         JOBS["train"](small, tmp_path, report=False, force=True)
 
 
+def test_an_extension_does_not_go_where_its_pattern_would_be_swapped(small, tmp_path):
+    write(tmp_path / "config.json", {"model_type": "qwen2"})
+    with pytest.raises(OutputError, match="gives other ids"):
+        JOBS["extend"](small, tmp_path, report=False)
+
+
 def test_linked_files_are_moved_aside_and_their_targets_stay(small, model, tmp_path):
     (snapshot := tmp_path / "snapshot").mkdir()
     for name in TOKENIZER:

@@ -16,6 +16,7 @@ from pairsmith.output import StrPath
 from pairsmith.runs.arguments import Arguments, files_of, require_output_for_force
 from pairsmith.runs.pieces import count_corpus
 from pairsmith.spec.model import MAX_TOKENS, Spec
+from pairsmith.spec.saved_configuration import require_own_splitting
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 from pairsmith.tokenizer_folder import Folder, claimed_folder, files_read_from
 from pairsmith.training import marks
@@ -54,6 +55,8 @@ def extend(
         styles.require_adaptable(old, "extend")
         _require_count("add", add, MAX_TOKENS - 1 - old.vocab_size)
         spec = _keeping_marks(old) if keep_marks else old.spec
+        if folder:
+            require_own_splitting(spec, folder.path, force=force)
         pieces, excerpts = _count(arguments.corpus(files, texts), spec, arguments, folder)
         _warn_of_cuts_at_marks(spec, pieces)
         new = Extended(

@@ -12,6 +12,7 @@ from pairsmith.evaluation.suites import SuiteSource
 from pairsmith.output import StrPath
 from pairsmith.spec import json_file, tokenizer_json
 from pairsmith.spec.model import Spec
+from pairsmith.spec.saved_configuration import require_own_splitting
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.tokenizer_folder import claimed_folder
 
@@ -52,6 +53,7 @@ class Adapted(Tokenizer):
         """Like `save`, with the map of ids and the evaluation."""
         files = self.files(report=report)
         with claimed_folder(folder, files, force=force, is_run=True) as place:
+            require_own_splitting(self.spec, place.path, force=force)
             place.write(files)
 
     def files(self, *, report: bool = True) -> dict[str, bytes]:
