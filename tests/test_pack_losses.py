@@ -110,6 +110,11 @@ def test_each_answer_to_the_question(cli, small, tmp_path):
         small.count_files(file, lines=True)
 
 
+def test_a_source_file_may_quote_formatted_text(chatty, tmp_path):
+    (tmp_path / "example.py").write_text(f'"""It prints:\n\nOne.\n{END}\nTwo.{END}\n"""\n')
+    assert chatty.count_files(tmp_path)["special_tokens_as_text"] == 2
+
+
 def test_a_special_token_of_one_character_is_no_sign(small, tmp_path):
     manifest = pairsmith.pack(small.with_special_tokens("!"), texts=["Go!", "Run!"], output=tmp_path, format="npy")
     assert manifest["special_tokens_as_text"] == 0

@@ -17,7 +17,7 @@ from pairsmith.corpus.resources import Resources
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.engine import Engine, Job, Rows
 from pairsmith.encoding.findings import Account, Findings
-from pairsmith.encoding.formatting import Evidence, Watch
+from pairsmith.encoding.formatting import Evidence, Watch, grouped_by_file
 from pairsmith.errors import warn
 from pairsmith.spec.model import Spec
 
@@ -37,7 +37,7 @@ class Audit:
 
     def __init__(self, engine: Engine, corpus: Corpus, job: Job, account: Account, evidence: Evidence) -> None:
         self.account = account
-        self._watch = Watch(engine.sought, evidence, functools.partial(_name_of, corpus)) if job.watched else None
+        self._watch = Watch(engine.sought, evidence, corpus) if job.watched else None
 
     def add(self, findings: Findings) -> None:
         self.account.add(findings)
@@ -49,22 +49,11 @@ class Audit:
             self._watch.finish()
 
 
-def _grouped_by_file(corpus: Corpus) -> Corpus:
-    """Then a block's groups are the numbers of its texts' files."""
-    sources = [dataclasses.replace(source, group=str(number)) for number, source in enumerate(corpus.sources)]
-    return dataclasses.replace(corpus, sources=sources, options=dataclasses.replace(corpus.options, group_field=None))
-
-
-def _name_of(corpus: Corpus, group: str) -> str:
-    sources = [corpus.sources[int(group)]] if group.isdigit() else []
-    return dataclasses.replace(corpus, sources=sources).describe()
-
-
 def encoded_parts(
     engine: Engine, corpus: Corpus, job: Job, resources: Resources, totals: Totals, first: Position, before: int
 ) -> Generator[tuple[Part, Iterator[Encoded]], None, None]:
     """Each part from `first` on, with its ids. `totals` has a part once its ids are used up; `before` is in bytes."""
-    corpus = _grouped_by_file(corpus)
+    corpus = grouped_by_file(corpus)
     size, divide = corpus.size, engine.divider(job)
 
     def report(stage: str, done: int, total: int | None, unit: str = "bytes") -> None:
@@ -99,7 +88,7 @@ def encode_files(engine: Engine, corpus: Corpus, job: Job, threads: int | None, 
             audit.add(_findings(rows))
             yield rows
 
-    results = engine.encode_corpus(_grouped_by_file(corpus), job, totals, threads, progress)
+    results = engine.encode_corpus(grouped_by_file(corpus), job, totals, threads, progress)
     batch = engine.batch(audited(results), threads)
     audit.finish()
     totals.warn_of_repairs()
@@ -111,7 +100,7 @@ def encode_files(engine: Engine, corpus: Corpus, job: Job, threads: int | None, 
 def count_files(engine: Engine, paths: Paths, job: Job, options: dict[str, Any]) -> dict[str, int]:
     """The `tokens` of a corpus, what was read and what was lost. `options` say how to read and where to run."""
     resources = Resources.for_encoding(options)
-    corpus = _grouped_by_file(Corpus.of(paths, **options))
+    corpus = grouped_by_file(Corpus.of(paths, **options))
     account, totals = Account(), Totals()
     audit = Audit(engine, corpus, job, account, Evidence())
     if resources.distributed:

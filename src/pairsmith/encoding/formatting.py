@@ -5,13 +5,16 @@ if they are spread over much of one file. All of it follows from the texts in th
 and restarts change nothing.
 """
 
+import dataclasses
 import enum
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec import Struct, field
 
+from pairsmith.corpus import kinds
+from pairsmith.corpus.corpus import Corpus
 from pairsmith.encoding.findings import Findings, Literal
 from pairsmith.errors import CorpusError, option
 from pairsmith.native.table import Table
@@ -122,11 +125,17 @@ class Evidence(Struct):
         return self.points if self.literals > 1 else min(self.points, _LONE)
 
 
-class Watch:
-    """Give it the findings of each block in order, then `finish`. Each file must be a group, which `name_of` names."""
+def grouped_by_file(corpus: Corpus) -> Corpus:
+    """Then a block's groups are the numbers of its texts' files."""
+    sources = [dataclasses.replace(source, group=str(number)) for number, source in enumerate(corpus.sources)]
+    return dataclasses.replace(corpus, sources=sources, options=dataclasses.replace(corpus.options, group_field=None))
 
-    def __init__(self, sought: Sought, evidence: Evidence, name_of: Callable[[str], str]) -> None:
-        self._sought, self._seen, self._name_of = sought, evidence, name_of
+
+class Watch:
+    """Give it the findings of each block in order, then `finish`. The corpus must be `grouped_by_file`."""
+
+    def __init__(self, sought: Sought, evidence: Evidence, corpus: Corpus) -> None:
+        self._sought, self._seen, self._corpus = sought, evidence, corpus
         self._recent_points = sum(points for _, points in evidence.recent)
 
     def add(self, findings: Findings) -> None:
@@ -136,12 +145,25 @@ class Watch:
             if file != self._seen.file:
                 self._end_file(first + start)
                 self._seen.file = file
+            its_literals = []
             while literals and literals[-1].text < end:
-                self._add_literal(first, literals.pop())
+                its_literals.append(literals.pop())
+            if its_literals and not self._is_source_code():
+                for literal in its_literals:
+                    self._add_literal(first, literal)
         self._seen.documents += findings.documents
 
     def finish(self) -> None:
         self._end_file(self._seen.documents)
+
+    def _file(self) -> Corpus:
+        """The file that is being read, or no file for texts from Python."""
+        sources = [self._corpus.sources[int(self._seen.file)]] if self._seen.file.isdigit() else []
+        return dataclasses.replace(self._corpus, sources=sources)
+
+    def _is_source_code(self) -> bool:
+        """Its strings and comments may quote whole chats."""
+        return any(kinds.kind_by_name(source.path) is kinds.CODE for source in self._file().sources)
 
     def _add_literal(self, first: int, literal: Literal) -> None:
         seen = self._seen
@@ -183,7 +205,7 @@ class Watch:
         token = self._sought.texts[seen.token]
         divider = token if seen.token < self._sought.end_count else None
         return FormattedCorpus(
-            f"{self._name_of(seen.file)}, document {seen.document - seen.file_start + 1:,}: the corpus seems to be "
+            f"{self._file().describe()}, document {seen.document - seen.file_start + 1:,}: the corpus seems to be "
             f"formatted with special tokens such as {token!r}, so say what their text means. "
             f"{option('separator', divider)} divides a text file into documents, "
             f"{option('special', 'match')} encodes the text as those tokens, "

@@ -9,7 +9,7 @@ import re
 from pairsmith.spec import components as parts
 from pairsmith.spec.model import Spec
 
-_IN_BRACKETS = re.compile(r"[<\[]\S*\w\S*[>\]]")
+_IN_BRACKETS = re.compile(r"[<\[](?=\S*\w)\S+[>\]]")
 _CONTROL_NAME = re.compile(
     r".*[|｜].*"
     r"|\W+(?:\w+:)?(?:think(?:ing)?|inst|sys|system_prompt|(?:tool|function|fim|im)_\w+|(?:start|begin|end)_of_\w+)\W+",
