@@ -84,6 +84,7 @@ def test_chunk_edges_change_nothing(seed, tmp_path, monkeypatch):
     for separator in ("\n\n", "<|endoftext|>", "a a", "中", "\n", "\r\n", "a\n\n"):
         found = re.split(re.escape(separator).replace("\\\n", "\n" if "\r" in separator else "\r?\n"), text)
         if len(found) > 1:
+            found[-1] = re.sub(r"\A\r?\n\Z", "", found[-1])
             assert read(path, separator=separator) == [part for part in found if part]
 
 
@@ -165,6 +166,13 @@ def test_an_iterable_is_drawn_on_the_calling_thread(small):
 
 def test_a_separator_matches_either_line_end(tmp_path):
     assert read(write(tmp_path / "a.txt", "A\r\n\r\nB\n\nC\r\n\nD"), separator="\n\n") == ["A", "B", "C", "D"]
+
+
+@pytest.mark.parametrize("block_bytes", range(1, 12))
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+def test_a_line_end_after_the_last_separator_is_no_document(end, block_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    assert read(write(tmp_path / "a.txt", "A\n<>\nB<>" + end), separator="<>") == ["A\n", "\nB"]
 
 
 def test_text_that_only_starts_like_json_is_text(tmp_path):

@@ -96,6 +96,7 @@ def _byte_chunks(
     step: int | None,
 ) -> Iterator[Chunk | Raw]:
     """Text and JSON Lines: the bytes are only cut here, and parsed on other threads."""
+    first_position = stream.position  # after a BOM
     if source.start:
         stream.seek(source.start)
     carry, continued, consumed = bytearray(), source.continued, source.start
@@ -110,6 +111,9 @@ def _byte_chunks(
         lacks_separator = lacks_separator and not layout.has_end(data)
         if last and lacks_separator:
             raise missing_separator(options)
+        if last and source.end is None:
+            follows_separator = position > first_position and not continued
+            del data[len(data) - layout.final_line_end(data, follows_separator) :]
         end, unfinished = (len(data), source.unfinished) if last else _chunk_end(data, layout, divide, step)
         if len(data) - end > streams.MAX_UNDIVIDED:
             place = Raw(source, options, b"", position, lines).place(0)

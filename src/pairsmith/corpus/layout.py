@@ -56,11 +56,20 @@ class Layout:
         if self.separator is None:
             return 0
         tail = len(data) - len(data) // 64
-        if end := self.certain_end(data, tail):
-            return end
-        while found := find_separator(data, self.separator, end):
+        return self.certain_end(data, tail) or self._after_separators(data, 0)
+
+    def _after_separators(self, data: bytes | bytearray, end: int) -> int:
+        while found := find_separator(data, self.separator or b"", end):
             end = found[1]
         return end
+
+    def final_line_end(self, data: bytes | bytearray, follows_separator: bool) -> int:
+        """The size of a line end that is all there is after a file's last separator. An editor put it there."""
+        if self.separator is None or not data.endswith(b"\n"):
+            return 0
+        end = self._after_separators(data, self.last_end(data))
+        is_alone = (end > 0 or follows_separator) and data[end : end + 3] in (b"\n", b"\r\n")
+        return len(data) - end if is_alone else 0
 
     def has_end(self, data: bytes | bytearray) -> bool:
         if self.separator is None:
