@@ -15,7 +15,6 @@ from pathlib import Path
 
 import measure
 from measure import SEPARATOR, Measure
-
 from pairsmith.spec.patterns import QWEN2
 
 SPECIAL = ["<pad>", "<|bos|>", SEPARATOR]

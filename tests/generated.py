@@ -9,7 +9,9 @@ import tokenizers
 from support import random_text
 
 import pairsmith
-from pairsmith.spec import alphabet, patterns, tokenizer_json
+from pairsmith.formats import tokenizer_json
+from pairsmith.patterns import well_known
+from pairsmith.spec import alphabet
 
 os.environ["RUST_BACKTRACE"] = "0"  # a panic of `tokenizers` is an answer here, and its trace is slow
 
@@ -235,7 +237,7 @@ class Case:
         behavior = rng.choice(BEHAVIORS) if self.chance(0.6) else "Isolated"
         return rng.choice(
             [
-                *[split(rng.choice(list(patterns.NAMED.values())))] * 3,
+                *[split(rng.choice(list(well_known.NAMED.values())))] * 3,
                 *[split(random_pattern(rng, self.chance(0.8), 0), behavior, self.chance(0.25))] * 5,
                 *[split(rng.choice(_SETS) + rng.choice(["", "+", "{1,2}"]), behavior, self.chance(0.25))] * 3,
                 part("Split", pattern={"String": self.text(2) or " "}, behavior=behavior, invert=self.chance(0.25)),

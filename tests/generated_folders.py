@@ -4,7 +4,7 @@ import copy
 
 from documents import BYTE_LEVEL, added, document, split, template, write
 
-from pairsmith.spec import patterns
+from pairsmith.patterns import well_known
 from pairsmith.spec.alphabet import SYMBOLS, fallback_token
 
 TEXTS = [
@@ -90,7 +90,7 @@ SHAPES = {
     "RobertaTokenizer": {},
     "WhisperTokenizer": {},
     "GPTNeoXTokenizer": {"normalizer": _part("NFC")},
-    "Qwen2Tokenizer": {"normalizer": _part("NFC"), "pre_tokenizer": split(patterns.QWEN2)},
+    "Qwen2Tokenizer": {"normalizer": _part("NFC"), "pre_tokenizer": split(well_known.QWEN2)},
     "LlamaTokenizer": {
         "pre_tokenizer": _part("Metaspace", replacement="▁", prepend_scheme="first", split=False),
         "decoder": _LLAMA_DECODER,

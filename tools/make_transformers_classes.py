@@ -1,4 +1,4 @@
-"""Write src/pairsmith/spec/transformers_classes.json by asking the installed transformers what each class does.
+"""Write src/pairsmith/folders/transformers_classes.json by asking the installed transformers what each class does.
 
 python tools/make_transformers_classes.py
 """
@@ -15,10 +15,10 @@ import transformers
 from transformers.models.auto import tokenization_auto as auto
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
-from pairsmith.spec.classes import variant_name
-from pairsmith.spec.model import ROLES
+from pairsmith.folders.classes import variant_name
+from pairsmith.spec.spec import ROLES
 
-TARGET = Path(__file__).parent.parent / "src/pairsmith/spec/transformers_classes.json"
+TARGET = Path(__file__).parent.parent / "src/pairsmith/folders/transformers_classes.json"
 AS_IT_IS = ("TokenizersBackend", "PreTrainedTokenizer", "PythonBackend", "MistralCommonBackend")
 MODEL_OPTIONS = ("continuing_subword_prefix", "end_of_word_suffix", "fuse_unk", "byte_fallback", "ignore_merges")
 MARK = "of_the_file"

@@ -1,4 +1,4 @@
-"""Write the pinned Unicode 16 tables, src/pairsmith/splitting/unicode16.json.
+"""Write the pinned Unicode 16 tables, src/pairsmith/patterns/unicode16.json.
 
 Run it with Python 3.14 and `regex==2024.11.6`: both hold Unicode 16.0. The facts are those of the Unicode
 Character Database. A set is a flat list of bounds: [start, end, start, end, ...], ends exclusive.
@@ -61,7 +61,7 @@ def main() -> None:
         "lowercase": {c: c.lower() for c in EVERYTHING if c.lower() != c},
         "casefold": {c: c.casefold() for c in EVERYTHING if c.casefold() != c},
     }
-    target = Path(__file__).parent.parent / "src/pairsmith/splitting/unicode16.json"
+    target = Path(__file__).parent.parent / "src/pairsmith/patterns/unicode16.json"
     target.write_text(json.dumps(tables, separators=(",", ":"), sort_keys=True) + "\n", encoding="ascii")
 
 

@@ -16,9 +16,9 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `import pairsmith` and `pairsmith --help` are quick.
 _HOMES = {
     "Batch": "encoding.batch",
-    "DecodeStream": "encoding.decoding",
-    "ModelInputs": "encoding.inputs",
-    "ModelInputsBatch": "encoding.inputs",
+    "DecodeStream": "decoding.decoder",
+    "ModelInputs": "inputs.layout",
+    "ModelInputsBatch": "inputs.layout",
     "Report": "evaluation.report",
     "Tokenizer": "tokenizer",
     "check": "checks.api",
@@ -28,26 +28,26 @@ _HOMES = {
     "load": "tokenizer",
     "pack": "shards.api",
     "prune": "adaptation.api",
-    "tally": "runs.tallying",
-    "train": "runs.api",
+    "tally": "training.tallying",
+    "train": "training.api",
 }
 
 if TYPE_CHECKING:
     from pairsmith.adaptation.api import extend as extend
     from pairsmith.adaptation.api import prune as prune
     from pairsmith.checks.api import check as check
+    from pairsmith.decoding.decoder import DecodeStream as DecodeStream
     from pairsmith.encoding.batch import Batch as Batch
-    from pairsmith.encoding.decoding import DecodeStream as DecodeStream
-    from pairsmith.encoding.inputs import ModelInputs as ModelInputs
-    from pairsmith.encoding.inputs import ModelInputsBatch as ModelInputsBatch
     from pairsmith.evaluation.api import evaluate as evaluate
     from pairsmith.evaluation.report import Report as Report
     from pairsmith.exports.api import export as export
-    from pairsmith.runs.api import train as train
-    from pairsmith.runs.tallying import tally as tally
+    from pairsmith.inputs.layout import ModelInputs as ModelInputs
+    from pairsmith.inputs.layout import ModelInputsBatch as ModelInputsBatch
     from pairsmith.shards.api import pack as pack
     from pairsmith.tokenizer import Tokenizer as Tokenizer
     from pairsmith.tokenizer import load as load
+    from pairsmith.training.api import train as train
+    from pairsmith.training.tallying import tally as tally
 else:
     __all__ = ["PairsmithError", "PairsmithWarning", *_HOMES]
 

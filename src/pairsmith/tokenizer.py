@@ -8,22 +8,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from pairsmith.encoding import arguments
+from pairsmith import arguments
+from pairsmith.decoding.decoder import Decoder, DecodeStream
 from pairsmith.encoding.batch import Batch
-from pairsmith.encoding.decoding import Decoder, DecodeStream
 from pairsmith.encoding.engine import Engine, Job
-from pairsmith.encoding.fitting import Fitting, settle
 from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
+from pairsmith.folders import saved_configuration
+from pairsmith.formats import loading, locating, tokenizer_json
+from pairsmith.inputs.fitting import Fitting, settle
 from pairsmith.output import StrPath
-from pairsmith.spec import damage, loading, locating, saved_configuration, tokenizer_json
-from pairsmith.spec.model import Spec
+from pairsmith.spec import damage
+from pairsmith.spec.spec import Spec
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
     from pairsmith.corpus.corpus import Paths, Progress
-    from pairsmith.encoding.inputs import Layout, ModelInputs, ModelInputsBatch
+    from pairsmith.inputs.layout import Layout, ModelInputs, ModelInputsBatch
 
     Ids = Iterable[int] | NDArray[np.integer[Any]]
 
@@ -70,7 +72,7 @@ class Tokenizer:
 
     @cached_property
     def _layout(self) -> Layout:
-        from pairsmith.encoding.inputs import Layout
+        from pairsmith.inputs.layout import Layout
 
         return Layout(self.spec)
 
@@ -313,7 +315,7 @@ class Tokenizer:
 
     def save(self, folder: StrPath, *, force: bool = False) -> None:
         """Write tokenizer.json (format 1.0) and tokenizer_config.json. `force` replaces the folder's tokenizer."""
-        from pairsmith.tokenizer_folder import save_folder
+        from pairsmith.folders.writing import save_folder
 
         saved_configuration.require_own_splitting(self.spec, folder, force=arguments.flag("force", force))
         save_folder(folder, tokenizer_json.write(self.spec), force=force)

@@ -4,23 +4,24 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pairsmith.adaptation import caveats, extending, pruning, styles
+from pairsmith.adaptation import caveats, styles
 from pairsmith.adaptation.renumbering import keeping_only
 from pairsmith.adaptation.results import EVALUATION_FILES, Adapted, Extended, Pruned
 from pairsmith.corpus.corpus import Corpus, Paths
 from pairsmith.errors import UsageError, option, option_name, warn
 from pairsmith.evaluation.suites import SuiteSource, read_suite
 from pairsmith.exports.llama_cpp import llama_cpp_warning
+from pairsmith.folders.saved_configuration import require_own_splitting
+from pairsmith.folders.writing import Folder, claimed_folder, files_read_from
+from pairsmith.models.bpe import extending, pruning
 from pairsmith.native.table import Table
 from pairsmith.output import StrPath
-from pairsmith.runs.arguments import Arguments, files_of, require_output_for_force
-from pairsmith.runs.pieces import count_corpus
-from pairsmith.spec.model import MAX_TOKENS, Spec
-from pairsmith.spec.saved_configuration import require_own_splitting
+from pairsmith.spec.spec import MAX_TOKENS, Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
-from pairsmith.tokenizer_folder import Folder, claimed_folder, files_read_from
 from pairsmith.training import marks
+from pairsmith.training.arguments import Arguments, files_of, require_output_for_force
 from pairsmith.training.option_groups import MERGING, SAMPLING
+from pairsmith.training.pieces import count_corpus
 from pairsmith.training.space_markers import split_into_words
 
 _MANY_CUT_AT_MARKS = 0.05

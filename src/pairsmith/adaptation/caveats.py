@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from pairsmith.spec import classes
-from pairsmith.spec.model import Spec
-from pairsmith.spec.saved_configuration import as_saved
+from pairsmith.folders import classes
+from pairsmith.folders.saved_configuration import as_saved
+from pairsmith.spec.spec import Spec
 
 
 def of_extension(old: Spec, new: Spec) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import with_tokens
 
 

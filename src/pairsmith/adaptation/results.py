@@ -3,18 +3,19 @@
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
-from pairsmith.adaptation.extending import old_parts
+from pairsmith import json_file
 from pairsmith.evaluation.api import evaluate
 from pairsmith.evaluation.changes import amount_of, as_change
 from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.schema import Amount
 from pairsmith.evaluation.suites import SuiteSource
+from pairsmith.folders.saved_configuration import require_own_splitting
+from pairsmith.folders.writing import claimed_folder
+from pairsmith.formats import tokenizer_json
+from pairsmith.models.bpe.extending import old_parts
 from pairsmith.output import StrPath
-from pairsmith.spec import json_file, tokenizer_json
-from pairsmith.spec.model import Spec
-from pairsmith.spec.saved_configuration import require_own_splitting
+from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
-from pairsmith.tokenizer_folder import claimed_folder
 
 EVALUATION_FILES = ("evaluation.json", "evaluation.html")
 MAP_VERSION = 1

@@ -5,10 +5,10 @@ import re
 import regex
 
 from pairsmith.errors import TokenizerFileError
+from pairsmith.models.bpe.rules import Rule
 from pairsmith.spec import alphabet
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
-from pairsmith.training.bans import Rule
 from pairsmith.training.space_markers import space_marker
 
 

@@ -6,15 +6,16 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from pairsmith.checks import coverage, merges, numbering, readers, repairs, settings, transformers_use
+from pairsmith.checks import coverage, numbering, readers, repairs, settings, transformers_use
 from pairsmith.checks.findings import CheckReport, Finding, PatternPath, Repair
 from pairsmith.errors import PairsmithWarning, TokenizerFileError, UsageError, option
+from pairsmith.folders.saved_configuration import as_saved, require_own_splitting
+from pairsmith.folders.writing import claimed_folder
+from pairsmith.formats import loading, locating, tokenizer_json
+from pairsmith.models.bpe import faults
 from pairsmith.output import StrPath
-from pairsmith.spec import loading, locating, tokenizer_json
-from pairsmith.spec.model import Spec
-from pairsmith.spec.saved_configuration import as_saved, require_own_splitting
+from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
-from pairsmith.tokenizer_folder import claimed_folder
 
 _SEVERITIES = ("error", "warning", "note")
 
@@ -79,8 +80,8 @@ def _read(
 
 
 def _examine(spec: Spec, known: list[Finding]) -> tuple[list[Finding], list[PatternPath]]:
-    runnable, broken = merges.without_broken_merges(spec)
-    found = [*known, *merges.broken_findings(spec, broken)]
+    runnable, broken = faults.without_broken_merges(spec)
+    found = [*known, *faults.broken_findings(spec, broken)]
     found += [*coverage.findings(spec), *numbering.findings(spec), *settings.findings(spec)]
     paths: list[PatternPath] = []
     try:
@@ -88,7 +89,7 @@ def _examine(spec: Spec, known: list[Finding]) -> tuple[list[Finding], list[Patt
         pipeline = tokenizer.engine.pipeline
         tokenizer.decode(tokenizer.encode("a b", template=False, unknown="drop"))
         paths = readers.pattern_paths(spec, pipeline)
-        found += [*merges.findings(runnable), *readers.pattern_findings(paths)]
+        found += [*faults.findings(runnable), *readers.pattern_findings(paths)]
         found += transformers_use.findings(spec)
     except TokenizerFileError as error:
         cause = str(error).removeprefix("tokenizer: ")

@@ -4,11 +4,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pairsmith.checks.findings import Finding, counted, fix_option, some
+from pairsmith.checks.findings import Finding, fix_option
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
 from pairsmith.spec.alphabet import NEVER_IN_UTF8
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
+from pairsmith.wording import counted, some
 
 _DROPPED = (
     "`tokenizers` drops such text without a trace, and its neighbours can then merge; pairsmith stops with an error"

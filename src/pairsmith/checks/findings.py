@@ -1,6 +1,6 @@
 """What a check finds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -91,14 +91,3 @@ def fix_option() -> str:
 
 def name_option(id_: object = "ID") -> str:
     return f"--name {id_}=TEXT" if spelled_as_flags() else f"names={{{id_}: TEXT}}"
-
-
-def some(items: Iterable[object], most: int = 8) -> str:
-    """The first few, for a sentence: "1, 2, 3 and 40 more"."""
-    texts = list(map(str, items))
-    shown = ", ".join(text if len(text) <= 80 else text[:80] + "..." for text in texts[:most])
-    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pairsmith.checks import coverage
-from pairsmith.checks.findings import Finding, counted, fix_option, name_option, some
+from pairsmith.checks.findings import Finding, fix_option, name_option
 from pairsmith.errors import TokenizerFileError, option
 from pairsmith.spec import damage
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
+from pairsmith.wording import counted, some
 
 
 def lost_ids(spec: Spec) -> list[int]:

@@ -5,17 +5,19 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pairsmith.checks.findings import Finding, PatternPath, fix_option, some
+from pairsmith import json_file
+from pairsmith.checks.findings import Finding, PatternPath, fix_option
+from pairsmith.patterns import dialects, well_known
 from pairsmith.spec import components as parts
-from pairsmith.spec import dialects, json_file, patterns
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
+from pairsmith.wording import some
 
 
 def _regexes(*components: parts.Component | None) -> list[str]:
     steps = [step for component in components for step in parts.flatten(component)]
     found = (
-        patterns.GPT2 if getattr(step, "use_regex", False) else getattr(getattr(step, "pattern", None), "regex", None)
+        well_known.GPT2 if getattr(step, "use_regex", False) else getattr(getattr(step, "pattern", None), "regex", None)
         for step in steps
     )
     return list(dict.fromkeys(filter(None, found)))
@@ -27,7 +29,7 @@ def pattern_paths(spec: Spec, pipeline: Pipeline) -> list[PatternPath]:
 
 
 def pattern_findings(paths: list[PatternPath]) -> Iterator[Finding]:
-    start, _, end = patterns.LLAMA3.partition(r"\p{N}{1,3}")
+    start, _, end = well_known.LLAMA3.partition(r"\p{N}{1,3}")
     for path in paths:
         disputes = dialects.disputes(path.pattern)
         digits = path.pattern.removeprefix(start).removesuffix(end)

@@ -5,13 +5,14 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from pairsmith.checks import coverage, merges, numbering, settings
-from pairsmith.checks.findings import counted, some
+from pairsmith.checks import coverage, numbering, settings
 from pairsmith.errors import TokenizerFileError, UsageError
+from pairsmith.models.bpe import faults
 from pairsmith.spec import alphabet, damage
 from pairsmith.spec import components as parts
-from pairsmith.spec.model import MAX_TOKENS, Spec
+from pairsmith.spec.spec import MAX_TOKENS, Spec
 from pairsmith.spec.template import with_tokens
+from pairsmith.wording import counted, some
 
 
 def repaired(spec: Spec, names: Mapping[int, str], declared_ids: bool) -> tuple[Spec, list[str]]:
@@ -155,10 +156,10 @@ class _Draft:
         self._commit()
 
     def mend_merges(self) -> None:
-        self.spec, broken = merges.without_broken_merges(self.spec)
+        self.spec, broken = faults.without_broken_merges(self.spec)
         if broken:
             self.changes.append(f"Left out {counted(len(broken), 'merge')} with a missing token: {some(broken)}.")
-        effective = merges.effective_merges(self.spec.model)
+        effective = faults.effective_merges(self.spec.model)
         if repeats := len(self.spec.model.merges) - len(effective):
             self.spec = replace(self.spec, model=replace(self.spec.model, merges=effective))
             self.changes.append(f"Left out {counted(repeats, 'merge')} that a later one repeats.")

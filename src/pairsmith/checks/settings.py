@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from pairsmith.checks.findings import Finding, fix_option, some
+from pairsmith.checks.findings import Finding, fix_option
 from pairsmith.spec import alphabet, damage
 from pairsmith.spec import components as parts
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
+from pairsmith.wording import some
 
 _ON_PURPOSE = "None, if the model was trained so."
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from pairsmith.checks.findings import Finding, fix_option
-from pairsmith.spec import classes
+from pairsmith.folders import classes
+from pairsmith.folders.saved_configuration import roles_in_template
 from pairsmith.spec import components as parts
-from pairsmith.spec.model import Spec
-from pairsmith.spec.saved_configuration import roles_in_template
+from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 
 _PROBES = (

@@ -100,8 +100,8 @@ def _takers(keyword: str, values: list[str], tokenizers: dict[int, str], own: li
 
 def _rank_files(keyword: str, local: dict[int, Path], own: list[Options]) -> list[int]:
     """Those that have no settings beside them; or else all."""
-    from pairsmith.spec.locating import locate
-    from pairsmith.spec.rank_files import settings_name
+    from pairsmith.formats.locating import locate
+    from pairsmith.formats.tiktoken import settings_name
 
     files = {place: locate(path, subfolder=own[place].get("subfolder")) for place, path in local.items()}
     ranks = {place: path for place, path in files.items() if path.suffix != ".json"}

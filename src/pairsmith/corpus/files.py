@@ -137,8 +137,9 @@ def _read_more(stream: Stream, carry: bytearray, size: int, limit: int | None) -
     wanted = size if limit is None else min(size, limit - stream.position)
     data = bytearray(len(carry) + wanted)
     data[: len(carry)] = carry
-    with memoryview(data) as view:
-        got = stream.read_into(view[len(carry) :])
+    # Each view is released at once: a profiler that keeps a frame would otherwise keep `data` from shrinking.
+    with memoryview(data) as view, view[len(carry) :] as rest:
+        got = stream.read_into(rest)
     del data[len(carry) + got :]
     return data, got < size
 

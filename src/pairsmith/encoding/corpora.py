@@ -19,7 +19,7 @@ from pairsmith.encoding.engine import Engine, Job, Rows
 from pairsmith.encoding.findings import Account, Findings
 from pairsmith.encoding.formatting import Evidence, Watch, grouped_by_file
 from pairsmith.errors import warn
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 
 LARGEST_SENT = 256 << 20
 """A task's ids are held in memory, so a file that cannot be split and has more bytes than this is not sent away."""

@@ -1,6 +1,6 @@
 cimport cython
 from pairsmith.encoding.locator cimport Locator
-from pairsmith.encoding.speller cimport Speller
+from pairsmith.models.bpe.speller cimport Speller
 from pairsmith.encoding.survey cimport Survey
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.cache cimport Cache

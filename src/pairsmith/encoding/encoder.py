@@ -13,9 +13,9 @@ from typing import Any
 import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.encoding.locator import Locator
-from cython.cimports.pairsmith.encoding.speller import Alphabet, Speller
 from cython.cimports.pairsmith.encoding.survey import Survey
-from cython.cimports.pairsmith.encoding.symbols import LOST, UNKNOWN
+from cython.cimports.pairsmith.models.bpe.speller import Alphabet, Speller
+from cython.cimports.pairsmith.models.bpe.symbols import LOST, UNKNOWN
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.cache import Cache
 from cython.cimports.pairsmith.native.table import Table, value_of
@@ -32,7 +32,7 @@ from cython.cimports.pairsmith.native.types import (
     p_u32,
     u32,
 )
-from cython.cimports.pairsmith.splitting.matcher import find_cuts
+from cython.cimports.pairsmith.patterns.matcher import find_cuts
 from cython.cimports.pairsmith.splitting.ranges import p_Range, p_Sheet
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 

@@ -16,23 +16,23 @@ from numpy.typing import NDArray
 
 from pairsmith.corpus import blocks
 from pairsmith.corpus.blocks import Block
-from pairsmith.encoding import model
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.encoder import Encoder
 from pairsmith.encoding.findings import Findings, Literal
 from pairsmith.encoding.lists import Lists
-from pairsmith.encoding.speller import Alphabet, last_joins
 from pairsmith.encoding.survey import HEAD_BYTES, Survey
 from pairsmith.errors import EncodeError, TokenizerFileError, UsageError, option, option_name, require_choice
+from pairsmith.models.bpe import tables as model
+from pairsmith.models.bpe.speller import Alphabet, last_joins
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.concatenation import Concatenation
 from pairsmith.native.parallel import ordered_map
 from pairsmith.native.texts import SurrogateFound, Texts
-from pairsmith.spec.model import Spec
+from pairsmith.patterns.matcher import Automaton
+from pairsmith.spec import controls
+from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
-from pairsmith.splitting import controls
 from pairsmith.splitting.cuts import Cuts
-from pairsmith.splitting.matcher import Automaton
 from pairsmith.splitting.pipeline import Pipeline
 
 if TYPE_CHECKING:

@@ -18,9 +18,9 @@ from pairsmith.corpus.corpus import Corpus
 from pairsmith.encoding.findings import Findings, Literal
 from pairsmith.errors import CorpusError, option
 from pairsmith.native.table import Table
-from pairsmith.spec import ends
-from pairsmith.spec.model import Spec
-from pairsmith.splitting import controls, dfa
+from pairsmith.patterns import dfa
+from pairsmith.spec import controls, ends
+from pairsmith.spec.spec import Spec
 
 # Points for a literal.
 _CLEAR = 40

@@ -1,6 +1,6 @@
 cimport cython
-from pairsmith.encoding.speller cimport Speller
-from pairsmith.encoding.symbols cimport p_Symbol
+from pairsmith.models.bpe.speller cimport Speller
+from pairsmith.models.bpe.symbols cimport p_Symbol
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *

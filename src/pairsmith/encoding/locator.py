@@ -3,8 +3,8 @@
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pairsmith.encoding.speller import Speller
-from cython.cimports.pairsmith.encoding.symbols import NO_TOKEN, Located, p_Located, p_Symbol
+from cython.cimports.pairsmith.models.bpe.speller import Speller
+from cython.cimports.pairsmith.models.bpe.symbols import NO_TOKEN, Located, p_Located, p_Symbol
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, hash_bytes, value_of
 from cython.cimports.pairsmith.native.texts import Texts

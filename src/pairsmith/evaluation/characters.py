@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.splitting import unicode
+from pairsmith.patterns import unicode
 
 SPACE, LETTER, MARK, UNSPACED, DIGIT = 1, 2, 4, 8, 16
 

@@ -12,8 +12,9 @@ from pairsmith.encoding.engine import LOCATED, Job
 from pairsmith.evaluation import characters
 from pairsmith.evaluation.alterations import alterations
 from pairsmith.evaluation.vocabulary import BLANK, PARTIAL, SHORT, UNKNOWN, Vocabulary
-from pairsmith.spec import patterns
-from pairsmith.spec.model import Model, Spec
+from pairsmith.patterns import well_known
+from pairsmith.spec.models import BPE
+from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.tokenizer import Tokenizer
 
@@ -104,8 +105,8 @@ def count_pieces(pipeline: Pipeline, texts: list[str]) -> Ints:
 
 @functools.cache
 def multilingual_pipeline() -> Pipeline:
-    pre_tokenizer = patterns.byte_level_pre_tokenizer(patterns.MULTILINGUAL)
-    return Pipeline(Spec(model=Model(vocab={}, merges=[]), pre_tokenizer=pre_tokenizer))
+    pre_tokenizer = well_known.byte_level_pre_tokenizer(well_known.MULTILINGUAL)
+    return Pipeline(Spec(model=BPE(vocab={}, merges=[]), pre_tokenizer=pre_tokenizer))
 
 
 def per_text(positions: NDArray[Any], bounds: Ints) -> Ints:

@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 import pairsmith
+from pairsmith import json_file
 from pairsmith.evaluation.measuring import Detail
 from pairsmith.evaluation.schema import SCHEMA_VERSION, Change, Comparison, Gate, Result, Row, Verdict
 from pairsmith.output import StrPath, write_files
-from pairsmith.spec import json_file
 
 _FIELDS = [name for name in Row.__struct_fields__ if name != "intervals"]
 _WITH_INTERVALS = [

@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
+from pairsmith import json_file
 from pairsmith.errors import PairsmithError
 from pairsmith.evaluation.findings import findings_of
 from pairsmith.evaluation.schema import SCHEMA_VERSION, Comparison, Result
 from pairsmith.output import StrPath
-from pairsmith.spec import json_file
 
 _UNSPACED_CHARS_PER_WORD = 20
 

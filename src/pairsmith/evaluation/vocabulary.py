@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pairsmith.evaluation import characters
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
 
 SHORT, PARTIAL, BLANK, UNKNOWN = 1, 2, 4, 8

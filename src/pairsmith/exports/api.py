@@ -9,11 +9,11 @@ from types import ModuleType
 from pairsmith.errors import option, require_choice, warn
 from pairsmith.exports import converter, fit, to_gguf, to_gpt2, to_tiktoken, verifying
 from pairsmith.exports.fit import ExportError
+from pairsmith.folders.writing import files_read_from
+from pairsmith.formats import tiktoken as rank_files
 from pairsmith.output import StrPath, claimed, local_path, write_files, writing
 from pairsmith.own_files import Kind
-from pairsmith.spec import rank_files
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
-from pairsmith.tokenizer_folder import files_read_from
 
 _TARGETS = {"tiktoken": to_tiktoken, "gguf": to_gguf, "gpt2": to_gpt2}
 

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from pairsmith.checks import coverage, merges, numbering
-from pairsmith.checks.findings import counted, some
+from pairsmith.checks import coverage, numbering
 from pairsmith.errors import PairsmithError
-from pairsmith.spec import alphabet, patterns
+from pairsmith.models.bpe import faults
+from pairsmith.patterns import well_known
+from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
+from pairsmith.wording import counted, some
 
 
 class ExportError(PairsmithError):
@@ -37,7 +39,7 @@ def splits_of(spec: Spec) -> tuple[str, ...]:
     for step in parts.flatten(spec.pre_tokenizer):
         match step:
             case parts.ByteLevel() if not mapped:
-                found += [patterns.GPT2] * step.use_regex
+                found += [well_known.GPT2] * step.use_regex
                 mapped = True
             case parts.Metaspace(" ", "always", False) if not found and not mapped:
                 pass  # a prefix space
@@ -45,7 +47,7 @@ def splits_of(spec: Spec) -> tuple[str, ...]:
                 found.append(r"\p{N}" if step.individual_digits else r"\p{N}+")
             case parts.Split(parts.Pattern(regex=str(regex)), "Isolated") if not mapped:
                 found.append(regex)
-            case parts.Split(parts.Pattern(regex=str(regex)), "Removed", True) if regex in patterns.NAMED.values():
+            case parts.Split(parts.Pattern(regex=str(regex)), "Removed", True) if regex in well_known.NAMED.values():
                 found.append(regex)  # these match all text, so nothing is removed
             case _:
                 raise ExportError(f"it has nothing like the pre-tokenizer's {type(step).__name__} step")
@@ -97,5 +99,5 @@ def template_differences(spec: Spec) -> list[str]:
 
 def merge_lines(spec: Spec) -> list[str]:
     """The merges that can apply, as "left right"."""
-    pairs = merges.effective_merges(spec.model)
+    pairs = faults.effective_merges(spec.model)
     return [f"{left} {right}" for left, right in pairs if left and right and alphabet.to_bytes(left + right)]

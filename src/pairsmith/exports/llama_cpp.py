@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from pairsmith.exports.fit import ExportError, pipeline_differences, splits_of
-from pairsmith.spec import patterns
-from pairsmith.spec.model import Spec
+from pairsmith.patterns import well_known
+from pairsmith.spec.spec import Spec
 
 
 class Splitting(NamedTuple):
@@ -25,16 +25,16 @@ _DEEPSEEK = (
     r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
 )
 _KNOWN: dict[tuple[str, ...], list[Splitting]] = {
-    (patterns.GPT2,): [Splitting("gpt-2")],
-    (_DIGIT, patterns.GPT2): [Splitting("smollm")],
-    (patterns.LLAMA3,): [Splitting("llama-bpe", True), Splitting("dbrx")],
-    (patterns.QWEN2,): [Splitting("qwen2")],
-    (patterns.MULTILINGUAL,): [Splitting("qwen35")],
+    (well_known.GPT2,): [Splitting("gpt-2")],
+    (_DIGIT, well_known.GPT2): [Splitting("smollm")],
+    (well_known.LLAMA3,): [Splitting("llama-bpe", True), Splitting("dbrx")],
+    (well_known.QWEN2,): [Splitting("qwen2")],
+    (well_known.MULTILINGUAL,): [Splitting("qwen35")],
     _DEEPSEEK: [Splitting("deepseek-v3", False, "with this pattern it does not take ~ for a symbol")],
-    (patterns.CL100K,): [Splitting("llama-bpe", True, _LAST_SPACES), Splitting("dbrx", False, _LAST_SPACES)],
-    (patterns.CL100K.replace(_DIGIT_GROUPS, _DIGIT),): [Splitting("qwen2", False, _LAST_SPACES)],
-    (patterns.O200K,): [Splitting("gpt-4o", False, _CASE)],
-    (patterns.TEKKEN,): [Splitting("tekken", True, _CASE)],
+    (well_known.CL100K,): [Splitting("llama-bpe", True, _LAST_SPACES), Splitting("dbrx", False, _LAST_SPACES)],
+    (well_known.CL100K.replace(_DIGIT_GROUPS, _DIGIT),): [Splitting("qwen2", False, _LAST_SPACES)],
+    (well_known.O200K,): [Splitting("gpt-4o", False, _CASE)],
+    (well_known.TEKKEN,): [Splitting("tekken", True, _CASE)],
 }
 
 

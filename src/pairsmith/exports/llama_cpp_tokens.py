@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pairsmith.checks.findings import some
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
+from pairsmith.wording import some
 
 # llama.cpp takes a token with one of these texts for a control token, whatever type the file gives it.
 _ENDS = """

@@ -7,13 +7,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from pairsmith.checks import merges
-from pairsmith.checks.findings import counted
 from pairsmith.errors import import_extra
 from pairsmith.exports import fit, llama_cpp, llama_cpp_tokens
 from pairsmith.exports.fit import Draft, ExportError
+from pairsmith.models.bpe import faults
 from pairsmith.spec import ends
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
+from pairsmith.wording import counted
 
 RUNTIME = "llama.cpp"
 _NAME = "vocabulary"
@@ -34,7 +34,7 @@ def draft(spec: Spec, name: str) -> Draft:
 def _choose(spec: Spec) -> tuple[llama_cpp.Splitting, list[str]]:
     """Looking pieces up whole matters only for tokens that the merges do not make."""
     names = llama_cpp.splittings(spec)
-    unmade = merges.unmerged(spec.model).keys() - {"", *(token.content for token in spec.added)}
+    unmade = faults.unmerged(spec.model).keys() - {"", *(token.content for token in spec.added)}
     fitting = [name for name in names if name.whole_pieces == spec.model.ignore_merges or not unmade]
     chosen = (fitting or names)[0]
     differences = [chosen.difference] if chosen.difference else []

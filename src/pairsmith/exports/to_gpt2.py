@@ -7,15 +7,17 @@ from typing import Any
 
 import msgspec
 
-from pairsmith.checks import merges
-from pairsmith.checks.findings import counted
+from pairsmith import json_file
 from pairsmith.errors import OutputError, TokenizerFileError
 from pairsmith.exports import fit
 from pairsmith.exports.fit import Draft, ExportError
+from pairsmith.folders import saved_configuration
+from pairsmith.folders.writing import parts_in
+from pairsmith.models.bpe import faults
 from pairsmith.output import is_empty, not_ours
-from pairsmith.spec import json_file, patterns, saved_configuration
-from pairsmith.spec.model import Spec
-from pairsmith.tokenizer_folder import parts_in
+from pairsmith.patterns import well_known
+from pairsmith.spec.spec import Spec
+from pairsmith.wording import counted
 
 RUNTIME = "transformers"
 _CONFIG = "tokenizer_config.json"
@@ -25,11 +27,11 @@ _ROLES = ("bos_token", "eos_token", "unk_token")
 
 
 def draft(spec: Spec, name: str) -> Draft:
-    if fit.splits_of(spec) != (patterns.GPT2,):
+    if fit.splits_of(spec) != (well_known.GPT2,):
         raise ExportError("these files store no pattern, so readers split by GPT-2's, and this tokenizer does not")
     lines = fit.merge_lines(spec)
     result = Draft(differences=fit.pipeline_differences(spec, prefix_space=True) + fit.missing_byte_differences(spec))
-    unmade = merges.unmerged(spec.model).keys() - {t.content for t in spec.added} if spec.model.ignore_merges else ()
+    unmade = faults.unmerged(spec.model).keys() - {t.content for t in spec.added} if spec.model.ignore_merges else ()
     if unmade:
         result.differences.append(f"it has no `ignore_merges`, which {counted(len(unmade), 'token')} need")
     if any(line.startswith("#version") for line in lines):

@@ -12,23 +12,24 @@ import json
 from itertools import pairwise
 from pathlib import Path
 
-from pairsmith.checks import merges
-from pairsmith.checks.findings import counted, some
 from pairsmith.exports import fit
 from pairsmith.exports.fit import Draft, ExportError
+from pairsmith.formats import tiktoken as rank_files
+from pairsmith.models.bpe import faults
 from pairsmith.output import is_empty, not_ours
 from pairsmith.own_files import Kind, kind_of_file
-from pairsmith.spec import alphabet, dialects, patterns, rank_files
-from pairsmith.spec.model import Spec
-from pairsmith.splitting import syntax, tree, unicode
+from pairsmith.patterns import dialects, syntax, tree, unicode, well_known
+from pairsmith.spec import alphabet
+from pairsmith.spec.spec import Spec
+from pairsmith.wording import counted, some
 
 RUNTIME = "tiktoken"
-_DIGITS_THEN_GPT2 = patterns.GPT2.replace(r" ?\p{N}+", r"\p{N}").replace(r"(?!\S)", r"(?![^\s\p{N}])")
+_DIGITS_THEN_GPT2 = well_known.GPT2.replace(r" ?\p{N}+", r"\p{N}").replace(r"(?!\S)", r"(?![^\s\p{N}])")
 
 
 def draft(spec: Spec, name: str) -> Draft:
     pattern = _pattern(fit.splits_of(spec))
-    unmade, added = merges.unmerged(spec.model), {token.content: token.id for token in spec.added}
+    unmade, added = faults.unmerged(spec.model), {token.content: token.id for token in spec.added}
     _require_order_of_ids(spec, unmade)
     result = Draft(differences=fit.pipeline_differences(spec) + fit.missing_byte_differences(spec))
     result.differences += fit.flag_differences(spec) + _added_differences(spec)
@@ -48,7 +49,7 @@ def draft(spec: Spec, name: str) -> Draft:
 
 
 def _pattern(splits: tuple[str, ...]) -> str:
-    if splits == (r"\p{N}", patterns.GPT2):
+    if splits == (r"\p{N}", well_known.GPT2):
         return _DIGITS_THEN_GPT2
     if len(splits) > 1:
         raise ExportError(f"it splits by one pattern, and this tokenizer by {len(splits)} in a row")
@@ -92,7 +93,7 @@ def _has_backreference(node: tree.Node) -> bool:
 
 
 def _require_order_of_ids(spec: Spec, unmade: dict[str, int]) -> None:
-    made = (left + right for left, right in merges.effective_merges(spec.model))
+    made = (left + right for left, right in faults.effective_merges(spec.model))
     vocab = spec.model.vocab
     for first, second in pairwise(token for token in made if token not in unmade):
         if vocab[first] > vocab[second]:

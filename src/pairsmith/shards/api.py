@@ -18,6 +18,7 @@ from pairsmith.encoding.corpora import Audit, encoded_parts
 from pairsmith.encoding.engine import Job, packed
 from pairsmith.encoding.formatting import FormattedCorpus
 from pairsmith.errors import CorpusError, PairsmithError, UsageError, option, option_name, require_choice
+from pairsmith.formats import tokenizer_json
 from pairsmith.output import StrPath
 from pairsmith.shards import formats
 from pairsmith.shards.folder import Folder, plan_of, printable_name
@@ -25,7 +26,7 @@ from pairsmith.shards.records import KIND, VERSION, Input, Manifest, Settings
 from pairsmith.shards.unknown import TooManyUnknown, check_block, check_total
 from pairsmith.shards.validation import Dealer, UnevenSplit
 from pairsmith.shards.writer import Writer
-from pairsmith.spec import ends, tokenizer_json
+from pairsmith.spec import ends
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 
 

@@ -5,10 +5,11 @@ import re
 from msgspec.structs import replace
 
 from pairsmith.errors import UsageError
+from pairsmith.folders import side_files
 from pairsmith.native.texts import is_utf8
-from pairsmith.spec import alphabet, side_files
+from pairsmith.spec import alphabet
 from pairsmith.spec.components import AddedToken
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 
 _FALLBACK_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
 
 _IN_BRACKETS = r"[^\w\s]+(?:{})[^\w\s]+"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
-from pairsmith.splitting import unicode
+from pairsmith.patterns import unicode
 
 Traced = list[tuple[str, int]]
 """New characters, each with the index of an old one."""

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.splitting.dfa import DEAD, START, Dfa
+from pairsmith.patterns.dfa import DEAD, START, Dfa
 from pairsmith.splitting.stages import SplitStage
 
 Grid = NDArray[np.bool_]

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pairsmith.splitting import cuts, unicode
-from pairsmith.splitting.dfa import DEAD, START
+from pairsmith.patterns import unicode
+from pairsmith.patterns.dfa import DEAD, START
+from pairsmith.splitting import cuts
 from pairsmith.splitting.stages import AddedStage, PrefixStage, RewriteStage, Stage
 
 _PROBE = 256

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from pairsmith.spec import controls
 from pairsmith.spec.components import AddedToken
-from pairsmith.spec.model import Spec
-from pairsmith.splitting import controls, cuts, stages
+from pairsmith.spec.spec import Spec
+from pairsmith.splitting import cuts, stages
 from pairsmith.splitting.divider import Divider
 from pairsmith.splitting.splitter import Splitter
 from pairsmith.splitting.stages import AddedStage, RewriteStage, SplitStage, Stage

@@ -6,7 +6,7 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32
-from cython.cimports.pairsmith.splitting.matcher import read_character
+from cython.cimports.pairsmith.patterns.matcher import read_character
 from cython.cimports.pairsmith.splitting.ranges import CONTINUATION, OPENING, TEXT, Range, Sheet, p_Range, p_Sheet
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.native.table import Table
+from pairsmith.patterns import dfa, tree, unicode, well_known
+from pairsmith.patterns.matcher import Automaton
+from pairsmith.patterns.pattern import CompiledPattern, compile_pattern
 from pairsmith.spec import components as parts
-from pairsmith.spec import patterns
-from pairsmith.splitting import conversions, dfa, steps, tree, unicode
+from pairsmith.splitting import conversions, steps
 from pairsmith.splitting.conversions import Conversion
-from pairsmith.splitting.matcher import Automaton
-from pairsmith.splitting.pattern import CompiledPattern, compile_pattern
 
 WORD = r"\w\u200C\u200D"
 WHITESPACE_WORDS = rf"[{WORD}]+|[^{WORD}\s]+"
@@ -149,7 +149,7 @@ def pre_tokenizer_stages(pre_tokenizer: parts.PreTokenizer | None) -> Iterator[S
                 if part.add_prefix_space:
                     yield PrefixStage(" ", unless_present=True)
                 if part.use_regex:
-                    yield split(patterns.GPT2)
+                    yield split(well_known.GPT2)
                 mapped = True
             case parts.Metaspace():
                 if part.replacement != " ":

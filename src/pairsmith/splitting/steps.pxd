@@ -2,7 +2,7 @@ cimport cython
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
-from pairsmith.splitting.matcher cimport Automaton, Matcher
+from pairsmith.patterns.matcher cimport Automaton, Matcher
 from pairsmith.splitting.ranges cimport *
 
 

@@ -19,7 +19,7 @@ from cython.cimports.libc.string import memcmp, memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, value_of
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_Record, p_u8, p_u32, u32, unlikely
-from cython.cimports.pairsmith.splitting.matcher import Automaton, Matcher, previous_character
+from cython.cimports.pairsmith.patterns.matcher import Automaton, Matcher, previous_character
 from cython.cimports.pairsmith.splitting.ranges import (
     CONTINUATION,
     OPENING,

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from pairsmith import json_file
 from pairsmith.corpus.options import Reading, ReadOptions
 from pairsmith.errors import PairsmithError, UsageError, spelling_options
 from pairsmith.output import StrPath
-from pairsmith.spec import json_file
 from pairsmith.training.options import SWITCH_OF, TrainingOptions, no_effect_without, with_end_of_text
 
 ConfigSource = StrPath | Mapping[str, Any] | None

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from pairsmith.errors import PairsmithError, option_name
 from pairsmith.native.table import Table
+from pairsmith.patterns import well_known
 from pairsmith.spec import components as parts
-from pairsmith.spec import patterns
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 
 _LETTERS = r"\p{L}+"
@@ -54,7 +54,7 @@ def _rewritten(part: parts.PreTokenizer) -> Iterator[parts.PreTokenizer]:
         case parts.ByteLevel(use_regex=True):
             if part.add_prefix_space:  # after the split, ByteLevel's own would go before every piece
                 yield parts.Metaspace(" ", "always", split=False)
-            yield parts.Split(_widened(patterns.GPT2))
+            yield parts.Split(_widened(well_known.GPT2))
             yield replace(part, add_prefix_space=False, use_regex=False)
         case parts.Split(pattern=parts.Pattern(regex=str(pattern))):
             yield replace(part, pattern=_widened(pattern))

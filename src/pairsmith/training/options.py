@@ -5,10 +5,11 @@ import re
 import msgspec
 
 from pairsmith.errors import UsageError, option, option_name, require_choice
-from pairsmith.spec import ends, patterns
-from pairsmith.spec.model import MAX_TOKENS
+from pairsmith.patterns import well_known
+from pairsmith.spec import ends
+from pairsmith.spec.spec import MAX_TOKENS
 
-PRESETS = (*patterns.NAMED, "whitespace")
+PRESETS = (*well_known.NAMED, "whitespace")
 NORMALIZERS = ("nfc", "nfd", "nfkc", "nfkd", "lowercase", "strip-accents")
 MAX_SWEEP = 30
 END_OF_TEXT = "<|endoftext|>"

@@ -5,9 +5,11 @@ import re
 from msgspec.structs import replace
 
 from pairsmith.errors import UsageError
-from pairsmith.spec import alphabet, patterns
+from pairsmith.patterns import dialects, well_known
+from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
-from pairsmith.spec.model import Model, Spec
+from pairsmith.spec.models import BPE
+from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import surrounding
 from pairsmith.training.options import TrainingOptions
 
@@ -24,12 +26,12 @@ _DIGIT_GROUPS = r"\p{N}{1,3}"
 
 def pattern_of(options: TrainingOptions) -> str | None:
     """The split pattern as it is stored; None for the Whitespace pre-tokenizer."""
-    pattern = options.pattern or patterns.NAMED.get(options.preset)
-    if pattern is None or pattern in patterns.NAMED.values():
+    pattern = options.pattern or well_known.NAMED.get(options.preset)
+    if pattern is None or pattern in well_known.NAMED.values():
         return pattern and (pattern.replace(_DIGIT_GROUPS, r"\p{N}") if options.single_digit else pattern)
     if re.search(r"\{\d*,\d*\}\+|\(\?P<|\\p[A-Z]", pattern):  # only tiktoken's engine reads these as they are meant
-        return patterns.from_fancy_regex(pattern)
-    start, _, end = patterns.LLAMA3.partition(_DIGIT_GROUPS)
+        return dialects.from_fancy_regex(pattern)
+    start, _, end = well_known.LLAMA3.partition(_DIGIT_GROUPS)
     # tokenizers 1.0 would take this for the Llama 3 pattern, whatever its digits say.
     return f"(?:{pattern})" if pattern.startswith(start) and pattern.endswith(end) else pattern
 
@@ -40,7 +42,7 @@ def widened(options: TrainingOptions) -> TrainingOptions:
         return replace(options, pattern=options.superword_pattern)
     narrow = pattern_of(options) or ""
     wide = (_DIGIT_GROUPS if _DIGIT_GROUPS in narrow else r"\p{N}") + r"|[^\p{N}]+"
-    if narrow == patterns.GPT2 and not options.single_digit:  # there a number takes the space before it
+    if narrow == well_known.GPT2 and not options.single_digit:  # there a number takes the space before it
         wide = r" ?\p{N}+|[^\p{N}]*[^\p{N} ]| +(?!\p{N})"
     return replace(options, pattern=wide, superword_pattern=wide, single_digit=False)
 
@@ -60,7 +62,7 @@ def skeleton(options: TrainingOptions) -> Spec:
     normalizers = tuple(normalizer for name in names for normalizer in _NORMALIZERS[name])
     can_meet_unknown = not options.byte_level or options.alphabet == "seen"
     return Spec(
-        model=Model(
+        model=BPE(
             dropout=options.bpe_dropout or None,
             unk_token=roles.get("unk_token") if can_meet_unknown else None,
             vocab=ids,
@@ -78,16 +80,16 @@ def skeleton(options: TrainingOptions) -> Spec:
 
 def _pre_tokenizer(options: TrainingOptions) -> parts.PreTokenizer:
     pattern = pattern_of(options)
-    has_single_digits = pattern in {p.replace(_DIGIT_GROUPS, r"\p{N}") for p in patterns.NAMED.values()} - {
-        patterns.GPT2
+    has_single_digits = pattern in {p.replace(_DIGIT_GROUPS, r"\p{N}") for p in well_known.NAMED.values()} - {
+        well_known.GPT2
     }
     chain: list[parts.PreTokenizer] = [parts.Digits(True)] if options.single_digit and not has_single_digits else []
     if pattern is None or not options.byte_level:
         chain.append(parts.Split(parts.Pattern(regex=pattern)) if pattern else parts.Whitespace())
-    elif pattern == patterns.GPT2 and not chain:
+    elif pattern == well_known.GPT2 and not chain:
         chain.append(parts.ByteLevel(add_prefix_space=options.prefix_space))
     else:
         # After a split, ByteLevel's own prefix space would go before every piece.
         prefix = [parts.Metaspace(" ", "always", split=False)] if options.prefix_space else []
-        chain = [*prefix, *chain, *parts.flatten(patterns.byte_level_pre_tokenizer(pattern))]
+        chain = [*prefix, *chain, *parts.flatten(well_known.byte_level_pre_tokenizer(pattern))]
     return chain[0] if len(chain) == 1 else parts.PreTokenizerSequence(tuple(chain))

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from pairsmith.spec import components as parts
-from pairsmith.spec.model import Spec
+from pairsmith.spec.spec import Spec
 
 
 def space_marker(spec: Spec) -> str | None:

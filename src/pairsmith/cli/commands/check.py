@@ -55,7 +55,7 @@ def _names(entries: list[str]) -> dict[int, str]:
 
 
 def _report(report: "CheckReport") -> list[str]:
-    from pairsmith.checks.findings import counted
+    from pairsmith.wording import counted
 
     lines = [line for finding in report.findings for line in _finding(finding)]
     lines += [f"pattern on the {'fast' if path.fast else 'slow'} path: {path.pattern}" for path in report.patterns]

@@ -47,7 +47,7 @@ def command(
 
     A tally is as private as its corpus: in a script without spaces, a piece can be a whole sentence.
     """
-    from pairsmith.runs.tallying import tally
+    from pairsmith.training.tallying import tally
 
     with progress_bar() as progress:
         counted = tally(paths, output, force=force, progress=progress, **splitting, **own, **reading, **resources)

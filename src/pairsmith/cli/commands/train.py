@@ -106,7 +106,7 @@ def command(
     force: Force = False,
 ) -> None:
     """Train a tokenizer, and write it with its report."""
-    from pairsmith.runs.api import train_and_write
+    from pairsmith.training.api import train_and_write
 
     with progress_bar() as progress:
         given = training | _parsed(vocabulary) | reading | resources | {"progress": progress}

@@ -1,0 +1,1 @@
+"""Documents to counts of their pieces, and tallies that store those."""

@@ -1,0 +1,196 @@
+"""Tally files: a corpus's pieces with their counts, and the splitting that gave them. docs/scale.md has the layout."""
+
+import contextlib
+import functools
+import json
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from pairsmith.corpus.corpus import Totals
+from pairsmith.corpus.names import display_name
+from pairsmith.corpus.sources import Source
+from pairsmith.corpus.streams import open_raw
+from pairsmith.counting import sorted_counts
+from pairsmith.counting.store import Run, Store, blocks_in
+from pairsmith.errors import CorpusError, describe_os_error
+from pairsmith.own_files import TALLY_MAGIC
+from pairsmith.spec import components as parts
+from pairsmith.spec.models import BPE
+from pairsmith.spec.spec import Spec
+
+VERSION = 1
+MAX_FOOTER = 256 << 20
+_START = struct.Struct("<16sI")
+_END = struct.Struct("<QI")
+_Number = Annotated[int, Meta(ge=0, le=sorted_counts.MAX_BYTES)]
+Sample = tuple[float, int]
+"""A ratio and a seed."""
+
+
+class Splitting(Struct, frozen=True):
+    """All that decides what the pieces are, spelled as in tokenizer.json, less what makes no difference to them."""
+
+    normalizers: tuple[parts.Normalizer, ...]
+    pre_tokenizers: tuple[parts.PreTokenizer, ...]
+    added_tokens: tuple[parts.AddedToken, ...]
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Splitting":
+        chain = parts.flatten(spec.pre_tokenizer)
+        return cls(
+            tuple(parts.flatten(spec.normalizer)),
+            tuple(replace(part, trim_offsets=True) if isinstance(part, parts.ByteLevel) else part for part in chain),
+            tuple(replace(token, id=0) for token in sorted(spec.added, key=lambda token: token.content)),
+        )
+
+    def spec(self) -> Spec:
+        """A tokenizer that splits so."""
+        return Spec(
+            model=BPE(vocab={}, merges=[]),
+            added_tokens=self.added_tokens,
+            normalizer=parts.NormalizerSequence(self.normalizers),
+            pre_tokenizer=parts.PreTokenizerSequence(self.pre_tokenizers),
+        )
+
+    def difference(self, wanted: "Splitting") -> str:
+        """The first one, for a message."""
+        for name in self.__struct_fields__:
+            ours, theirs = getattr(self, name), getattr(wanted, name)
+            if ours != theirs:
+                what = name.replace("_", " ")
+                only_ours, only_theirs = _without(ours, theirs), _without(theirs, ours)
+                if not only_ours and not only_theirs:
+                    return f"its {what} come in another order"
+                return f"of the {what}, only it has {_show(only_ours)}, and only this run {_show(only_theirs)}"
+        return ""
+
+
+def _without(items: tuple[Any, ...], others: tuple[Any, ...]) -> list[Any]:
+    known = set(others)
+    return [item for item in items if item not in known]
+
+
+def _show(items: list[Any]) -> str:
+    shown = (item.content if isinstance(item, parts.AddedToken) else item for item in items[:4])
+    return ", ".join(msgspec.json.encode(item).decode() for item in shown) + ", ..." * (len(items) > 4) or "none"
+
+
+class Group(Struct):
+    name: str
+    size: _Number
+    """Of its records in the file."""
+    crc32: int
+    pieces: _Number
+    bytes: _Number
+    """Of the text that they stand for."""
+
+
+class Footer(Struct):
+    splitting: Splitting
+    samples: list[Sample]
+    """How the corpora that went into it were sampled; (1, 0) for not at all."""
+    totals: Totals
+    groups: list[Group]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A file whose footer has been read. Its records are checked as they are read."""
+
+    source: Source
+    footer: Footer
+
+    @property
+    def name(self) -> str:
+        return display_name(self.source.path)
+
+    @property
+    def grouped(self) -> bool:
+        return any(group.name for group in self.footer.groups)
+
+    def runs(self) -> Iterator[tuple[str, Run]]:
+        start, utf8 = _START.size, not self.footer.splitting.spec().byte_level
+        for group in self.footer.groups:
+            yield group.name, functools.partial(self._blocks, group, start, utf8)
+            start += group.size
+
+    def _blocks(self, group: Group, start: int, utf8: bool) -> Iterator[bytes]:
+        checker, crc = sorted_counts.Checker(utf8), 0
+        with _reading(self.source) as file:
+            file.seek(start)
+            for block in blocks_in(lambda _, size: file.read(size), group.size, checker):
+                crc = zlib.crc32(block, crc)
+                yield block
+            if (crc, checker.pieces, checker.bytes) != (group.crc32, group.pieces, group.bytes):
+                raise ValueError("its records do not match their checksum")
+
+
+@contextlib.contextmanager
+def _reading(source: Source) -> Iterator[IO[bytes]]:
+    try:
+        with open_raw(source.path) as file:
+            yield file
+    except OSError as error:
+        raise CorpusError(f"cannot read {display_name(source.path)}: {describe_os_error(error)}") from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise CorpusError(f"the tally {display_name(source.path)} is damaged or truncated: {error}") from None
+
+
+def read(source: Source) -> Tally:
+    with _reading(source) as file:
+        start = file.read(_START.size)
+        if not start.startswith(TALLY_MAGIC):
+            raise CorpusError(f"{display_name(source.path)} is not a tally; `pairsmith tally` writes one")
+        body = (source.size or 0) - _START.size - _END.size
+        if body < 0:
+            raise ValueError("it has no footer")
+        if (version := _START.unpack(start)[1]) != VERSION:
+            raise CorpusError(
+                f"{display_name(source.path)} is a tally of version {version}; this pairsmith reads version {VERSION}. "
+                "Upgrade pairsmith"
+            )
+        return Tally(source, _read_footer(file, body))
+
+
+def _read_footer(file: IO[bytes], body: int) -> Footer:
+    file.seek(_START.size + body)
+    size, crc = _END.unpack(file.read(_END.size).ljust(_END.size))
+    if size > min(body, MAX_FOOTER):
+        raise ValueError("it has no footer")
+    file.seek(_START.size + body - size)
+    if zlib.crc32(text := file.read(size)) != crc:
+        raise ValueError("its footer does not match its checksum")
+    footer = msgspec.convert(json.loads(text), Footer)
+    if sum(group.size for group in footer.groups) != body - size or min(vars(footer.totals).values()) < 0:
+        raise ValueError("its footer does not describe its records")
+    return footer
+
+
+def write(file: IO[bytes], store: Store, splitting: Splitting, samples: list[Sample], totals: Totals) -> Footer:
+    """The same counts always give the same bytes."""
+    file.write(_START.pack(TALLY_MAGIC, VERSION))
+    groups = [_write_group(file, name, store.records(name)) for name in store.groups]
+    footer = Footer(splitting, sorted(set(samples)), totals, [group for group in groups if group.size])
+    text = json.dumps(msgspec.to_builtins(footer), separators=(",", ":")).encode()
+    if len(text) > MAX_FOOTER:
+        raise CorpusError(f"{len(groups):,} groups are too many for one tally, whose footer holds 256 MiB")
+    file.write(text + _END.pack(len(text), zlib.crc32(text)))
+    return footer
+
+
+def _write_group(file: IO[bytes], name: str, blocks: Iterator[bytes]) -> Group:
+    group = Group(name, 0, 0, 0, 0)
+    for block in blocks:
+        sizes, counts = sorted_counts.sizes_and_counts(block).T
+        group.size += file.write(block)
+        group.crc32 = zlib.crc32(block, group.crc32)
+        group.pieces += len(sizes)
+        group.bytes += int(sizes @ counts)
+    return group

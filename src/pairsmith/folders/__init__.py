@@ -1,0 +1,1 @@
+"""A model's folder, as transformers reads it: side files, classes, the hub, and writing one."""

@@ -1,0 +1,170 @@
+"""What a tokenizer class of transformers 5 does with a folder: most build their own parts, and ignore the file's.
+
+tools/make_transformers_classes.py asks each class, and writes the table that is read here.
+"""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pairsmith.errors import TokenizerFileError
+from pairsmith.patterns import well_known
+from pairsmith.spec import alphabet
+from pairsmith.spec import components as parts
+from pairsmith.spec.spec import Spec
+from pairsmith.spec.template import surrounding, with_tokens
+
+PLAIN = "PreTrainedTokenizerFast"
+"""The class that runs tokenizer.json as it is, by the name that both transformers 4 and 5 know."""
+PLAIN_INPUT_NAMES = ("input_ids", "attention_mask")
+WHISPER = "WhisperTokenizer"
+
+
+class Steps(Struct, frozen=True):
+    normalizer: parts.Normalizer | None
+    pre_tokenizer: parts.PreTokenizer | None
+    decoder: parts.Decoder | None
+
+
+class TokenizerClass(Struct, frozen=True):
+    name: str
+    roles: dict[str, str]
+    padding_side: str
+    model_input_names: list[str]
+    model: dict[str, str | bool]
+    """The options of the BPE model that it sets."""
+    has_unknown_token: bool
+    steps: Steps
+    variants: dict[str, Steps]
+    """Other steps, by `variant_name`."""
+    post_processor: parts.PostProcessor | None
+    """With the names of roles for tokens. None if it takes the file's."""
+    resets_flags: bool
+    """Whether special tokens that the configuration names lose `lstrip` and the like."""
+
+    def steps_for(self, config: dict[str, Any]) -> Steps:
+        return self.variants.get(variant_name(config), self.steps)
+
+
+def variant_name(config: dict[str, Any]) -> str:
+    return f"add_prefix_space={config.get('add_prefix_space')}, legacy={bool(config.get('legacy'))}"
+
+
+@functools.cache
+def _table() -> dict[str, Any]:
+    return dict(msgspec.json.decode(Path(__file__).with_name("transformers_classes.json").read_bytes()))
+
+
+def named(name: object) -> TokenizerClass | None:
+    """None for a class that takes tokenizer.json as it is, or that transformers does not have."""
+    if not isinstance(name, str):
+        return None
+    name = name.removesuffix("Fast")
+    entry = _table()["classes"].get(name)
+    return msgspec.convert(entry | {"name": name}, TokenizerClass) if entry else None
+
+
+def overrides_class(model_type: object) -> bool:
+    """Whether AutoTokenizer takes the usual class of this type of model, whichever one the folder states."""
+    return model_type in _table()["overriding"]
+
+
+def in_effect(stated: str | None, model_type: object, *, has_own_code: bool) -> str | None:
+    """The class that AutoTokenizer takes, given the one that a folder states and the type of its model."""
+    usual = next((name for name, types in _table()["model_types"].items() if model_type in types), None)
+    overriding = overrides_class(model_type)
+    if usual is None or (stated and has_own_code and not overriding):
+        return stated
+    if not usual:
+        return PLAIN
+    return usual if stated is None or overriding else stated
+
+
+def with_steps_of(kind: TokenizerClass, spec: Spec) -> Spec:
+    """The spec with the normalizer, pre-tokenizer and decoder that the class builds."""
+    return replace(spec, **msgspec.structs.asdict(kind.steps_for(spec.config)))
+
+
+def post_processor_of(kind: TokenizerClass, spec: Spec) -> parts.PostProcessor | None:
+    """The one that the class builds. None if it takes the file's, or if a token for it is missing."""
+    try:
+        if kind.name == WHISPER:
+            return _whisper_template(spec)
+        return kind.post_processor and with_tokens(kind.post_processor, lambda role, _: _entry(spec, spec.roles[role]))
+    except KeyError:
+        return None
+
+
+def _entry(spec: Spec, token: str) -> tuple[str, int]:
+    return token, spec.ids[token]
+
+
+def _whisper_template(spec: Spec) -> parts.PostProcessor:
+    before = ["<|startoftranscript|>"]
+    if language := spec.config.get("language"):
+        language = str(language).lower()
+        before.append(f"<|{_table()['whisper_languages'].get(language, language)}|>")
+    if task := spec.config.get("task"):
+        before.append(f"<|{task}|>")
+    if before[0] in spec.ids and (absent := [token for token in before if token not in spec.ids]):
+        raise TokenizerFileError(f"the configuration's language or task needs the token {absent[0]}, which is missing")
+    if not spec.config.get("predict_timestamps"):
+        before.append("<|notimestamps|>")
+    end = _entry(spec, spec.roles["eos_token"])
+    template = surrounding([_entry(spec, token) for token in before], [end])
+    second = (parts.TemplateItem(parts.Slot("B", 1)), parts.TemplateItem(special=parts.Slot(end[0], 1)))
+    return replace(template, pair=(*template.single[:-1], *second))
+
+
+def has_same_model(kind: TokenizerClass, spec: Spec) -> bool:
+    """Whether the BPE model that the class builds of the vocabulary and merges is the file's."""
+    model = spec.model
+    options = ["continuing_subword_prefix", "end_of_word_suffix", "byte_fallback", "ignore_merges"]
+    if not _covers_all_text(spec):
+        if kind.has_unknown_token != (model.unk_token is not None):
+            return False
+        options += ["fuse_unk"] if kind.has_unknown_token else []
+    return not model.dropout and all((getattr(model, name) or None) == kind.model.get(name) for name in options)
+
+
+def _covers_all_text(spec: Spec) -> bool:
+    if spec.model.byte_fallback:
+        return all(alphabet.fallback_token(byte) in spec.model.vocab for byte in range(256))
+    return spec.byte_level and all(symbol in spec.model.vocab for symbol in alphabet.SYMBOLS)
+
+
+def has_same_steps(kind: TokenizerClass, spec: Spec) -> bool:
+    """Whether the class normalizes, splits and decodes as the file does."""
+    theirs = with_steps_of(kind, spec)
+    return _splitting(theirs) == _splitting(spec) and _decoding(theirs) == _decoding(spec)
+
+
+def differs_only_in_first_space(kind: TokenizerClass, spec: Spec) -> bool:
+    """Whether both mark spaces as SentencePiece does, as Llama 2's file and its class do, each in its own way.
+
+    They then disagree only on whether a text that starts with a space, or follows an added token, gets another.
+    """
+    theirs = with_steps_of(kind, spec)
+    marking = [
+        [parts.Prepend("▁"), parts.Replace(parts.Pattern(string=" "), "▁")],
+        [parts.Metaspace(prepend_scheme="first", split=False)],
+        [parts.Metaspace(prepend_scheme="always", split=False)],
+    ]
+    return _splitting(theirs) in marking and _splitting(spec) in marking and _decoding(theirs) == _decoding(spec)
+
+
+def _splitting(spec: Spec) -> list[parts.Component]:
+    """The steps, less what has no effect on ids, and with GPT-2's pattern in one of its two spellings."""
+    steps = [*parts.flatten(spec.normalizer), *parts.flatten(spec.pre_tokenizer)]
+    steps = [replace(step, trim_offsets=True) if isinstance(step, parts.ByteLevel) else step for step in steps]
+    if steps[-2:] == [parts.Split(parts.Pattern(well_known.GPT2)), parts.ByteLevel(use_regex=False)]:
+        return [*steps[:-2], parts.ByteLevel()]
+    return steps
+
+
+def _decoding(spec: Spec) -> list[parts.Component]:
+    return [parts.ByteLevel() if isinstance(step, parts.ByteLevel) else step for step in parts.flatten(spec.decoder)]

@@ -1,0 +1,63 @@
+"""What the side files make of a tokenizer in transformers 5: its roles, added tokens, template and prefix space.
+
+The normalizer, the pattern and the model stay those of tokenizer.json, with which the model was trained, even where
+the class would build others.
+"""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from pairsmith.folders import classes, configured_tokens
+from pairsmith.folders.classes import TokenizerClass
+from pairsmith.folders.side_files import SideFiles
+from pairsmith.spec import components as parts
+from pairsmith.spec.spec import Folder, Spec
+from pairsmith.spec.template import template_of
+
+
+def apply(spec: Spec, files: SideFiles, *, has_template: bool = True) -> Spec:
+    """The spec as its folder configures it. `has_template` is False for a format that cannot store one."""
+    name = files.tokenizer_class
+    if spec.byte_level and name in ("LlamaTokenizer", "LlamaTokenizerFast"):
+        name = classes.PLAIN  # transformers corrects this one
+    kind = classes.named(name)
+    spec = replace(spec, config=_implied(kind, spec) | spec.config | files.config)
+    listed = configured_tokens.with_listed_tokens(spec, files, kind)
+    spec = configured_tokens.with_named_tokens(listed, kind)
+    new_tokens = spec.added_tokens[len(listed.added_tokens) :]
+    unlisted = [token.content for token in new_tokens if token.content not in spec.model.vocab]
+    disputes = [*files.disputes, *configured_tokens.disputes(listed, spec, files, kind)]
+    if kind:
+        spec = _with_prefix_space(spec, kind)
+        built = classes.post_processor_of(kind, spec)
+        if built and template_of(built) != template_of(spec.post_processor):
+            spec = replace(spec, post_processor=built)
+            if has_template:
+                disputes.append(f"in 5, {name} builds another template than the one in tokenizer.json")
+        spec = _with_offset_settings(spec)
+    is_listing = not files.is_older or bool(files.listed)
+    return replace(spec, folder=Folder(name, is_listing, tuple(unlisted), tuple(disputes), files.companions))
+
+
+def _implied(kind: TokenizerClass | None, spec: Spec) -> dict[str, Any]:
+    if kind is None:
+        return {}
+    pads_left = kind.padding_side == "left" and spec.padding is None
+    return kind.roles | ({"padding_side": "left"} if pads_left else {})
+
+
+def _with_prefix_space(spec: Spec, kind: TokenizerClass) -> Spec:
+    """Where the file and the class split alike, both versions let the configuration say whether a space leads."""
+    ours, theirs = spec.pre_tokenizer, kind.steps_for(spec.config).pre_tokenizer
+    if isinstance(ours, parts.ByteLevel) and isinstance(theirs, parts.ByteLevel):
+        return replace(spec, pre_tokenizer=replace(ours, add_prefix_space=theirs.add_prefix_space))
+    return spec
+
+
+def _with_offset_settings(spec: Spec) -> Spec:
+    if not isinstance(spec.post_processor, parts.RobertaProcessing):
+        return spec
+    stated = {key: spec.config.get(key) for key in ("add_prefix_space", "trim_offsets")}
+    settings = {key: value for key, value in stated.items() if isinstance(value, bool)}
+    return replace(spec, post_processor=replace(spec.post_processor, **settings))

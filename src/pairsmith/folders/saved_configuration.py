@@ -1,0 +1,111 @@
+"""The tokenizer_config.json of a copy, under which transformers 4 and 5 treat it as they treat the original.
+
+Every setting is kept, and so is the class, unless it would give other ids than tokenizer.json. What the class or the
+model's type implied is then written out.
+"""
+
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from pairsmith.errors import OutputError, TokenizerFileError, option, warn
+from pairsmith.folders import classes, configuration, side_files
+from pairsmith.folders.classes import TokenizerClass
+from pairsmith.output import StrPath, local_path
+from pairsmith.spec import components as parts
+from pairsmith.spec.spec import Folder, Spec
+from pairsmith.spec.template import template_of
+
+_ABOUT_OTHER_FILES = {
+    "auto_map", "name_or_path", "special_tokens_map_file", "tokenizer_file", "vocab_file", "merges_file",
+    "normalizer_file", "from_slow", "is_local", "local_files_only", side_files.LISTING,
+}  # fmt: skip
+
+
+def as_saved(spec: Spec, *, exact: bool = False) -> Spec:
+    """The spec with the configuration of its copy. `exact` keeps no class that would change any id."""
+    config = {key: value for key, value in spec.config.items() if key not in _ABOUT_OTHER_FILES} | spec.roles
+    if extras := side_files.extra_entries(config):
+        config[side_files.EXTRA] = list(filter(None, map(side_files.text_of, extras)))
+    if "vocab_size" in config:
+        config["vocab_size"] = len(spec.tokens)
+    config.setdefault("clean_up_tokenization_spaces", False)
+    copy = replace(spec, config=config)
+
+    kind = classes.named(config.get("tokenizer_class"))
+    config = (kind and _under_class(copy, kind, exact)) or _under_plain_class(copy, kind)
+    if spec.folder.lists_tokens:  # with this list, older files that lie beside the copy are not read
+        config[side_files.LISTING] = listing(spec)
+    name = config["tokenizer_class"]
+    companions = {} if name == classes.PLAIN else spec.folder.companions
+    return replace(spec, config=config, folder=Folder(name, spec.folder.lists_tokens, companions=companions))
+
+
+def require_own_splitting(spec: Spec, folder: StrPath, *, force: bool) -> None:
+    """Refuse a folder whose config.json makes transformers 5 split text otherwise, whichever class the copy names."""
+    path = local_path(folder) / side_files.MODEL_CONFIG
+    model_type = side_files.model_config(path).get("model_type")
+    if not classes.overrides_class(model_type):
+        return
+    kind = classes.named(classes.in_effect(None, model_type, has_own_code=False))
+    if kind is None or (classes.has_same_model(kind, spec) and classes.has_same_steps(kind, spec)):
+        return
+    problem = f"{path} makes transformers 5 take {kind.name}, which gives other ids than this tokenizer"
+    if not force:
+        raise OutputError(f"{problem}. Choose another folder, or write there all the same with {option('force', True)}")
+    warn(f"{problem}. Load it there with {classes.PLAIN}.from_pretrained")
+
+
+def listing(spec: Spec) -> dict[str, dict[str, Any]]:
+    """The added tokens, as tokenizer_config.json lists them."""
+    return {str(token.id): {key: value for key, value in asdict(token).items() if key != "id"} for token in spec.added}
+
+
+def _under_class(spec: Spec, kind: TokenizerClass, exact: bool) -> dict[str, Any] | None:
+    """None if the class would make another tokenizer of the copy."""
+    config = dict(spec.config)
+    # transformers 4 answers this setting by converting a SentencePiece model, which the copy does not have.
+    if not spec.byte_level and config.get("add_prefix_space") is not None:
+        del config["add_prefix_space"]
+    was_in_effect = classes.named(spec.folder.tokenizer_class) == kind
+    if was_in_effect and kind.steps_for(config) != kind.steps_for(spec.config):
+        return None
+    if not was_in_effect and kind.roles.keys() - spec.config.keys():
+        return None  # the class would add tokens for these roles
+    if not was_in_effect and kind.padding_side == "left" and spec.padding is None:
+        config.setdefault("padding_side", "right")
+    copy = replace(spec, config=config)
+    near_enough = was_in_effect and not exact and classes.differs_only_in_first_space(kind, copy)
+    if not classes.has_same_model(kind, copy) or not (near_enough or classes.has_same_steps(kind, copy)):
+        return None
+    try:
+        loaded = configuration.apply(copy, side_files.SideFiles(config, kind.name))
+        same_template = template_of(loaded.post_processor) == template_of(spec.post_processor)
+    except TokenizerFileError:
+        return None
+    return config if same_template and loaded.added == spec.added else None
+
+
+def _under_plain_class(spec: Spec, left: TokenizerClass | None) -> dict[str, Any]:
+    """`left` is the class that the original names, if that builds its own parts."""
+    config = dict(spec.config)
+    if config.get("tokenizer_class") == classes.PLAIN:
+        return config
+    config["tokenizer_class"] = classes.PLAIN
+    # Without this, transformers 4 gives token_type_ids, which `generate` refuses.
+    config.setdefault("model_input_names", list(left.model_input_names if left else classes.PLAIN_INPUT_NAMES))
+    if isinstance(spec.pre_tokenizer, parts.ByteLevel) and spec.pre_tokenizer.add_prefix_space:
+        config["add_prefix_space"] = True  # or transformers 4 turns it off
+    for role in roles_in_template(spec):  # other programs read these, and take their absence for False
+        config.setdefault(f"add_{role}", True)
+    return config
+
+
+def roles_in_template(spec: Spec) -> list[str]:
+    """Which of `bos_token` and `eos_token` the template puts at its end of a text."""
+    try:
+        items = template_of(spec.post_processor).single
+    except TokenizerFileError:
+        return []
+    ends = {"bos_token": items[:1], "eos_token": items[-1:]}
+    return [role for role, end in ends.items() if [item.token for item in end] == [spec.roles.get(role)]]

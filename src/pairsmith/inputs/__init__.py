@@ -1,0 +1,1 @@
+"""What a model takes besides ids: offsets, masks, truncation and padding."""

@@ -1,0 +1,166 @@
+"""The tables that the merger reads, worked out from a spec."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.models.bpe.speller import Alphabet, last_joins
+from pairsmith.native.table import Table
+from pairsmith.spec import alphabet
+from pairsmith.spec.spec import Spec
+
+NEVER = 0x3FFFFF
+"""The rank of a pair that no merge joins."""
+
+
+@dataclass(frozen=True)
+class Tables:
+    byte_level: bool
+    merges: NDArray[np.uint32]
+    """Left, right and rank of each merge."""
+    results: NDArray[np.uint32] | None
+    """The token that each rank makes; None if that is the rank itself."""
+    symbols: NDArray[np.uint32]
+    """[variant, byte or code point] is an id plus one. Variant bit 1 has the subword prefix, bit 2 the suffix."""
+    prefix: bytes
+    suffix: bytes
+    fallbacks: NDArray[np.uint32]
+    """The id, plus one, of each byte's <0xNN> token."""
+    unknown: int
+    fuse_unknown: bool
+    spellings: list[bytes | None]
+    """The bytes of each entry of the vocabulary, in its order."""
+    seams: NDArray[np.uint32]
+    """[x, y] is the lowest rank of a merge that joins a token ending in byte x to one starting with byte y."""
+
+
+def tables_of(spec: Spec) -> Tables:
+    model = spec.model
+    prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
+    merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
+    spellings = spec.spellings()
+    symbols = _symbols(spec, prefix, suffix)
+    names = [alphabet.fallback_token(byte) for byte in range(256)]
+    fallbacks = np.array([model.vocab.get(name, -1) + 1 if model.byte_fallback else 0 for name in names], np.uint32)
+    unknown = -1 if model.unk_token is None else model.vocab.get(model.unk_token, -1)
+    stand_ins = np.array([unknown, *(fallbacks[fallbacks > 0] - 1)])
+    ids = np.fromiter(model.vocab.values(), np.int64, len(model.vocab))
+    # Whether tokens spell just the text that they cover.
+    plain = (
+        not prefix
+        and not suffix
+        and np.bincount(ids).max(initial=0) < 2
+        and not np.isin(merges[:, :2], stand_ins).any()
+    )
+    results: NDArray[np.uint32] | None = merges[:, 2].copy()
+    if plain and np.all(merges[:-1, 2] <= merges[1:, 2]):
+        # Ids can serve as ranks, which saves a look-up. Two merges that make one token never compete:
+        # the text of that token, left to itself, always falls into the same two halves.
+        results = None
+    else:
+        merges = np.column_stack([merges[:, :2], np.arange(len(merges), dtype=np.uint32)])
+    seams = np.zeros((256, 256), np.uint32)
+    if plain:
+        seams = _seams(spec, merges, ids, spellings, symbols[0], complete=bool(fallbacks.all()))
+    return Tables(
+        spec.byte_level,
+        merges,
+        results,
+        symbols,
+        prefix.encode(),
+        suffix.encode(),
+        fallbacks,
+        unknown,
+        model.fuse_unk,
+        spellings,
+        seams,
+    )
+
+
+def whole_pieces(spec: Spec, tables: Tables, compiled: Alphabet, controls: Collection[int] = ()) -> Table | None:
+    """With `ignore_merges`, a piece that is a token is that token. Only those that merging would miss are listed."""
+    if not spec.model.ignore_merges:
+        return None
+    special = {token.id for token in spec.added if token.special}  # its text, where it stays text, is not the token
+    special.update(controls)
+    entries = zip(tables.spellings, spec.model.vocab.values(), strict=True)
+    candidates = {spelling: id_ for spelling, id_ in entries if spelling and id_ not in special}
+    spellings, ids = list(candidates), list(candidates.values())
+    whole = Table()
+    whole.put_all((spellings[at], ids[at]) for at, join in enumerate(last_joins(compiled, spellings, ids)) if join < 0)
+    return whole or None
+
+
+def parts_of_controls(spec: Spec, tables: Tables, controls: Collection[int]) -> dict[int, list[int]]:
+    """The control tokens that the model can make of a text by itself, each with plain tokens that spell the same."""
+    can_be_unknown = not tables.fallbacks.all() and not (tables.byte_level and tables.symbols.all())
+    unwanted = set(controls) - ({tables.unknown} if can_be_unknown else set())
+    merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
+    making = merges[np.isin(merges[:, 2], list(unwanted), kind="table")] if unwanted else merges[:0]
+    parts = {result: [left, right] for left, right, result in making[::-1].tolist()}
+    if tables.fallbacks.all() and not tables.byte_level:
+        for point in np.flatnonzero(np.isin(tables.symbols[0].astype(np.int64) - 1, list(unwanted))).tolist():
+            parts[int(tables.symbols[0, point]) - 1] = (tables.fallbacks[list(chr(point).encode())] - 1).tolist()
+    # A token's parts are shorter than it is, so they are done first.
+    for id_ in sorted(parts, key=lambda id_: len(spec.tokens[id_] or "")):
+        parts[id_] = [plain for part in parts[id_] for plain in parts.get(part, [part])]
+    return parts
+
+
+def widths_of(spec: Spec) -> NDArray[np.uint32]:
+    """How many bytes of text each id covers, if tokens spell their text; 0 where one token can stand for several."""
+    model, vocab = spec.model, spec.model.vocab
+    widths = np.zeros(len(spec.tokens), np.uint32)
+    widths[list(vocab.values())] = list(map(len, vocab if spec.byte_level else map(str.encode, vocab)))
+    if model.byte_fallback:
+        fallbacks = [vocab[name] for name in map(alphabet.fallback_token, range(256)) if name in vocab]
+        merged = np.isin(fallbacks, spec.merge_ids[2::3])
+        widths[fallbacks] = 0 if spec.byte_level or model.ignore_merges else ~merged
+    if model.unk_token in vocab:
+        widths[vocab[model.unk_token]] = 0
+    return widths
+
+
+def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:
+    vocab = spec.model.vocab
+    affixes = [("", ""), (prefix, ""), ("", suffix), (prefix, suffix)] if prefix or suffix else [("", "")]
+    if spec.byte_level:
+        return np.array(
+            [[vocab.get(a + symbol + b, -1) + 1 for symbol in alphabet.SYMBOLS] for a, b in affixes], np.uint32
+        )
+    found = [
+        (variant, ord(token[len(a)]), id_ + 1)
+        for variant, (a, b) in enumerate(affixes)
+        for token, id_ in vocab.items()
+        if len(token) == len(a) + 1 + len(b) and token.startswith(a) and token.endswith(b)
+    ]
+    variants, points, ids = np.array(found, np.int64).reshape(-1, 3).T
+    symbols = np.zeros((len(affixes), points.max(initial=255) + 1), np.uint32)
+    symbols[variants, points] = ids
+    return symbols
+
+
+def _seams(
+    spec: Spec,
+    merges: NDArray[np.uint32],
+    ids: NDArray[np.int64],
+    spellings: list[bytes | None],
+    symbols: NDArray[np.uint32],
+    *,
+    complete: bool,
+) -> NDArray[np.uint32]:
+    first, last = np.zeros((2, ids.max(initial=0) + 1), np.int64)
+    first[ids] = [text[0] if text else 0 for text in spellings]
+    last[ids] = [text[-1] if text else 0 for text in spellings]
+    seams = np.full(256 * 256, NEVER, np.uint32)
+    np.minimum.at(seams, last[merges[:, 0]] * 256 + first[merges[:, 1]], merges[:, 2])
+    grid = seams.reshape(256, 256)
+    if not spec.byte_level:
+        grid[:, 0x80:0xC0] = 0
+    if not complete:
+        # Unknown symbols fuse, or are dropped so that their neighbours meet.
+        doubtful = (symbols[:256] == 0) | (not spec.byte_level and np.arange(256) >= 128)
+        grid[doubtful] = grid[:, doubtful] = 0
+    return grid

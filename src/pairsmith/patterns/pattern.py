@@ -1,0 +1,122 @@
+"""A compiled pattern: a table where one exists, and the `regex` package where not."""
+
+import functools
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.errors import PatternError
+from pairsmith.patterns import dfa, syntax, tree, unicode
+from pairsmith.patterns.matcher import Automaton, Backtracker, Matcher
+from pairsmith.spec import alphabet, components
+
+MAX_UNROLLED = 200_000
+MAX_SPELLED_RANGES = 100_000
+BACKTRACKING_SECONDS = 2.0
+"""What one search may take, plus a second for each million characters."""
+_SLOWEST = 10_000
+"""Characters a second. Many searches that each fail far ahead would otherwise take quadratic time."""
+
+
+class CompiledPattern:
+    """`dfa` is None if the pattern needs backtracking; `reason` then says why."""
+
+    def __init__(self, root: tree.Node, source: str = "", *, over_symbols: bool = False) -> None:
+        self.root, self.source, self.over_symbols = root, source, over_symbols
+        self.dfa: dfa.Dfa | None = None
+        self.reason = ""
+        self._can_be_empty = tree.can_be_empty(root)
+        if tree.unrolled_size(root) > MAX_UNROLLED:
+            raise PatternError(f"the pattern {source[:300]!r} expands past the limit of {MAX_UNROLLED:,} parts")
+        try:
+            self.dfa = dfa.of_tree(root).over_symbols() if over_symbols else dfa.of_tree(root)
+        except dfa.NeedsBacktracking as why:
+            self.reason = str(why)
+
+    def matcher(self) -> Matcher:
+        return Backtracker(self._byte_bounds) if self.dfa is None else Automaton(self.dfa)
+
+    @functools.cached_property
+    def _backtracking(self) -> tuple[Any, bytes | None]:
+        """The `regex` pattern. It tests a large set slowly, so where it can, it reads each character's class."""
+        import regex
+
+        classes, members = _by_class(self.root) or (None, lambda chars: chars)
+        sets = (node.chars for node in tree.walk(self.root) if isinstance(node, tree.Chars))
+        try:
+            if sum(len(members(chars)) // 2 for chars in sets) > MAX_SPELLED_RANGES:
+                raise regex.error(
+                    f"its sets have more than the limit of {MAX_SPELLED_RANGES:,} ranges for backtracking"
+                )
+            return regex.compile(tree.spell(self.root, members), regex.VERSION0), classes
+        except regex.error as error:
+            raise PatternError(f"cannot use the pattern {self.source[:300]!r}: {error.msg}") from None
+
+    def matches(self, text: str) -> list[tuple[int, int]]:
+        """The bounds of each match, by backtracking."""
+        pattern, classes = self._backtracking
+        subject = text if classes is None else text.translate(classes)
+        found: list[tuple[int, int]] = []
+        seconds, began = BACKTRACKING_SECONDS + len(text) / 1_000_000, time.thread_time()
+        matches = (
+            _searches(pattern, subject, seconds) if self._can_be_empty else pattern.finditer(subject, timeout=seconds)
+        )
+        try:
+            while spans := [match.span() for match in itertools.islice(matches, 32)]:
+                found += spans
+                if time.thread_time() - began > BACKTRACKING_SECONDS + found[-1][1] / _SLOWEST:
+                    raise TimeoutError
+        except TimeoutError:
+            position = found[-1][1] if found else 0
+            raise PatternError(
+                f"the pattern {self.source[:300]!r} backtracks past the time limit on the text that starts "
+                f"{text[position : position + 40]!r}. Make its repeats unambiguous"
+            ) from None
+        return found
+
+    def _byte_bounds(self, data: bytes) -> NDArray[np.int64]:
+        text = alphabet.to_symbols(data) if self.over_symbols else data.decode(errors="surrogateescape")
+        bounds = np.fromiter(itertools.chain.from_iterable(self.matches(text)), np.int64)
+        if len(text) == len(data):
+            return bounds
+        points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+        sizes = np.where(points >> 11 == 0x1B, 1, np.digitize(points, (0, 0x80, 0x800, 0x10000)))  # a stray byte is one
+        return np.append(0, sizes.cumsum())[bounds]
+
+
+def _searches(pattern: Any, subject: str, seconds: float) -> Iterator[Any]:
+    """As Oniguruma finds them: after an empty match the search moves on, and one right after another does not count."""
+    position, last_end = 0, -1
+    while position <= len(subject) and (match := pattern.search(subject, position, timeout=seconds)):
+        start, end = match.span()
+        if start < end or last_end < end:
+            yield match
+        position, last_end = end + (start == end), end
+
+
+def _by_class(root: tree.Node) -> tuple[bytes, Callable[[unicode.CharSet], unicode.CharSet]] | None:
+    """The class of each code point, and the classes in each set; None if classes do not tell enough."""
+    if any(isinstance(node, tree.Backreference) for node in tree.walk(root)):
+        return None
+    try:
+        classes, masks = dfa.partition(root)
+    except dfa.NeedsBacktracking:
+        return None
+    sets = {
+        chars: unicode.of(chr(c) for c in range(mask.bit_length()) if mask >> c & 1) for chars, mask in masks.items()
+    }
+    return classes.tobytes(), sets.__getitem__
+
+
+@functools.lru_cache(maxsize=64)
+def compile_pattern(pattern: components.Pattern | str, over_symbols: bool = False) -> CompiledPattern:
+    """A file's pattern, or a regular expression in Oniguruma syntax."""
+    source = pattern if isinstance(pattern, str) else pattern.regex
+    if source is None:
+        assert isinstance(pattern, components.Pattern)
+        return CompiledPattern(tree.literal(pattern.string or ""), pattern.string or "", over_symbols=over_symbols)
+    return CompiledPattern(syntax.parse(source), source, over_symbols=over_symbols)

@@ -1,0 +1,114 @@
+"""A parsed pattern, and its spelling for the `regex` package."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+
+from pairsmith.patterns import unicode
+
+
+class Chars(Struct, frozen=True):
+    chars: unicode.CharSet
+
+
+class Row(Struct, frozen=True):
+    items: tuple[Node, ...]
+
+
+class Choice(Struct, frozen=True):
+    options: tuple[Node, ...]
+
+
+class Repeat(Struct, frozen=True):
+    body: Node
+    low: int
+    high: int | None
+    lazy: bool = False
+
+
+class Look(Struct, frozen=True):
+    body: Node
+    negative: bool = False
+    behind: bool = False
+
+
+class Atomic(Struct, frozen=True):
+    body: Node
+
+
+class Capture(Struct, frozen=True):
+    body: Node
+
+
+class Backreference(Struct, frozen=True):
+    number: int
+
+
+Node = Chars | Row | Choice | Repeat | Look | Atomic | Capture | Backreference
+
+START = Look(Chars(unicode.ANY), negative=True, behind=True)
+END = Look(Chars(unicode.ANY), negative=True)
+
+
+def literal(text: str) -> Node:
+    return Row(tuple(Chars(unicode.of(character)) for character in text))
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Row(members) | Choice(members):
+            return members
+        case Repeat(body) | Look(body) | Atomic(body) | Capture(body):
+            return (body,)
+    return ()
+
+
+def can_be_empty(node: Node) -> bool:
+    match node:
+        case Chars():
+            return False
+        case Choice(options):
+            return any(map(can_be_empty, options))
+        case Look() | Backreference() | Repeat(low=0):
+            return True
+    return all(map(can_be_empty, children(node)))
+
+
+def unrolled_size(node: Node) -> int:
+    """How many nodes the tree has with each repeat's required copies written out."""
+    copies = max(node.low, 1) if isinstance(node, Repeat) else 1
+    return 1 + copies * sum(map(unrolled_size, children(node)))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def spell(root: Node, members: Callable[[unicode.CharSet], unicode.CharSet]) -> str:
+    """The pattern for the `regex` package. Each set's `members` are written out, so its Unicode plays no part."""
+
+    def spelled(node: Node) -> str:
+        match node:
+            case Chars(chars):
+                spans = "".join(rf"\U{start:08X}-\U{end - 1:08X}" for start, end in unicode.ranges(members(chars)))
+                return f"[{spans}]" if spans else "(?!)"
+            case Row(items):
+                return "".join(map(spelled, items))
+            case Choice(options):
+                return f"(?:{'|'.join(map(spelled, options))})"
+            case Repeat(body, low, high, lazy):
+                return f"(?:{spelled(body)}){{{low},{'' if high is None else high}}}{'?' * lazy}"
+            case Look(body, negative, behind):
+                return f"(?{'<' * behind}{'!' if negative else '='}{spelled(body)})"
+            case Atomic(body):
+                return f"(?>{spelled(body)})"
+            case Capture(body):
+                return f"({spelled(body)})"
+            case Backreference(number):
+                return rf"\g<{number}>"
+
+    return spelled(root)

@@ -1,1 +1,0 @@
-"""A training run: from a corpus and options to a tokenizer, its files and its report."""

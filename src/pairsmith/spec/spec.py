@@ -1,0 +1,150 @@
+"""A whole tokenizer as data: its model, the components around it, and the ids that follow from them."""
+
+import itertools
+from array import array
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from pairsmith.errors import TokenizerFileError
+from pairsmith.native.index import look_up_all
+from pairsmith.spec import alphabet
+from pairsmith.spec import components as parts
+from pairsmith.spec.models import Model
+
+MAX_TOKENS = 2**21 - 2
+"""Ids stay below this: the encoder packs two ids and a rank into 64 bits."""
+ROLES = ("bos_token", "eos_token", "pad_token", "unk_token", "sep_token", "cls_token", "mask_token")
+
+
+class Folder(Struct, frozen=True):
+    """What the files beside a tokenizer said that is not a setting."""
+
+    tokenizer_class: str | None = None
+    """The class that transformers 5 takes. The configuration may name another."""
+    lists_tokens: bool = False
+    """Whether a side file lists added tokens."""
+    unlisted: tuple[str, ...] = ()
+    """The tokens that have an id only because a role names them."""
+    disputes: tuple[str, ...] = ()
+    """Where transformers 4.57 and 5 read the files differently, in ways that a copy does not share."""
+    companions: dict[str, bytes] = field(default_factory=dict)
+    """Files that only the class reads, by name."""
+    missing_merges: int = 0
+    """How many tokens of vocab.json seem to have lost their line in merges.txt."""
+
+
+class Spec(Struct, frozen=True, kw_only=True, dict=True):
+    """Everything that decides a tokenizer's behaviour. Make a changed copy with `msgspec.structs.replace`."""
+
+    model: Model
+    added_tokens: tuple[parts.AddedToken, ...] = ()
+    """As the file declares them; `added` has the ids that count."""
+    normalizer: parts.Normalizer | None = None
+    pre_tokenizer: parts.PreTokenizer | None = None
+    post_processor: parts.PostProcessor | None = None
+    decoder: parts.Decoder | None = None
+    truncation: parts.Truncation | None = None
+    padding: parts.Padding | None = None
+    shadowed: tuple[tuple[str, int], ...] = ()
+    """Vocabulary entries that a later entry with the same text hides."""
+    config: dict[str, Any] = field(default_factory=dict)
+    """The content of tokenizer_config.json: token roles, chat template and so on."""
+    folder: Folder = field(default_factory=Folder)
+
+    @cached_property
+    def byte_level(self) -> bool:
+        return any(isinstance(part, parts.ByteLevel) for part in parts.flatten(self.pre_tokenizer))
+
+    @cached_property
+    def prefix_space(self) -> bool:
+        """Whether the pre-tokenizer puts a space, or its mark for one, before a text."""
+        return any(
+            part.prepend_scheme != "never" if isinstance(part, parts.Metaspace) else part.add_prefix_space
+            for part in parts.flatten(self.pre_tokenizer)
+            if isinstance(part, parts.Metaspace | parts.ByteLevel)
+        )
+
+    @cached_property
+    def added(self) -> tuple[parts.AddedToken, ...]:
+        """The added tokens with the ids that `tokenizers` 0.23 gives them, whatever the file declares.
+
+        A text that is in the vocabulary has that id. The others are numbered in file order, from the number
+        of vocabulary entries. Empty ones are skipped.
+        """
+        vocab = self.model.vocab
+        tokens: dict[str, parts.AddedToken] = {}
+        next_id = len(vocab)
+        for token in self.added_tokens:
+            if not token.content:
+                continue
+            if token.content in tokens:
+                given = tokens[token.content].id
+            elif token.content in vocab:
+                given = vocab[token.content]
+            else:
+                given, next_id = next_id, next_id + 1
+            tokens[token.content] = replace(token, id=given)
+        return tuple(tokens.values())
+
+    @cached_property
+    def tokens(self) -> list[str | None]:
+        """The text of each id; None where the file leaves a hole."""
+        lost = [(token.content, token.id) for token in self.added_tokens if not token.content and token.id < MAX_TOKENS]
+        entries = [*lost, *self.shadowed, *self.model.vocab.items(), *((t.content, t.id) for t in self.added)]
+        tokens: list[str | None] = [None] * (max((id_ for _, id_ in entries), default=-1) + 1)
+        for text, id_ in entries:
+            tokens[id_] = text
+        return tokens
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """The id of each token, added ones included."""
+        return self.model.vocab | {token.content: token.id for token in self.added}
+
+    @cached_property
+    def merge_ids(self) -> "array[int]":
+        """Left, right and result id of each merge, flat, in rank order."""
+        vocab, skip = self.model.vocab, len(self.model.continuing_subword_prefix or "")
+        spelled = ((left, right, left + right[skip:]) for left, right in self.model.merges)
+        ids = look_up_all(vocab, itertools.chain.from_iterable(spelled))
+        if ids.min(initial=0) < 0:
+            rank, part = divmod(int(ids.argmin()), 3)
+            merge = self.model.merges[rank]
+            missing = (*merge, self.model.joined(*merge))[part]
+            raise TokenizerFileError(
+                f"the merge {merge} at $.model.merges[{rank}] needs the token {missing!r}, which is "
+                "not in the vocabulary. `pairsmith check --fix` writes a repaired copy"
+            )
+        return array("I", ids.astype("uint32").tobytes())
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """The token of each role that the configuration names, such as {"eos_token": "</s>"}."""
+        named = {role: self.config.get(role) for role in ROLES}
+        texts = {role: value.get("content") if isinstance(value, dict) else value for role, value in named.items()}
+        return {role: text for role, text in texts.items() if isinstance(text, str)}
+
+    def spellings(self) -> list[bytes | None]:
+        """The bytes of each vocabulary entry, in its order; None for one outside a byte-level model's alphabet."""
+        vocab = self.model.vocab
+        return alphabet.all_to_bytes(vocab) if self.byte_level else [token.encode() for token in vocab]
+
+    def with_special_tokens(self, texts: list[str]) -> "Spec":
+        """A copy in which these texts are special tokens. Every existing id stays."""
+        vocab, added = dict(self.model.vocab), {token.content: token for token in self.added}
+        next_id = len(self.tokens)
+        # Readers number added tokens from the count of entries, so past a hole only the vocabulary can pin an id.
+        pin = len(self.ids) != next_id
+        if pin:
+            vocab = dict(self.ids)
+        for text in dict.fromkeys(texts):
+            id_ = self.ids.get(text, next_id)
+            next_id += id_ == next_id
+            added[text] = replace(added.get(text, parts.AddedToken(id_, text)), special=True)
+            if pin:
+                vocab[text] = id_
+        lost = (token for token in self.added_tokens if not token.content)
+        return replace(self, model=replace(self.model, vocab=vocab), added_tokens=(*lost, *added.values()))

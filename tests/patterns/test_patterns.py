@@ -1,0 +1,134 @@
+"""Patterns match as Oniguruma's do in `tokenizers` 0.23.3, on the table path and by backtracking."""
+
+import random
+
+import pytest
+import tokenizers
+from generated import outcome, random_pattern, seeds
+from support import random_text
+
+from pairsmith.errors import PatternError
+from pairsmith.patterns import pattern, well_known
+from pairsmith.patterns.pattern import compile_pattern
+from pairsmith.splitting import stages
+from pairsmith.splitting.splitter import Splitter
+
+SYNTAX = r"""
+( ) ( ) (?: (?i) (?i: (?m) (?x) (?-i: (?= (?! (?<= (?<! (?> (?<n> \k<n> \1 [ ] [ ] [^ - && | | * + ? { } , {2} {1,2}
+{,1} ^ $ . \ \s \S \w \d \b \p{L} \p{Lu} \P{Ll} [:alpha:] a a b s S ß k é 1 # \n \x41 \0 \R \h \Z \A ſ İ i ǅ
+""".split()
+
+
+def pieces(source, text, behavior="Isolated"):
+    splitter = Splitter(None, stages.chain([stages.SplitStage(compile_pattern(source), behavior)]), b"")
+    return [piece[0].decode() for piece in splitter.split(text.encode(), 0)]
+
+
+def compare(source, texts):
+    """The two behaviours together show where each match starts and ends."""
+    if (regex := outcome(tokenizers.Regex, source)) is None:
+        return
+    for theirs, ours in (("removed", "Removed"), ("merged_with_previous", "MergedWithPrevious")):
+        reference = tokenizers.pre_tokenizers.Split(regex, theirs)
+        for text in texts:
+            if (wanted := outcome(reference.pre_tokenize_str, text)) is not None:
+                assert pieces(source, text, ours) == [piece for piece, _ in wanted], (source, text)
+
+
+def short_texts(rng, extra=""):
+    bits = [*"aabs \n1", *extra, *(random_text(rng, 1) for _ in range(4))]
+    return ["".join(rng.choices(bits, k=rng.randint(1, 10))) for _ in range(20)]
+
+
+@pytest.mark.parametrize("seed", seeds(150))
+def test_generated_patterns(seed):
+    rng = random.Random(seed)
+    source, texts = random_pattern(rng, rng.random() < 0.4, rng.randint(0, 2)), short_texts(rng)
+    compare(source, texts)
+    compare(f"(?<!\\A\\z)(?:{source})", texts[:5])  # the same matches, but by backtracking
+
+
+@pytest.mark.parametrize("seed", seeds(60))
+def test_tables_match_long_runs_as_backtracking_does(seed):
+    rng = random.Random(seed)
+    source = "|".join(
+        f"{rng.choice(['a', '[ab]', '(?:ab)', 'é', '.'])}{rng.choice(['+', '+?', '*', '{2,}'])}" + rng.choice("bcé")
+        for _ in range(2)
+    )
+    runs = (
+        "".join(rng.choice(["a", "ab", "é", "b", "c"]) * rng.choice([1, 1, 127, 300]) for _ in range(6)) for _ in "123"
+    )
+    compare(source + rng.choice(["", "|a", "|."]), list(runs))
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_any_jumble_of_syntax_is_refused_or_matches_the_same(seed):
+    rng = random.Random(seed)
+    for _ in range(50):
+        source = "".join(rng.choices([*SYNTAX, " "], k=rng.randint(1, 7)))
+        try:
+            pieces(source, "ab")
+        except PatternError as error:
+            assert "is not supported" in str(error) or outcome(tokenizers.Regex, source) is None, source
+        else:
+            compare(source, short_texts(rng, source + "AKßSİi"))
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "wanted"),
+    [
+        (well_known.LLAMA3.replace("{1,3}", "{1,2}"), "2024", ["20", "24"]),
+        (r"\p{N}{1,3}+", "1234567", ["1234567"]),
+        (r"a{2}?b", "abaab", ["a", "b", "aab"]),
+        (r"^a", "a\naa", ["a", "\n", "a", "a"]),
+        (r"(?m)a.", "a\nb", ["a\n", "b"]),
+        (r"(?i)ss", "aßa", ["a", "ß", "a"]),
+        (r"(?i:'s)", "a'ſa", ["a", "'ſ", "a"]),
+        (r"\p{Word}+", "a²-", ["a²", "-"]),
+        (r"[\w]+", "a²-", ["a", "²-"]),
+        (r"(\p{L})\1", "abbcéé", ["a", "bb", "c", "éé"]),
+    ],
+)
+def test_onigurumas_own_ways(source, text, wanted):
+    assert pieces(source, text) == wanted
+    compare(source, [text])
+
+
+@pytest.mark.parametrize("name", well_known.NAMED)
+def test_published_patterns_have_tables(name):
+    assert compile_pattern(well_known.NAMED[name]).dfa is not None
+
+
+@pytest.mark.parametrize(("source", "unit"), [("a+b|c", "a"), ("(?:a|aa)+b", "a"), (r"\s*x|(?:é )+y", "é ")])
+def test_a_table_finishes_where_retrying_each_start_would_take_hours(source, unit):
+    assert len(pieces(source, unit * 2_000_000)) == 1
+
+
+@pytest.mark.parametrize(("source", "text"), [("(?<!b)(?:a|aa)+b", "a" * 200), ("(?<!b)a+b|a", "a" * 300_000)], ids=len)
+def test_backtracking_without_end_is_an_error(source, text, monkeypatch):
+    monkeypatch.setattr(pattern, "BACKTRACKING_SECONDS", 0.05)
+    with pytest.raises(PatternError, match="backtracks past the time limit"):
+        pieces(source, text)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("a" * 100_001, "longer than the limit"),
+        ("(" * 5000, "nested deeper"),
+        ("a{100001}", "count is above"),
+        ("(?:a{1000}){1000}", "expands past"),
+        (r"[\p{L}\p{N}]" * 8000, "ranges in all"),
+        (r"\b" * 40_000, "ranges in all"),
+        ("(?i)" + "[ -\uffff]" * 9000, "ranges in all"),
+        (r"(a)\1" + r"\w" * 200, "ranges for backtracking"),
+        (r"(a)\k<0>", "names no group"),
+        (rf"(a)\k<{'9' * 5000}>", "not supported"),
+        (r"\p{Nothing}", "not a known category"),
+        (r"\X", "not supported"),
+    ],
+    ids=lambda value: ascii(value[:20]),
+)
+def test_what_is_past_a_limit_or_unsupported_is_refused(source, message):
+    with pytest.raises(PatternError, match=message):
+        pieces(source, "ab")
