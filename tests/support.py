@@ -43,3 +43,37 @@ def ids_in_tokenizers_1(packages, path, texts):
         "print(json.dumps([list(row.ids) for row in compiled.encode_batch(data[1], truncation=None)]))"
     )
     return run_with(packages, script, [str(path), texts])
+
+
+class Floor:
+    """Fails a generated test if too few of its cases really tested something.
+
+    A case is dropped when the peer refuses it, or when it happens to hold nothing of interest. Without a floor, a
+    change to the generator could drop them all, and the test would still pass.
+
+        with Floor(0.8) as floor:
+            for text in floor.count(texts):
+                if peer_refuses(text):
+                    continue
+                assert ours(text) == theirs(text)
+                floor.tested += 1
+    """
+
+    def __init__(self, share):
+        self.share = share
+        self.generated = 0
+        self.tested = 0
+
+    def count(self, cases):
+        """The cases, counted as they are taken. One floor may count several loops."""
+        for case in cases:
+            self.generated += 1
+            yield case
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, error_type, error, traceback):
+        if error is None:
+            is_enough = self.tested > 0 and self.tested >= self.share * self.generated
+            assert is_enough, f"{self.tested} of {self.generated} cases tested something; {self.share:.0%} must"
