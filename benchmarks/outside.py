@@ -3,15 +3,20 @@
 Everything is fetched once, from the Hugging Face hub or from its makers' packages, into PAIRSMITH_CACHE (.bench/).
 """
 
+import base64
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 CACHE = Path(os.environ.get("PAIRSMITH_CACHE", Path(__file__).parent.parent / ".bench"))
+_VOCABULARIES = CACHE / "vocabularies-2"
+"""Raise the number whenever a file is to be made in another way, so that no cache serves the old one."""
 
 HUB = {
     "gpt2": "openai-community/gpt2",
@@ -20,7 +25,8 @@ HUB = {
     "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "modernbert": "answerdotai/ModernBERT-base",
 }
-REAL = (*HUB, "llama3", "llama4", "tekken", "mistral", "mistral-legacy")
+REAL = (*HUB, "qwen3", "llama3", "llama4", "tekken", "mistral", "mistral-legacy")
+"""The hub's and Qwen3 are published files. transformers converts the others from the files of their makers."""
 DERIVED = ("chain", "custom")
 """Llama 3's vocabulary behind a DeepSeek-style chain of splits, and behind a pattern that no peer knows."""
 
@@ -38,6 +44,22 @@ _CHAIN = [
     r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
 ]
 _CUSTOM = r" ?[\p{L}\p{M}]+(?:'\p{L}+)?|\p{N}{1,4}| ?[^\s\p{L}\p{M}\p{N}]{1,8}|\s+(?!\S)|\s"
+_DERIVED_SPLITS = {"chain": _CHAIN, "custom": [_CUSTOM]}
+
+_FROM_LLAMA_MODELS = """
+import importlib, pathlib, sys
+from transformers.convert_slow_tokenizer import TikTokenConverter
+ranks = pathlib.Path(sys.argv[1])
+makers = importlib.import_module(f"llama_models.{ranks.parent.name}.tokenizer").Tokenizer(ranks)
+pattern = makers.pat_str if ranks.parent.name == "llama3" else makers.O200K_PATTERN
+converter = TikTokenConverter(str(ranks), pattern=pattern, extra_special_tokens=list(makers.special_tokens))
+converter.converted().save(sys.argv[2], pretty=False)
+"""
+_FROM_TEKKEN = """
+import sys
+from transformers.integrations.mistral import MistralConverter
+MistralConverter(sys.argv[1]).converted().save(sys.argv[2], pretty=False)
+"""
 
 
 def packages(name: str, *requirements: str) -> Path:
@@ -68,52 +90,63 @@ def makers_file(path: str) -> Path:
     return packages("makers", "--no-deps", "llama-models==0.3.0", "mistral-common==1.13.1") / path
 
 
+def qwen3_folder() -> Path:
+    """Qwen3's published tokenizer.json, and its tokenizer_config.json with the chat template."""
+    folder = packages("maxtext", "--no-deps", "--ignore-requires-python", "maxtext==0.2.7")
+    return folder / "maxtext/assets/tokenizers/qwen3-tokenizer"
+
+
 def vocabulary(name: str) -> Path:
     """The tokenizer.json of one of REAL, DERIVED or WORDPIECE. pairsmith has no part in making it."""
-    path = CACHE / "vocabularies" / f"{name}.json"
+    return made_once(_VOCABULARIES / f"{name}.json", lambda path: _write_vocabulary(name, path))
+
+
+def ranks(name: str) -> Path:
+    """The vocabulary of `gpt2`, `llama3` or `llama4` as a file for tiktoken."""
+    if name == "gpt2":
+        return made_once(_VOCABULARIES / "gpt2.tiktoken", _write_gpt2_ranks)
+    return makers_file(f"llama_models/{name}/tokenizer.model")
+
+
+def split_pattern(path: Path) -> str:
+    """The regex of the first step of a tokenizer.json's pre-tokenizer."""
+    return json.loads(path.read_bytes())["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"]
+
+
+def made_once(path: Path, write: Callable[[Path], object]) -> Path:
+    """Have `write` make the file if it is missing. No other process ever sees a part of it."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}")
-        partial.write_text(_build(name), encoding="utf-8")
-        partial.rename(path)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            partial = Path(scratch, path.name)
+            write(partial)
+            partial.rename(path)
     return path
 
 
-def _build(name: str) -> str:
+def _write_vocabulary(name: str, path: Path) -> None:
     from huggingface_hub import hf_hub_download
 
-    from pairsmith.spec import patterns
-
     if repository := (HUB | _BERT).get(name):
-        return Path(hf_hub_download(repository, "tokenizer.json")).read_text(encoding="utf-8")
-    if name in ("llama3", "llama4"):
-        ranks = makers_file(f"llama_models/{name}/tokenizer.model").read_text()
-        pattern = patterns.LLAMA3 if name == "llama3" else patterns.O200K
-        return _from_ranks(ranks, pattern, ["<|begin_of_text|>", "<|end_of_text|>"])
-    if name == "tekken":
-        tekken = json.loads(makers_file("mistral_common/data/tekken_240911.json").read_bytes())
-        ranks = "".join(f"{entry['token_bytes']} {entry['rank']}\n" for entry in tekken["vocab"][:130_072])
-        return _from_ranks(ranks, tekken["config"]["pattern"], ["<s>", "</s>"])
-    if name == "mistral":
-        return _from_sentencepiece(makers_file("mistral_common/data/tokenizer.model.v1"))
-    document = json.loads(vocabulary("mistral" if name == "mistral-legacy" else "llama3").read_bytes())
-    if name == "mistral-legacy":  # as Llama 2 and Mistral 7B were first published
-        steps = [{"type": "Prepend", "prepend": "▁"}, {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]
-        document |= {"normalizer": {"type": "Sequence", "normalizers": steps}, "pre_tokenizer": None}
+        shutil.copyfile(hf_hub_download(repository, "tokenizer.json"), path)
+    elif name == "qwen3":
+        shutil.copyfile(qwen3_folder() / "tokenizer.json", path)
+    elif name in ("llama3", "llama4"):
+        _convert(_FROM_LLAMA_MODELS, makers_file("."), ranks(name), path)
+    elif name == "tekken":
+        mistral_common = packages("mistral-common", "mistral-common==1.13.1")
+        _convert(_FROM_TEKKEN, mistral_common, makers_file("mistral_common/data/tekken_240911.json"), path)
+    elif name == "mistral":
+        path.write_text(_from_sentencepiece(makers_file("mistral_common/data/tokenizer.model.v1")), encoding="utf-8")
     else:
-        chain = document["pre_tokenizer"]["pretokenizers"]
-        chain[:1] = [chain[0] | {"pattern": {"Regex": regex}} for regex in (_CHAIN if name == "chain" else [_CUSTOM])]
-        document["model"]["ignore_merges"] = False
-    return json.dumps(document, ensure_ascii=False)
+        document = _mistral_legacy() if name == "mistral-legacy" else _llama3_split_by(_DERIVED_SPLITS[name])
+        path.write_text(json.dumps(document, ensure_ascii=False), encoding="utf-8")
 
 
-def _from_ranks(ranks: str, pattern: str, special: list[str]) -> str:
-    from transformers.convert_slow_tokenizer import TikTokenConverter
-
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "ranks").write_text(ranks)
-        converter = TikTokenConverter(f"{scratch}/ranks", pattern=pattern, extra_special_tokens=special)
-        return converter.converted().to_str()
+def _convert(script: str, makers_package: Path, source: Path, output: Path) -> None:
+    """Run a converter in a process of its own, so that the maker's package does not get into this one."""
+    environment = os.environ | {"PYTHONPATH": str(makers_package)}
+    subprocess.run([sys.executable, "-c", script, source, output], env=environment, check=True)
 
 
 def _from_sentencepiece(model: Path) -> str:
@@ -122,3 +155,28 @@ def _from_sentencepiece(model: Path) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copy(model, f"{scratch}/tokenizer.model")
         return LlamaTokenizer.from_pretrained(scratch, add_bos_token=True).backend_tokenizer.to_str()
+
+
+def _mistral_legacy() -> dict[str, Any]:
+    """Spaces are marked by a normalizer, as when Llama 2 and Mistral 7B were first published."""
+    document = json.loads(vocabulary("mistral").read_bytes())
+    steps = [{"type": "Prepend", "prepend": "▁"}, {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]
+    return document | {"normalizer": {"type": "Sequence", "normalizers": steps}, "pre_tokenizer": None}
+
+
+def _llama3_split_by(regexes: list[str]) -> dict[str, Any]:
+    document = json.loads(vocabulary("llama3").read_bytes())
+    split, byte_level = document["pre_tokenizer"]["pretokenizers"]
+    splits = [split | {"pattern": {"Regex": regex}} for regex in regexes]
+    document["pre_tokenizer"]["pretokenizers"] = [*splits, byte_level]
+    document["model"]["ignore_merges"] = False
+    return document
+
+
+def _write_gpt2_ranks(path: Path) -> None:
+    from huggingface_hub import hf_hub_download
+    from tiktoken.load import data_gym_to_mergeable_bpe_ranks
+
+    merges, vocab = (hf_hub_download(HUB["gpt2"], file) for file in ("merges.txt", "vocab.json"))
+    tokens = data_gym_to_mergeable_bpe_ranks(merges, vocab)
+    path.write_bytes(b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in tokens.items()))

@@ -136,7 +136,7 @@ def test_the_search_finds_text_ids_and_bytes(show):
 def test_a_large_vocabulary_is_searched_whole_and_drawn_in_pages(show, loaded):
     tok = loaded("llama4")
     page = show(pairsmith.evaluate(tok, {"en": ["a"]}))
-    assert (page.inner_text("#found"), page.locator("#tokens li").count()) == ("200,002 tokens", 240)
+    assert (page.inner_text("#found"), page.locator("#tokens li").count()) == ("202,048 tokens", 240)
     page.click("#more")
     assert page.locator("#tokens li").count() == 480
     page.fill("#search", "ight")
