@@ -2,7 +2,7 @@
 
 A job claims its files before it starts, and writes them when it ends:
 
-    with claimed({path: Kind.TABLE}, force=force, inputs=sources) as claim:
+    with claimed({path: FileKind.TABLE}, force=force, inputs=sources) as claim:
         table = work()
         claim.write({path: table})
 """
@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pairsmith.errors import OutputError, UsageError, describe_os_error, option
-from pairsmith.own_files import HEAD_BYTES, Kind, kind_of, kind_of_file
+from pairsmith.own_files import HEAD_BYTES, FileKind, kind_of, kind_of_file
 
 StrPath = str | os.PathLike[str]
 
@@ -27,7 +27,7 @@ StrPath = str | os.PathLike[str]
 class Claim:
     """Files that no other run writes for now, and what each is to be."""
 
-    kinds: Mapping[Path, Kind | None]
+    kinds: Mapping[Path, FileKind | None]
     force: bool
 
     def check(self) -> None:
@@ -59,7 +59,7 @@ class Claim:
 
 
 @contextlib.contextmanager
-def claimed(kinds: Mapping[Path, Kind | None], *, force: bool, inputs: Iterable[StrPath] = ()) -> Iterator[Claim]:
+def claimed(kinds: Mapping[Path, FileKind | None], *, force: bool, inputs: Iterable[StrPath] = ()) -> Iterator[Claim]:
     """Refuse now whatever would keep these files from being written, and keep other writers out until the end.
 
     If nothing gets written, nothing is left behind, not even a folder.

@@ -25,7 +25,7 @@ WHISPER_SPELLINGS = "normalizer.json"
 """Whisper's tokenizer has this file too. Other programs use the name, so only the content tells."""
 
 
-class Kind(enum.Enum):
+class FileKind(enum.Enum):
     """The value names the kind in a message."""
 
     TOKENIZER = "a tokenizer's file"
@@ -53,18 +53,21 @@ _SCHEMA = rb'"schema_version": \d+'
 _DOCTYPE = rb'<!doctype html>\s*<html lang="en">'
 # What each kind starts with. Each new version of a file must still match, or get a line of its own.
 _STARTS = (
-    (Kind.TALLY, TALLY_MAGIC),
-    (Kind.REPORT, _object(_SCHEMA) + rb'.*?"(?:avg_token_length_chars|per_language_evaluation)"\s*:'),
-    (Kind.REPORT, _object(_SCHEMA, rb'"version": "[^"]*"', rb'"verdict": \{\s*"headline"')),
-    (Kind.ID_MAP, _object(_VERSION, rb'"old_vocab_size": \d+', rb'"vocab_size"')),
-    (Kind.RANK_SETTINGS, _object(_VERSION, rb'"pat_str"')),
-    (Kind.MANIFEST, _object(rb'"kind": "pairsmith-shards"')),
-    (Kind.TABLE, rb"tokenizer,language,chars,bytes,tokens,words,"),
-    (Kind.PAGE, _DOCTYPE + rb'.{0,1000}?<meta name="generator" content="pairsmith'),
-    (Kind.PAGE, _DOCTYPE + rb".{0,400}?script-src 'sha256-.{0,200}?<title>Tokenizer report: "),
-    (Kind.PAGE, _DOCTYPE + rb".{0,200}?<title>Tokens against vocabulary size</title>\s*<style>\s*:root"),
+    (FileKind.TALLY, TALLY_MAGIC),
+    (FileKind.REPORT, _object(_SCHEMA) + rb'.*?"(?:avg_token_length_chars|per_language_evaluation)"\s*:'),
+    (FileKind.REPORT, _object(_SCHEMA, rb'"version": "[^"]*"', rb'"verdict": \{\s*"headline"')),
+    (FileKind.ID_MAP, _object(_VERSION, rb'"old_vocab_size": \d+', rb'"vocab_size"')),
+    (FileKind.RANK_SETTINGS, _object(_VERSION, rb'"pat_str"')),
+    (FileKind.MANIFEST, _object(rb'"kind": "pairsmith-shards"')),
+    (FileKind.TABLE, rb"tokenizer,language,chars,bytes,tokens,words,"),
+    (FileKind.PAGE, _DOCTYPE + rb'.{0,1000}?<meta name="generator" content="pairsmith'),
+    (FileKind.PAGE, _DOCTYPE + rb".{0,400}?script-src 'sha256-.{0,200}?<title>Tokenizer report: "),
+    (FileKind.PAGE, _DOCTYPE + rb".{0,200}?<title>Tokens against vocabulary size</title>\s*<style>\s*:root"),
     # No tensors, and no key but a name between the architecture and the tokenizer.
-    (Kind.GGUF, rb"GGUF.{4}\x00{8}.{16}general\.architecture.{12}llama.{8}general\.name.{20,280}?tokenizer\.ggml\."),
+    (
+        FileKind.GGUF,
+        rb"GGUF.{4}\x00{8}.{16}general\.architecture.{12}llama.{8}general\.name.{20,280}?tokenizer\.ggml\.",
+    ),
 )
 _TOKENIZER_STARTS = {
     "tokenizer.json": rb'\s*\{\s*"(?:version|truncation|padding|added_tokens|normalizer|pre_tokenizer|model)"',
@@ -85,20 +88,20 @@ def _any_start() -> re.Pattern[bytes]:
     return re.compile(b"|".join(b"(%s)" % start for _, start in _STARTS), re.DOTALL)
 
 
-def kind_of(name: str, head: bytes) -> Kind | None:
+def kind_of(name: str, head: bytes) -> FileKind | None:
     """What a file of ours is, by its name (without folders) and its first HEAD_BYTES. None for any other file."""
     if name.startswith(".") and re.fullmatch(_SCRATCH_NAME, name):
-        return Kind.SCRATCH
+        return FileKind.SCRATCH
     if found := _any_start().match(head):
         return _STARTS[(found.lastindex or 1) - 1][0]
     if name == "chat_template.jinja":
-        return Kind.TOKENIZER
+        return FileKind.TOKENIZER
     if name in _TOKENIZER_STARTS and re.match(_TOKENIZER_STARTS[name], head):
-        return Kind.TOKENIZER
-    return Kind.RANKS if _has_ranks(head) else None
+        return FileKind.TOKENIZER
+    return FileKind.RANKS if _has_ranks(head) else None
 
 
-def kind_of_file(path: Path) -> Kind | None:
+def kind_of_file(path: Path) -> FileKind | None:
     return kind_of(path.name, head_of(path)) if path.is_file() else None
 
 

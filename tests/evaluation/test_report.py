@@ -18,7 +18,7 @@ import pairsmith
 from pairsmith.cli.report_display import print_report
 from pairsmith.evaluation import schema
 from pairsmith.output import claimed
-from pairsmith.own_files import Kind
+from pairsmith.own_files import FileKind
 from pairsmith.spec import components as parts
 
 ROW_FIELDS = "chars bytes tokens words chars_per_token bytes_per_token tokens_per_word byte_fragmentation_ratio".split()
@@ -257,7 +257,7 @@ def test_save_replaces_only_a_report(tmp_path):
 
 
 def test_a_second_writer_of_a_page_is_refused(cli, here):
-    with claimed({Path("page.html"): Kind.PAGE}, force=False):
+    with claimed({Path("page.html"): FileKind.PAGE}, force=False):
         assert "another run" in cli("eval", "cat", "--html", "page.html").err
 
 

@@ -16,7 +16,7 @@ from support import SUITE
 
 import pairsmith
 from pairsmith.errors import OutputError, PairsmithWarning, UsageError
-from pairsmith.own_files import Kind, kind_of, kind_of_file
+from pairsmith.own_files import FileKind, kind_of, kind_of_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
 TEXTS = [SUITE["en"], SUITE["de"]]
@@ -64,23 +64,23 @@ def test_every_file_that_we_write_is_known_by_its_content(cli, small, tmp_path):
     cli("eval", tmp_path / "trained", tmp_path / "prune", "--html", tmp_path / "page", "--csv", tmp_path / "table")
     pairsmith.pack(small, texts=TEXTS, output=tmp_path / "shards", format="npy")
     kinds = {name: kind_of_file(tmp_path / name) for name in contents(tmp_path) if not name.endswith(".npy")}
-    assert set(kinds.values()) == set(Kind) - {Kind.SCRATCH}, kinds
+    assert set(kinds.values()) == set(FileKind) - {FileKind.SCRATCH}, kinds
 
 
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        ("training/report.json", Kind.REPORT),
-        ("reports/comparison.json", Kind.REPORT),
-        ("reports/sweep.json", Kind.REPORT),
-        ("training/start-of-report.html", Kind.PAGE),
-        ("training/start-of-sweep.html", Kind.PAGE),
-        ("id_maps/id_map.json", Kind.ID_MAP),
-        ("id_maps/new_tokens.json", Kind.ID_MAP),
-        ("tallies/corpus.tally", Kind.TALLY),
-        ("exports/small.tiktoken", Kind.RANKS),
-        ("exports/small.tiktoken.json", Kind.RANK_SETTINGS),
-        ("exports/small.gguf", Kind.GGUF),
+        ("training/report.json", FileKind.REPORT),
+        ("reports/comparison.json", FileKind.REPORT),
+        ("reports/sweep.json", FileKind.REPORT),
+        ("training/start-of-report.html", FileKind.PAGE),
+        ("training/start-of-sweep.html", FileKind.PAGE),
+        ("id_maps/id_map.json", FileKind.ID_MAP),
+        ("id_maps/new_tokens.json", FileKind.ID_MAP),
+        ("tallies/corpus.tally", FileKind.TALLY),
+        ("exports/small.tiktoken", FileKind.RANKS),
+        ("exports/small.tiktoken.json", FileKind.RANK_SETTINGS),
+        ("exports/small.gguf", FileKind.GGUF),
     ],
 )
 def test_files_of_the_first_release_are_known(name, kind):

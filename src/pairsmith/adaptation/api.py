@@ -12,7 +12,7 @@ from pairsmith.errors import UsageError, option, option_name, warn
 from pairsmith.evaluation.suites import SuiteSource, read_suite
 from pairsmith.exports.llama_cpp import llama_cpp_warning
 from pairsmith.folders.saved_configuration import require_own_splitting
-from pairsmith.folders.writing import Folder, claimed_folder, files_read_from
+from pairsmith.folders.writing import ClaimedFolder, claimed_folder, files_read_from
 from pairsmith.models.bpe import extending, pruning
 from pairsmith.native.table import Table
 from pairsmith.output import StrPath
@@ -160,7 +160,7 @@ def _claimed(
     source: Tokenizer | StrPath,
     report: bool,
     force: bool,
-) -> contextlib.AbstractContextManager[Folder | None]:
+) -> contextlib.AbstractContextManager[ClaimedFolder | None]:
     require_output_for_force(output, force)
     if output is None:
         return contextlib.nullcontext()
@@ -176,7 +176,7 @@ def _require_count(name: str, value: int, most: int) -> None:
         )
 
 
-def _count(corpus: Corpus, spec: Spec, arguments: Arguments, folder: Folder | None) -> tuple[Table, list[bytes]]:
+def _count(corpus: Corpus, spec: Spec, arguments: Arguments, folder: ClaimedFolder | None) -> tuple[Table, list[bytes]]:
     if folder:
         folder.refuse_inputs(files_of(corpus))
     counts = count_corpus(corpus, split_into_words(spec), arguments.resources, arguments.training)

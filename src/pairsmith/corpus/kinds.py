@@ -149,7 +149,7 @@ def kind_by_content(path: str, stream: Stream, options: ReadOptions) -> Kind:
     if compression.compression_of(stream.start):
         return _COMPRESSED_TWICE
     if named is not CODE and (ours := own_files.kind_of(name, stream.head)):
-        return _TALLY if ours is own_files.Kind.TALLY else Kind(Role.OURS, ours.value)
+        return _TALLY if ours is own_files.FileKind.TALLY else Kind(Role.OURS, ours.value)
     if named in (_PARQUET, _ARROW, _TALLY):
         return named
     if _is_binary(stream.head) and not is_wide_text(stream.head):

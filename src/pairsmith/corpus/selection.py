@@ -164,7 +164,7 @@ class Selection:
             elif file.names[:-1] in with_outputs and SHARD_NAME.fullmatch(file.name):
                 self._skip(file, "a token shard")
             elif file.names[:-1] in with_outputs and file.name in own_files.SIDE_FILES:
-                self._skip(file, own_files.Kind.TOKENIZER.value)
+                self._skip(file, own_files.FileKind.TOKENIZER.value)
             else:
                 kept.append(file)
         return kept
@@ -279,7 +279,7 @@ def _examined(found: Found, options: ReadOptions) -> _File:
     kind = kinds.kind_by_name(path)
     is_small_jsonl = kind is kinds.JSONL and (found.source.size or 0) <= _LARGEST_FIXTURE
     if name.endswith(own_files.TOKENIZER_FILES):
-        return _File(found.source, found.names, Kind(Role.OURS, own_files.Kind.TOKENIZER.value))
+        return _File(found.source, found.names, Kind(Role.OURS, own_files.FileKind.TOKENIZER.value))
     if kind is not None and name != "README.md" and not is_small_jsonl:
         return _as_asked(_File(found.source, found.names, kind), options)
     if found.source.size is None:

@@ -12,7 +12,7 @@ from pairsmith.exports.fit import ExportError
 from pairsmith.folders.writing import files_read_from
 from pairsmith.formats import tiktoken as rank_files
 from pairsmith.output import StrPath, claimed, local_path, write_files, writing
-from pairsmith.own_files import Kind
+from pairsmith.own_files import FileKind
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 
 _TARGETS = {"tiktoken": to_tiktoken, "gguf": to_gguf, "gpt2": to_gpt2}
@@ -75,16 +75,16 @@ def export(
     return Export(paths, target.RUNTIME, verified, draft.differences, lines)
 
 
-def _destination(to: str, output: StrPath) -> dict[Path, Kind]:
+def _destination(to: str, output: StrPath) -> dict[Path, FileKind]:
     """The files to write, the main one first."""
     path = local_path(output)
     if to == "gpt2":
-        return {path / name: Kind.TOKENIZER for name in to_gpt2.FILES}
+        return {path / name: FileKind.TOKENIZER for name in to_gpt2.FILES}
     if os.path.isdir(path) or os.fspath(output).endswith(("/", os.sep)) or not path.name:
         path /= f"tokenizer.{to}"
     if to == "gguf":
-        return {path: Kind.GGUF}
-    return {path: Kind.RANKS, path.with_name(rank_files.settings_name(path.name)): Kind.RANK_SETTINGS}
+        return {path: FileKind.GGUF}
+    return {path: FileKind.RANKS, path.with_name(rank_files.settings_name(path.name)): FileKind.RANK_SETTINGS}
 
 
 def _verify(tok: Tokenizer, target: ModuleType, draft: fit.Draft, name: str, inexact: bool) -> int:

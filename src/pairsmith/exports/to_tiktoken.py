@@ -17,7 +17,7 @@ from pairsmith.exports.fit import Draft, ExportError
 from pairsmith.formats import tiktoken as rank_files
 from pairsmith.models.bpe import faults
 from pairsmith.output import is_empty, not_ours
-from pairsmith.own_files import Kind, kind_of_file
+from pairsmith.own_files import FileKind, kind_of_file
 from pairsmith.patterns import dialects, syntax, tree, unicode, well_known
 from pairsmith.spec import alphabet
 from pairsmith.spec.spec import Spec
@@ -116,7 +116,7 @@ def _added_differences(spec: Spec) -> list[str]:
 def require_no_foreign_files(path: Path) -> None:
     """Anyone's rank file looks like ours, but has none of our settings beside it."""
     settings = path.with_name(rank_files.settings_name(path.name))
-    if path.is_file() and not is_empty(path) and kind_of_file(settings) is not Kind.RANK_SETTINGS:
+    if path.is_file() and not is_empty(path) and kind_of_file(settings) is not FileKind.RANK_SETTINGS:
         raise not_ours(path, "an export")
 
 

@@ -18,19 +18,19 @@ from pairsmith import json_file
 from pairsmith.errors import OutputError, PairsmithError, option, warn
 from pairsmith.folders import classes
 from pairsmith.output import Claim, StrPath, claimed, local_path, require_apart, writing
-from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, WHISPER_SPELLINGS, Kind, head_of, kind_of_file
+from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, WHISPER_SPELLINGS, FileKind, head_of, kind_of_file
 
 REPLACED = ".replaced"
 DESCRIPTIONS = {
-    **dict.fromkeys(("report.json", "evaluation.json", "sweep.json"), Kind.REPORT),
-    **dict.fromkeys(("report.html", "evaluation.html", "sweep.html"), Kind.PAGE),
-    **dict.fromkeys(("new_tokens.json", "id_map.json"), Kind.ID_MAP),
+    **dict.fromkeys(("report.json", "evaluation.json", "sweep.json"), FileKind.REPORT),
+    **dict.fromkeys(("report.html", "evaluation.html", "sweep.html"), FileKind.PAGE),
+    **dict.fromkeys(("new_tokens.json", "id_map.json"), FileKind.ID_MAP),
 }
 """What train, extend and prune write about a tokenizer."""
 _EXPORTS = {
-    "tokenizer.gguf": Kind.GGUF,
-    "tokenizer.tiktoken": Kind.RANKS,
-    "tokenizer.tiktoken.json": Kind.RANK_SETTINGS,
+    "tokenizer.gguf": FileKind.GGUF,
+    "tokenizer.tiktoken": FileKind.RANKS,
+    "tokenizer.tiktoken.json": FileKind.RANK_SETTINGS,
 }
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin", "tf_model*.h5", "flax_model*.msgpack", "consolidated*.pth")
 _MODEL_CONFIG = "config.json"
@@ -38,7 +38,7 @@ _VOCABULARY, _CONFIG = TOKENIZER_FILES
 
 
 @dataclass(frozen=True)
-class Folder:
+class ClaimedFolder:
     """A claimed folder. `is_run`: train, extend or prune writes it, and so replaces the results of an earlier run."""
 
     path: Path
@@ -100,7 +100,7 @@ def claimed_folder(
     inputs: Iterable[StrPath] = (),
     is_run: bool = False,
     new_ids: bool = False,
-) -> Iterator[Folder]:
+) -> Iterator[ClaimedFolder]:
     """Claim a folder for a tokenizer and for these other files, as `output.claimed` claims files.
 
     `new_ids`: the tokenizer's ids are about to be chosen, so no model can have been trained with them.
@@ -113,7 +113,7 @@ def claimed_folder(
                 _require_room(place, force)
                 if new_ids:
                     _require_room_for_new_ids(place, force)
-        yield Folder(path, claim, is_run, new_ids)
+        yield ClaimedFolder(path, claim, is_run, new_ids)
 
 
 def save_folder(folder: StrPath, files: Mapping[str, bytes], *, force: bool) -> None:
@@ -135,13 +135,13 @@ def parts_in(folder: Path) -> list[Path]:
     names = [*TOKENIZER_FILES, *SIDE_FILES]
     if (folder / _CONFIG).exists() and not _has_our_layout(folder / _VOCABULARY):
         names.append("vocab.txt")  # on its own, a file of this name could be anything
-    if kind_of_file(folder / WHISPER_SPELLINGS) is Kind.TOKENIZER:
+    if kind_of_file(folder / WHISPER_SPELLINGS) is FileKind.TOKENIZER:
         names.append(WHISPER_SPELLINGS)
     return [folder / name for name in names if os.path.lexists(folder / name)]
 
 
-def _kinds_of(paths: Iterable[Path]) -> dict[Path, Kind]:
-    return {path: DESCRIPTIONS.get(path.name, Kind.TOKENIZER) for path in paths}
+def _kinds_of(paths: Iterable[Path]) -> dict[Path, FileKind]:
+    return {path: DESCRIPTIONS.get(path.name, FileKind.TOKENIZER) for path in paths}
 
 
 def _require_room(folder: Path, force: bool) -> None:
@@ -208,7 +208,7 @@ def _has_our_layout(path: Path) -> bool:
         return file.read() == ending
 
 
-def _files_of_kinds(folder: Path, kinds: Mapping[str, Kind]) -> list[Path]:
+def _files_of_kinds(folder: Path, kinds: Mapping[str, FileKind]) -> list[Path]:
     return [folder / name for name, kind in kinds.items() if kind_of_file(folder / name) is kind]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pairsmith.corpus.corpus import Paths
 from pairsmith.errors import UsageError, option, option_name
-from pairsmith.folders.writing import Folder, claimed_folder
+from pairsmith.folders.writing import ClaimedFolder, claimed_folder
 from pairsmith.formats import tokenizer_json
 from pairsmith.output import StrPath
 from pairsmith.tokenizer import Tokenizer
@@ -58,7 +58,7 @@ def train_and_write(
         raise UsageError(f"{option_name('sweep_suite')} is for the plot of a {option_name('sweep')}, and there is none")
     if output is None and training.sweep:
         raise UsageError(f"a sweep writes a folder for each size, so it needs {option('output')}")
-    claim: contextlib.AbstractContextManager[Folder | None] = contextlib.nullcontext()
+    claim: contextlib.AbstractContextManager[ClaimedFolder | None] = contextlib.nullcontext()
     if output is not None:
         claim = claimed_folder(output, _other_files(training, report), force=force, is_run=True, new_ids=True)
     with claim as folder:
@@ -87,7 +87,7 @@ def _other_files(options: TrainingOptions, report: bool) -> list[str]:
     return names
 
 
-def _write(run: Run, folder: Folder, suite: StrPath | None, report: bool) -> "Report | None":
+def _write(run: Run, folder: ClaimedFolder, suite: StrPath | None, report: bool) -> "Report | None":
     """Everything is made before anything is written."""
     files, built = tokenizer_json.write(run.tokenizer.spec), None
     if report:

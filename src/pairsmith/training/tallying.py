@@ -11,7 +11,7 @@ from pairsmith.counting.tally_file import Splitting
 from pairsmith.counting.threads import Method
 from pairsmith.errors import CorpusError, UsageError, option_name
 from pairsmith.output import Claim, StrPath, claimed, local_path, staged
-from pairsmith.own_files import Kind
+from pairsmith.own_files import FileKind
 from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 from pairsmith.training import marks, presets
@@ -62,7 +62,7 @@ def tally(
     if arguments.training.superwords:
         raise UsageError(f"{arguments.config.name} asks for superwords, which need the text itself, not a tally")
 
-    with claimed({path: Kind.TALLY}, force=force) as claim:
+    with claimed({path: FileKind.TALLY}, force=force) as claim:
         corpus = arguments.corpus(files, texts)
         claim.refuse_inputs(files_of(corpus))
         spec = presets.skeleton(arguments.training) if described else None

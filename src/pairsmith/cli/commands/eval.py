@@ -9,7 +9,7 @@ from pairsmith.cli.reading import reading_options
 from pairsmith.cli.terminal import print_json, progress_bar, say
 from pairsmith.errors import UsageError
 from pairsmith.output import claimed
-from pairsmith.own_files import Kind
+from pairsmith.own_files import FileKind
 
 _SOURCES = "Files, folders or Hugging Face hub names; or saved reports."
 _SUITE = "A folder with a file for each language, or JSONL with a group field. Default: built in."
@@ -47,14 +47,14 @@ def command(
     from pairsmith.evaluation.api import evaluate
 
     _check_outputs(html, csv, force=force)
-    kinds = {path: kind for path, kind in ((html, Kind.PAGE), (csv, Kind.TABLE)) if path}
+    kinds = {path: kind for path, kind in ((html, FileKind.PAGE), (csv, FileKind.TABLE)) if path}
     given = tokenizers + ([measuring["baseline"]] if "baseline" in measuring else [])
     with claimed(kinds, force=force, inputs=[*given, measuring.get("suite", "")]) as claim, progress_bar() as progress:
         sources = load_each(given, loading)
         if "baseline" in measuring:
             measuring["baseline"] = sources.pop()
         report = evaluate(sources, progress=progress, **measuring, **reading)
-        forms = {Kind.PAGE: report.to_html, Kind.TABLE: report.to_csv}
+        forms = {FileKind.PAGE: report.to_html, FileKind.TABLE: report.to_csv}
         claim.write({path: forms[kind]().encode() for path, kind in kinds.items()})
     if as_json:
         print_json(report.to_dict(), indent=2)
