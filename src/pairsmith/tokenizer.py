@@ -16,6 +16,7 @@ from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
 from pairsmith.folders import saved_configuration
 from pairsmith.formats import loading, locating, tokenizer_json
 from pairsmith.inputs.fitting import Fitting, settle
+from pairsmith.models.table import algorithm_of
 from pairsmith.output import StrPath
 from pairsmith.spec import damage
 from pairsmith.spec.spec import Spec
@@ -361,14 +362,9 @@ def load(
         )
     name = locating.name_of(source, revision, subfolder)
     try:
-        spec.merge_ids  # noqa: B018
+        algorithm_of(spec).require_runnable()
     except TokenizerFileError as error:
         raise TokenizerFileError(f"{name}: {error}") from None
-    if count := spec.folder.missing_merges:
-        raise TokenizerFileError(
-            f"{name}: {count:,} tokens have no merge, so the file of merges seems truncated. "
-            "Copy or download it again. If it is meant so, `pairsmith check --fix` writes a copy that loads"
-        )
     if found := damage.damage_of(spec):
         warn(f"{name}: {'; '.join(found)}. `pairsmith check` explains, and with --fix repairs")
         spec = damage.without_ambiguous_tokens(spec)

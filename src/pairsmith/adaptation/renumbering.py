@@ -14,7 +14,7 @@ def keeping_only(spec: Spec, kept: set[str]) -> Spec:
     vocab = {token: id_ for token, id_ in new_ids.items() if token in spec.model.vocab}
     if max(vocab.values(), default=-1) >= len(vocab):  # an added token lies among them, and only an entry can pin it
         vocab = new_ids
-    merges = [(left, right) for left, right in spec.model.merges if left + right in kept and {left, right} <= kept]
+    merges = [(left, right) for left, right in spec.bpe.merges if left + right in kept and {left, right} <= kept]
     try:
         processor = spec.post_processor and with_tokens(spec.post_processor, lambda text, id_: (text, id_map[id_]))
         padding = spec.padding and replace(spec.padding, pad_id=id_map[spec.padding.pad_id])

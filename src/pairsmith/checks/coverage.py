@@ -42,7 +42,7 @@ def rewritten_symbols(spec: Spec) -> dict[str, tuple[str, int]]:
     hidden = defaultdict(list)
     for text, id_ in spec.shadowed:
         hidden[text].append(id_)
-    explained = {left + right for left, right in spec.model.merges} | {token.content for token in spec.added}
+    explained = {left + right for left, right in spec.bpe.merges} | {token.content for token in spec.added}
     found = {}
     for symbol in missing:
         for text in sorted(forms[symbol] & spec.model.vocab.keys()):

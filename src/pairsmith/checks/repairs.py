@@ -76,7 +76,7 @@ class _Draft:
 
     def _restore_merges(self, names: dict[str, str]) -> None:
         """A token that was merged from a rewritten one was rewritten with it."""
-        model, symbols, restored = self.spec.model, len(names), []
+        model, symbols, restored = self.spec.bpe, len(names), []
         for left, right in model.merges:
             pair = names.get(left, left), names.get(right, right)
             restored.append(pair)
@@ -159,8 +159,8 @@ class _Draft:
         self.spec, broken = faults.without_broken_merges(self.spec)
         if broken:
             self.changes.append(f"Left out {counted(len(broken), 'merge')} with a missing token: {some(broken)}.")
-        effective = faults.effective_merges(self.spec.model)
-        if repeats := len(self.spec.model.merges) - len(effective):
+        effective = faults.effective_merges(self.spec.bpe)
+        if repeats := len(self.spec.bpe.merges) - len(effective):
             self.spec = replace(self.spec, model=replace(self.spec.model, merges=effective))
             self.changes.append(f"Left out {counted(repeats, 'merge')} that a later one repeats.")
 

@@ -1,6 +1,6 @@
 cimport cython
 from pairsmith.encoding.locator cimport Locator
-from pairsmith.models.bpe.speller cimport Speller
+from pairsmith.models.segmenter cimport Segmenter
 from pairsmith.encoding.survey cimport Survey
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.cache cimport Cache
@@ -12,8 +12,8 @@ from pairsmith.splitting.splitter cimport Splitter
 @cython.final
 cdef class Encoder:
     cdef Splitter splitter
-    cdef Speller speller
-    cdef Speller lone_speller
+    cdef Segmenter segmenter
+    cdef Segmenter lone_segmenter
     cdef readonly Locator locator
     cdef Table whole
     cdef Buffer seams

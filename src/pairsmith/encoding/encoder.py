@@ -14,11 +14,10 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.encoding.locator import Locator
 from cython.cimports.pairsmith.encoding.survey import Survey
-from cython.cimports.pairsmith.models.bpe.speller import Alphabet, Speller
-from cython.cimports.pairsmith.models.bpe.symbols import LOST, UNKNOWN
+from cython.cimports.pairsmith.models.segmenter import LOST, UNKNOWN
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.cache import Cache
-from cython.cimports.pairsmith.native.table import Table, value_of
+from cython.cimports.pairsmith.native.table import value_of
 from cython.cimports.pairsmith.native.texts import Texts
 from cython.cimports.pairsmith.native.types import (
     WINDOW,
@@ -58,13 +57,11 @@ class Encoder:
     part_keys: Keys
     seam_keys: Keys
 
-    def __init__(
-        self, splitter: Splitter, alphabet: Alphabet, whole: Table | None, seams: bytes, cache_bytes: i64
-    ) -> None:
-        self.splitter, self.speller, self.whole, self.seams = splitter, Speller(alphabet), whole, Buffer(seams)
-        self.lone_speller = Speller(alphabet)
+    def __init__(self, splitter: Splitter, segmenting: Any, seams: bytes, cache_bytes: i64) -> None:
+        self.splitter, self.whole, self.seams = splitter, segmenting.whole_pieces, Buffer(seams)
+        self.segmenter, self.lone_segmenter = segmenting.segmenter(), segmenting.segmenter()
         self.spans, self.parts = Cache(cache_bytes // 2), Cache(cache_bytes // 4)
-        self.locator = Locator(splitter, self.speller, whole, cache_bytes // 4)
+        self.locator = Locator(splitter, self.segmenter, self.whole, cache_bytes // 4)
         self.part_text, self.merged, self.merged_ends = Buffer(), Buffer(), Buffer()
         self.answers, self.answer_ends, self.out, self.ends = Buffer(), Buffer(), Buffer(), Buffer()
         self.unknown_tokens, self.unknown_symbols = 0, Buffer()
@@ -120,7 +117,7 @@ class Encoder:
 
     def scratch_bytes(self) -> int:
         """What the longest document and piece so far have made this hold on to, roughly."""
-        return self.splitter.document.capacity + self.splitter.origins.capacity + self.speller.symbols.capacity
+        return self.splitter.document.capacity + self.splitter.origins.capacity + self.segmenter.scratch_bytes()
 
     def add_document(self, continued: cython.bint, special: cython.int) -> cython.int:
         """Encode the splitter's document; its ids are in `out` after `flush`."""
@@ -163,15 +160,15 @@ class Encoder:
             alone = alone and self._whole_token(span, size) == NULL
             questions[number].count = alone
             if alone:
-                self.lone_speller.add(span, size)
+                self.lone_segmenter.add(span, size)
                 continue
             for at in range(sheet.count):
                 self._piece(span + sheet.ranges[at].start, sheet.ranges[at].end - sheet.ranges[at].start)
             self._part(span, 0)
-        if self.spans.asked > self.lone_speller.count:
+        if self.spans.asked > self.lone_segmenter.waiting:
             self._look_up_parts()
             self._merge_parts()
-        self.lone_speller.merge_all(self.merged, self.merged_ends)
+        self.lone_segmenter.segment_all(self.merged, self.merged_ends)
         lone_end: p_i64 = cast(p_i64, self.merged_ends.data)
         other_end: p_i64 = cast(p_i64, self.answer_ends.data)
         for number in range(self.spans.asked):
@@ -224,15 +221,15 @@ class Encoder:
         questions: p_Question = cast(p_Question, self.parts.questions.data)
         number: i64
         for number in range(self.parts.asked):
-            self.speller.add(self.parts.texts.data + questions[number].start, questions[number].size)
-        self.speller.merge_all(self.merged, self.merged_ends)
+            self.segmenter.add(self.parts.texts.data + questions[number].start, questions[number].size)
+        self.segmenter.segment_all(self.merged, self.merged_ends)
         end: p_i64 = cast(p_i64, self.merged_ends.data)
         for number in range(self.parts.asked):
             end = _answer(questions + number, self.merged, end)
         return self.parts.fill(self.answers, self.answer_ends)
 
     def has_marks(self) -> cython.bint:
-        return self.speller.has_marks or self.lone_speller.has_marks
+        return self.segmenter.has_marks or self.lone_segmenter.has_marks
 
     def remove_marks(self, first_lost: p_i64) -> i64:
         """Take the marks out of `out`. Returns how many symbols were lost, and sets the first text that lost one.

@@ -9,6 +9,7 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -21,15 +22,14 @@ from pairsmith.encoding.encoder import Encoder
 from pairsmith.encoding.findings import Findings, Literal
 from pairsmith.encoding.lists import Lists
 from pairsmith.encoding.survey import HEAD_BYTES, Survey
-from pairsmith.errors import EncodeError, TokenizerFileError, UsageError, option, option_name, require_choice
-from pairsmith.models.bpe import tables as model
-from pairsmith.models.bpe.speller import Alphabet, last_joins
+from pairsmith.errors import EncodeError, UsageError, option, option_name, require_choice
+from pairsmith.models.table import algorithm_of
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.concatenation import Concatenation
 from pairsmith.native.parallel import ordered_map
 from pairsmith.native.texts import SurrogateFound, Texts
 from pairsmith.patterns.matcher import Automaton
-from pairsmith.spec import controls
+from pairsmith.spec import alphabet, controls
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
 from pairsmith.splitting.cuts import Cuts
@@ -100,29 +100,31 @@ class Engine:
         """A `guarded` engine's model makes no control token of text."""
         self.spec, self.cache_bytes = spec, cache_bytes
         self.template = template_of(spec.post_processor)
-        texts = [at for at, item in enumerate(self.template.single) if item.sequence is not None]
-        if len(texts) != 1:
-            raise TokenizerFileError("`$.post_processor.single` must name sequence A exactly once")
-        self.before = packed(item.id for item in self.template.single[: texts[0]])
-        self.after = packed(item.id for item in self.template.single[texts[0] + 1 :])
-        tables = model.tables_of(spec)
+        self.before, self.after = map(packed, self.template.ids_around_a_text())
         self.controls = controls.control_tokens(spec)
         steering = {
             id_ for text, id_ in self.controls.items() if text in spec.model.vocab and not controls.is_plain(text)
         }
-        parts = model.parts_of_controls(spec, tables, steering)
-        is_taken_whole = spec.model.ignore_merges and steering - {token.id for token in spec.added if token.special}
-        self._needs_guard = not guarded and bool(parts or is_taken_whole)
-        never_joined = tables.seams == model.NEVER
-        self._alphabet = Alphabet(tables, parts if guarded else {})
-        self._whole = model.whole_pieces(spec, tables, self._alphabet, steering if guarded else ())
-        self.pipeline = Pipeline(spec, None if self._whole else never_joined)
+        self._algorithm = algorithm_of(spec)
+        self._segmenting = segmenting = self._algorithm.segmenting(steering, guarded=guarded)
+        never_joined = segmenting.never_joined
+        self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else never_joined)
         self._seams = Cuts(never_joined, np.zeros_like(never_joined)).table()
-        self._tokens_spell_text = bool(tables.seams.any())
+        self._needs_guard = not guarded and not all(map(self._is_always_split, segmenting.spelled_controls))
         self._idle: list[Encoder] = []
         self._spare: list[Buffer] = []
         id_count = len(spec.model.vocab) + len(spec.added)
         self.lists = Lists(id_count, self._idle, self.before, self.after, only_match=self._needs_guard)
+
+    def _is_always_split(self, id_: int) -> bool:
+        """Whether the pre-tokenizer cuts inside a token's text, so that the model never sees all of it."""
+        token = self.spec.tokens[id_] or ""
+        if self.spec.model.continuing_subword_prefix and token.startswith(self.spec.model.continuing_subword_prefix):
+            return False
+        if self.spec.model.end_of_word_suffix:
+            return False
+        spelling = alphabet.spellings([token], self.spec.byte_level)[0] or b""
+        return any(self.pipeline.cuts.between[pair] for pair in pairwise(spelling))
 
     def _engine_for(self, job: Job) -> Engine:
         """In a few files the model can spell a control token. Then text that must stay text has its own caches."""
@@ -142,6 +144,8 @@ class Engine:
         self, template: bool, special: str, unknown: str, dropout: float | bool | None = None, seed: int | None = None
     ) -> Job:
         """A job from the public keyword arguments."""
+        if dropout and not self._algorithm.can_sample():
+            raise UsageError(f"{option_name('dropout')} skips merges, and a {self._algorithm.name} tokenizer has none")
         if dropout is True and (dropout := self.spec.model.dropout) is None:
             raise UsageError("dropout=True takes the file's dropout, but it stores none; give a probability")
         if not 0 <= (dropout or 0) <= 1:
@@ -166,7 +170,7 @@ class Engine:
         try:
             encoder = self._idle.pop()
         except IndexError:
-            encoder = Encoder(self.pipeline.splitter(), self._alphabet, self._whole, self._seams, self.cache_bytes)
+            encoder = Encoder(self.pipeline.splitter(), self._segmenting, self._seams, self.cache_bytes)
         yield encoder
         if encoder.scratch_bytes() < 4 * _LARGEST_KEPT:
             self._idle.append(encoder)
@@ -196,7 +200,7 @@ class Engine:
 
     def _encode(self, encoder: Encoder, block: Block, job: Job, survey: Survey | None) -> Any:
         """Where it can, locating finds the ids the quick way first, and lays them along the pieces."""
-        if job.located and not job.dropout and self._tokens_spell_text:
+        if job.located and not job.dropout and self._widths is not None:
             ends, lost, failed = encoder.encode(block.texts, _unlocated(job.special, job.unknown), False)
             if not lost and failed < 0:
                 encoder.locator.align(block.texts, job.special == "text", encoder.out, self._widths)
@@ -204,11 +208,9 @@ class Engine:
         return encoder.encode(block.texts, job, block.unfinished, survey)
 
     @functools.cached_property
-    def _widths(self) -> Buffer:
-        return Buffer(model.widths_of(self.spec))
-
-    def last_joins(self, spellings: list[bytes], ids: list[int]) -> list[int]:
-        return last_joins(self._alphabet, spellings, ids)
+    def _widths(self) -> Buffer | None:
+        widths = self._segmenting.widths()
+        return None if widths is None else Buffer(widths)
 
     def recycle(self, rows: Rows) -> None:
         """No view of the tokens may be left."""

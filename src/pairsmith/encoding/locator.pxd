@@ -1,6 +1,5 @@
 cimport cython
-from pairsmith.models.bpe.speller cimport Speller
-from pairsmith.models.bpe.symbols cimport p_Symbol
+from pairsmith.models.segmenter cimport Segmenter
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
@@ -11,14 +10,13 @@ from pairsmith.splitting.splitter cimport Splitter
 @cython.final
 cdef class Locator:
     cdef Splitter splitter
-    cdef Speller speller
+    cdef Segmenter segmenter
     cdef Table whole
     cdef Table traces
     cdef i64 cache_bytes
     cdef Buffer trace
     cdef Buffer located
     cdef Buffer ids
-    cdef Buffer parts
     cdef i64 lost
     cdef readonly i64 first_lost
 
@@ -29,4 +27,3 @@ cdef class Locator:
     cdef p_Sheet _pieces(self, int special) except NULL nogil
     cdef i64 _merge_piece(self, p_Sheet sheet, i64 word, Buffer out) except -1 nogil
     cdef i64 _trace_piece(self, p_u8 text, i64 size, p_u32 origins, p_u32* triples) except -1 nogil
-    cdef int _trace_parts(self, p_Symbol symbol) except -1 nogil

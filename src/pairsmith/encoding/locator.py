@@ -3,8 +3,8 @@
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pairsmith.models.bpe.speller import Speller
-from cython.cimports.pairsmith.models.bpe.symbols import NO_TOKEN, Located, p_Located, p_Symbol
+from cython.cimports.pairsmith.encoding.located import Located, p_Located
+from cython.cimports.pairsmith.models.segmenter import Segmenter, push_traced
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, hash_bytes, value_of
 from cython.cimports.pairsmith.native.texts import Texts
@@ -15,35 +15,25 @@ from cython.cimports.pairsmith.splitting.splitter import Splitter
 _LONGEST_KEPT = cython.declare(i64, 128)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _push_triple(out: Buffer, id_: u32, start: u32, end: u32) -> cython.int:
-    triple: p_u32 = cast(p_u32, out.extend(12))
-    triple[0], triple[1], triple[2] = id_, start, end
-    return 0
-
-
 class Locator:
     """`lost` counts the symbols left out since `start`, and `first_lost` is the character that the first came from."""
 
-    def __init__(self, splitter: Splitter, speller: Speller, whole: Table | None, cache_bytes: i64) -> None:
-        self.splitter, self.speller, self.whole, self.cache_bytes = splitter, speller, whole, cache_bytes
+    def __init__(self, splitter: Splitter, segmenter: Segmenter, whole: Table | None, cache_bytes: i64) -> None:
+        self.splitter, self.segmenter, self.whole, self.cache_bytes = splitter, segmenter, whole, cache_bytes
         self.traces, self.trace, self.located, self.ids = Table(), Buffer(), Buffer(), Buffer()
-        self.parts = Buffer()
         self.lost, self.first_lost = 0, -1
 
     def start(self, dropout: cython.double, seed: u64) -> cython.void:
-        self.speller.merger.dropout, self.speller.merger.random, self.lost, self.first_lost = dropout, seed, 0, -1
+        self.segmenter.sample(dropout, seed)
+        self.lost, self.first_lost = 0, -1
 
     def finish(self) -> cython.void:
-        self.speller.merger.dropout = 0
+        self.segmenter.sample(0, 0)
 
     def add_document(self, special: cython.int, located: cython.bint, out: Buffer) -> cython.int:
         """Append each token of the splitter's document: a Located, or only its id."""
-        if self.speller.merger.dropout:  # one seed must not drop the same merges of every text
-            self.speller.merger.random ^= hash_bytes(self.splitter.document.data, self.splitter.document.size, 1)
+        if self.segmenter.is_sampling:  # one seed must not drop the same merges of every text
+            self.segmenter.reseed(hash_bytes(self.splitter.document.data, self.splitter.document.size, 1))
         sheet: p_Sheet = self._pieces(special)
         word: i64
         at: i64
@@ -122,7 +112,7 @@ class Locator:
 
     def _trace_piece(self, text: p_u8, size: i64, origins: p_u32, triples: cython.pointer[p_u32]) -> i64:
         """Point `triples` at the id, first byte and past-last byte of each token, and return how many there are."""
-        repeatable: cython.bint = not self.speller.merger.dropout
+        repeatable: cython.bint = not self.segmenter.is_sampling
         record: p_Record = self.traces.find(text, size) if repeatable else NULL
         if record != NULL:
             triples[0] = value_of(record)
@@ -131,31 +121,15 @@ class Locator:
         if self.whole is not None and repeatable:
             record = self.whole.find(text, size)
         if record != NULL:
-            _push_triple(self.trace, value_of(record)[0], 0, size)
+            push_traced(self.trace, value_of(record)[0], 0, size)
         else:
-            symbols: p_Symbol = self.speller.merge_one(text, size)
-            symbol: p_Symbol = symbols + symbols.next
-            while symbol.id != NO_TOKEN:
-                if unlikely(self.speller.alphabet.parts is not None):
-                    self._trace_parts(symbol)
-                else:
-                    _push_triple(self.trace, symbol.id, symbol.start, symbol.end)
-                symbol = symbols + symbol.next
-            if self.speller.piece.lost:
-                self.first_lost = self.first_lost if self.lost else origins[self.speller.piece.first_lost]
-                self.lost += self.speller.piece.lost
+            self.segmenter.trace(text, size, self.trace)
+            if self.segmenter.lost:
+                self.first_lost = self.first_lost if self.lost else origins[self.segmenter.first_lost]
+                self.lost += self.segmenter.lost
                 repeatable = False
         if repeatable and size <= _LONGEST_KEPT:
             self.traces.trim(self.cache_bytes)
             memcpy(self.traces.insert(text, size, self.trace.size // 4), self.trace.data, self.trace.size)
         triples[0] = cast(p_u32, self.trace.data)
         return self.trace.size // 12
-
-    def _trace_parts(self, symbol: p_Symbol) -> cython.int:
-        """The plain tokens that stand in for a control token all get its extent."""
-        self.parts.size = 0
-        self.speller.alphabet.append_plain(self.parts, symbol.id)
-        at: i64
-        for at in range(self.parts.size // 4):
-            _push_triple(self.trace, cast(p_u32, self.parts.data)[at], symbol.start, symbol.end)
-        return 0

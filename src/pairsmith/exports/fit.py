@@ -99,5 +99,5 @@ def template_differences(spec: Spec) -> list[str]:
 
 def merge_lines(spec: Spec) -> list[str]:
     """The merges that can apply, as "left right"."""
-    pairs = faults.effective_merges(spec.model)
+    pairs = faults.effective_merges(spec.bpe)
     return [f"{left} {right}" for left, right in pairs if left and right and alphabet.to_bytes(left + right)]

@@ -34,8 +34,8 @@ def draft(spec: Spec, name: str) -> Draft:
 def _choose(spec: Spec) -> tuple[llama_cpp.Splitting, list[str]]:
     """Looking pieces up whole matters only for tokens that the merges do not make."""
     names = llama_cpp.splittings(spec)
-    unmade = faults.unmerged(spec.model).keys() - {"", *(token.content for token in spec.added)}
-    fitting = [name for name in names if name.whole_pieces == spec.model.ignore_merges or not unmade]
+    unmade = faults.unmerged(spec.bpe).keys() - {"", *(token.content for token in spec.added)}
+    fitting = [name for name in names if name.whole_pieces == spec.bpe.ignore_merges or not unmade]
     chosen = (fitting or names)[0]
     differences = [chosen.difference] if chosen.difference else []
     if not fitting:

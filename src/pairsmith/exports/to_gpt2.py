@@ -31,7 +31,7 @@ def draft(spec: Spec, name: str) -> Draft:
         raise ExportError("these files store no pattern, so readers split by GPT-2's, and this tokenizer does not")
     lines = fit.merge_lines(spec)
     result = Draft(differences=fit.pipeline_differences(spec, prefix_space=True) + fit.missing_byte_differences(spec))
-    unmade = faults.unmerged(spec.model).keys() - {t.content for t in spec.added} if spec.model.ignore_merges else ()
+    unmade = faults.unmerged(spec.bpe).keys() - {t.content for t in spec.added} if spec.bpe.ignore_merges else ()
     if unmade:
         result.differences.append(f"it has no `ignore_merges`, which {counted(len(unmade), 'token')} need")
     if any(line.startswith("#version") for line in lines):

@@ -29,11 +29,11 @@ _DIGITS_THEN_GPT2 = well_known.GPT2.replace(r" ?\p{N}+", r"\p{N}").replace(r"(?!
 
 def draft(spec: Spec, name: str) -> Draft:
     pattern = _pattern(fit.splits_of(spec))
-    unmade, added = faults.unmerged(spec.model), {token.content: token.id for token in spec.added}
+    unmade, added = faults.unmerged(spec.bpe), {token.content: token.id for token in spec.added}
     _require_order_of_ids(spec, unmade)
     result = Draft(differences=fit.pipeline_differences(spec) + fit.missing_byte_differences(spec))
     result.differences += fit.flag_differences(spec) + _added_differences(spec)
-    left_out = unmade.keys() & added.keys() if spec.model.ignore_merges else unmade.keys()
+    left_out = unmade.keys() & added.keys() if spec.bpe.ignore_merges else unmade.keys()
     if pairs := [repr(text) for text, count in unmade.items() if count == 2 and text not in left_out]:
         result.differences.append(f"it joins two neighbours into {some(pairs)}, for which there is no merge")
     if unreachable := left_out - {"", *added}:
@@ -93,7 +93,7 @@ def _has_backreference(node: tree.Node) -> bool:
 
 
 def _require_order_of_ids(spec: Spec, unmade: dict[str, int]) -> None:
-    made = (left + right for left, right in faults.effective_merges(spec.model))
+    made = (left + right for left, right in faults.effective_merges(spec.bpe))
     vocab = spec.model.vocab
     for first, second in pairwise(token for token in made if token not in unmade):
         if vocab[first] > vocab[second]:

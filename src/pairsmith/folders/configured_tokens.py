@@ -11,6 +11,7 @@ from pairsmith.folders import classes, side_files
 from pairsmith.folders.classes import TokenizerClass
 from pairsmith.folders.side_files import SideFiles
 from pairsmith.spec import components as parts
+from pairsmith.spec.settings import extra_entries, text_of
 from pairsmith.spec.spec import Spec
 
 _ROLES_IN_ORDER = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
@@ -37,7 +38,7 @@ def with_listed_tokens(spec: Spec, files: SideFiles, kind: TokenizerClass | None
 
 def with_named_tokens(spec: Spec, kind: TokenizerClass | None) -> Spec:
     """A token with a role is special. One that the configuration names and nothing lists is added, as special."""
-    have_roles, named = set(map(side_files.text_of, _role_entries(spec.config))), _named_tokens(spec.config)
+    have_roles, named = set(map(text_of, _role_entries(spec.config))), _named_tokens(spec.config)
     known = {token.content for token in spec.added_tokens}
     new = {text: token for text, token in named.items() if text not in known}
     numbered = replace(spec, added_tokens=(*spec.added_tokens, *new.values())).added
@@ -57,7 +58,7 @@ def _role_entries(config: dict[str, Any]) -> list[Any]:
 
 def _named_tokens(config: dict[str, Any]) -> dict[str, parts.AddedToken]:
     """By their texts. Their ids are yet to be found."""
-    entries = filter(side_files.text_of, (*_role_entries(config), *side_files.extra_entries(config)))
+    entries = filter(text_of, (*_role_entries(config), *extra_entries(config)))
     return {token.content: token for token in map(_named_token, entries)}
 
 
@@ -74,8 +75,8 @@ def disputes(listed: Spec, named: Spec, files: SideFiles, kind: TokenizerClass |
     """Where transformers 4.57 has other added tokens. `listed` and `named` are the spec before and after the roles."""
     before = {token.content: token for token in listed.added}
     configured = _named_tokens(named.config)
-    extras = set(map(side_files.text_of, side_files.extra_entries(named.config)))
-    own_roles = set(map(side_files.text_of, side_files.own_role_entries(named.config)))
+    extras = set(map(text_of, extra_entries(named.config)))
+    own_roles = set(map(text_of, side_files.own_role_entries(named.config)))
     in_side_files = {token.content for token in files.listed}
     for token in named.added:
         text = token.content

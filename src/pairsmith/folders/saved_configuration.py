@@ -13,6 +13,7 @@ from pairsmith.folders import classes, configuration, side_files
 from pairsmith.folders.classes import TokenizerClass
 from pairsmith.output import StrPath, local_path
 from pairsmith.spec import components as parts
+from pairsmith.spec.settings import EXTRA, extra_entries, text_of
 from pairsmith.spec.spec import Folder, Spec
 from pairsmith.spec.template import template_of
 
@@ -25,8 +26,8 @@ _ABOUT_OTHER_FILES = {
 def as_saved(spec: Spec, *, exact: bool = False) -> Spec:
     """The spec with the configuration of its copy. `exact` keeps no class that would change any id."""
     config = {key: value for key, value in spec.config.items() if key not in _ABOUT_OTHER_FILES} | spec.roles
-    if extras := side_files.extra_entries(config):
-        config[side_files.EXTRA] = list(filter(None, map(side_files.text_of, extras)))
+    if extras := extra_entries(config):
+        config[EXTRA] = list(filter(None, map(text_of, extras)))
     if "vocab_size" in config:
         config["vocab_size"] = len(spec.tokens)
     config.setdefault("clean_up_tokenization_spaces", False)

@@ -12,6 +12,7 @@ from pairsmith.errors import TokenizerFileError, describe_os_error, warn
 from pairsmith.folders import classes
 from pairsmith.own_files import WHISPER_SPELLINGS
 from pairsmith.spec.components import AddedToken
+from pairsmith.spec.settings import EXTRA, extra_entries, text_of
 from pairsmith.spec.spec import ROLES
 
 CONFIG = "tokenizer_config.json"
@@ -23,7 +24,6 @@ FILES = (CONFIG, ROLE_MAP, ADDED_TOKENS, TEMPLATE, MODEL_CONFIG)
 MORE_TEMPLATES = "additional_chat_templates/*.jinja"
 
 LISTING = "added_tokens_decoder"
-EXTRA = "additional_special_tokens"
 _EXTRA_IN_5 = "extra_special_tokens"
 """A list of more special tokens, or an object with more roles."""
 
@@ -125,18 +125,6 @@ def _with_older_files(config: dict[str, Any], folder: Path) -> tuple[dict[str, A
 
 def _is_token(value: object) -> bool:
     return isinstance(value, dict) and "content" in value
-
-
-def text_of(entry: object) -> str | None:
-    """The text of a token that the configuration names, by itself or with flags."""
-    text = entry.get("content") if isinstance(entry, dict) else entry
-    return text if isinstance(text, str) else None
-
-
-def extra_entries(config: dict[str, Any]) -> list[Any]:
-    """The special tokens that have no role."""
-    extras = config.get(EXTRA)
-    return extras if isinstance(extras, list) else []
 
 
 def own_role_entries(config: dict[str, Any]) -> list[Any]:

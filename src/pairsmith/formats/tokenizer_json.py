@@ -35,13 +35,15 @@ def read(data: bytes, path: Path) -> Spec:
         document = {key: _decode(raw, Any, f"$.{key}") for key, raw in top.items()}
         document["model"] = {key: _decode(raw, Any, f"$.model.{key}") for key, raw in model.items()}
         json_file.check_depth(document, path)
-        _check_kind(document, vocab, merges)
-        assert vocab is not None and merges is not None
+        kind = _checked_kind(document, vocab, merges)
+        assert vocab is not None
         entries, shadowed = read_vocab(vocab)
         json_versions.reduce_to_format_1(document, entries)
-        document["model"] |= {"vocab": {}, "merges": []}
+        document["model"] |= {"type": kind, "vocab": {}, "merges": []}
         spec = msgspec.convert({key: value for key, value in document.items() if value is not None}, Spec)
-        full = msgspec.structs.replace(spec.model, vocab=entries, merges=_read_merges(merges))
+        full = msgspec.structs.replace(spec.model, vocab=entries)
+        if isinstance(full, BPE) and merges is not None:
+            full = msgspec.structs.replace(full, merges=_read_merges(merges))
         return msgspec.structs.replace(spec, model=full, shadowed=shadowed)
     except RecursionError:
         raise TokenizerFileError(f"{path} is nested too deeply; the limit is {json_file.MAX_DEPTH} levels") from None
@@ -59,19 +61,20 @@ def _decode(raw: Raw, kind: Any, place: str) -> Any:
         raise msgspec.ValidationError(placed) from None
 
 
-def _check_kind(document: dict[str, Any], vocab: Raw | None, merges: Raw | None) -> None:
+def _checked_kind(document: dict[str, Any], vocab: Raw | None, merges: Raw | None) -> str:
     model = document["model"]
     kind = model.get("type", "BPE")
     if "type" not in model and merges is None and vocab is not None:
         kind = "WordPiece" if "max_input_chars_per_word" in model else "Unigram" if "unk_id" in model else "WordLevel"
-    if kind != "BPE":
-        raise msgspec.ValidationError(f"this is a {kind} tokenizer (`$.model`); pairsmith runs BPE tokenizers only")
-    if vocab is None or merges is None:
+    if kind not in ("BPE", "WordPiece"):
+        raise msgspec.ValidationError(f"this is a {kind} tokenizer (`$.model`); pairsmith runs BPE and WordPiece")
+    if vocab is None or (merges is None and kind == "BPE"):
         raise msgspec.ValidationError(f"`$.model` has no `{'vocab' if vocab is None else 'merges'}`")
     if document.get("version", "1.0") not in ("1.0", "2.0"):
         raise msgspec.ValidationError(f"unsupported format {document['version']!r} at `$.version`; 1.0 and 2.0 load")
     for key in sorted(document.keys() - _KEYS):
         raise msgspec.ValidationError(f"unsupported component {key!r} at `$.{key}`")
+    return str(kind)
 
 
 def read_vocab(raw: Raw) -> tuple[dict[str, int], tuple[tuple[str, int], ...]]:
@@ -123,7 +126,9 @@ def write(spec: Spec) -> dict[str, bytes]:
     """The content of each of FILES, and of any file that the tokenizer's class needs besides."""
     document: dict[str, Any] = {"version": "1.0"} | {part: getattr(spec, part) for part in _PARTS}
     document["added_tokens"] = [*(token for token in spec.added_tokens if not token.content), *spec.added]
-    document["model"] = msgspec.structs.replace(spec.model, vocab=_write_vocab(spec), merges=_write_merges(spec.model))
+    document["model"] = msgspec.structs.replace(spec.model, vocab=_write_vocab(spec))
+    if isinstance(spec.model, BPE):
+        document["model"] = msgspec.structs.replace(document["model"], merges=_write_merges(spec.model))
     saved = as_saved(spec)
     contents = json_file.dump(document), json_file.dump(saved.config)
     return dict(zip(FILES, contents, strict=True)) | saved.folder.companions

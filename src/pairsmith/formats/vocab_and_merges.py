@@ -90,7 +90,7 @@ def _with_configured_template(spec: Spec) -> Spec:
 def _missing_merges(spec: Spec) -> int:
     """How many entries no merge makes, although two others spell them. A few were added by hand, and do not count."""
     vocab = spec.model.vocab
-    explained = {left + right for left, right in spec.model.merges} | {token.content for token in spec.added}
+    explained = {left + right for left, right in spec.bpe.merges} | {token.content for token in spec.added}
     unmade = (text for text in vocab if text not in explained and len(text) <= _LONGEST_SPLIT)
     count = sum(any(text[:cut] in vocab and text[cut:] in vocab for cut in range(1, len(text))) for text in unmade)
     return count if count > max(8, len(vocab) // 200) else 0

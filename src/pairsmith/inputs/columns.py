@@ -7,8 +7,8 @@ import cython
 import numpy as np
 from cython import cast
 from cython.cimports.libc.string import memset
+from cython.cimports.pairsmith.encoding.located import p_Located
 from cython.cimports.pairsmith.inputs.windows import Item, memory_of, p_Window
-from cython.cimports.pairsmith.models.bpe.symbols import p_Located
 from cython.cimports.pairsmith.native.types import i32, i64, p_i32, p_i64
 
 from pairsmith.native.parallel import ordered_map

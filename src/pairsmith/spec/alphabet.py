@@ -5,6 +5,7 @@
 """
 
 import codecs
+import re
 from collections.abc import Collection
 from itertools import pairwise
 
@@ -18,6 +19,7 @@ SYMBOLS = "".join(chr(_SHIFTED.get(byte, byte)) for byte in range(256))
 
 NEVER_IN_UTF8 = frozenset((0xC0, 0xC1, *range(0xF5, 0x100)))
 
+_FALLBACK_TOKEN = re.compile("<0x([0-9A-Fa-f]{2})>")
 _BYTES = {ord(symbol): byte for byte, symbol in enumerate(SYMBOLS)}
 _BYTE_TABLE = np.array([_BYTES.get(point, -1) for point in range(max(_BYTES) + 2)], np.int16)
 
@@ -44,6 +46,19 @@ def all_to_bytes(tokens: Collection[str]) -> list[bytes | None]:
     for index in ends.searchsorted(np.flatnonzero(values < 0), "right").tolist():
         spellings[index] = None
     return spellings
+
+
+def spellings(tokens: Collection[str], byte_level: bool) -> list[bytes | None]:
+    """The bytes of each token; None for one outside a byte-level model's alphabet."""
+    return all_to_bytes(tokens) if byte_level else [token.encode() for token in tokens]
+
+
+def fallback_byte(token: str, *, any_case: bool = False) -> int | None:
+    """The byte that a token such as <0x0A> names. A model makes only capitals, but a decoder takes `any_case`."""
+    found = _FALLBACK_TOKEN.fullmatch(token)
+    if found is None or not (any_case or found[1] == found[1].upper()):
+        return None
+    return int(found[1], 16)
 
 
 def fallback_token(byte: int) -> str:

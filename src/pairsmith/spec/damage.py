@@ -1,17 +1,13 @@
 """The faults that are quick to see, and that whoever loads a file should hear of."""
 
-import re
-
 from msgspec.structs import replace
 
 from pairsmith.errors import UsageError
-from pairsmith.folders import side_files
 from pairsmith.native.texts import is_utf8
-from pairsmith.spec import alphabet
+from pairsmith.spec import alphabet, settings
 from pairsmith.spec.components import AddedToken
+from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
-
-_FALLBACK_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 
 
 def renumbered(spec: Spec) -> list[tuple[AddedToken, int]]:
@@ -34,8 +30,8 @@ def other_meaning(spec: Spec, text: str) -> bytes | None:
     """
     if text not in spec.model.vocab:
         return None
-    if spec.model.byte_fallback and _FALLBACK_BYTE.fullmatch(text):
-        return bytes.fromhex(text[3:5])
+    if spec.model.byte_fallback and (byte := alphabet.fallback_byte(text)) is not None:
+        return bytes([byte])
     data = alphabet.to_bytes(text) if spec.byte_level else None
     return None if data == text.encode() else data
 
@@ -52,13 +48,16 @@ def require_own_id(spec: Spec, text: str) -> None:
 def ambiguous_tokens(spec: Spec) -> list[AddedToken]:
     """The added tokens whose id the model also gives for other text."""
     meanings = {token: data for token in spec.added if (data := other_meaning(spec, token.content))}
+    model = spec.model
+    if not isinstance(model, BPE):  # it gives any entry of its vocabulary for a piece that is spelled so
+        return list(meanings)
     longer = any(len(data) > 1 for data in meanings.values())
-    made = {spec.model.joined(*merge) for merge in spec.model.merges} if longer else set()
+    made = {model.joined(*merge) for merge in model.merges} if longer else set()
 
     def is_given(token: AddedToken, data: bytes) -> bool:
         if len(data) == 1:
             return not spec.byte_level or data[0] not in alphabet.NEVER_IN_UTF8
-        is_a_piece = spec.model.ignore_merges and not token.special and is_utf8(data)
+        is_a_piece = model.ignore_merges and not token.special and is_utf8(data)
         return token.content in made or is_a_piece
 
     return [token for token, data in meanings.items() if is_given(token, data)]
@@ -70,8 +69,8 @@ def without_ambiguous_tokens(spec: Spec) -> Spec:
     if not texts:
         return spec
     config = dict(spec.config)
-    if extras := side_files.extra_entries(config):
-        config[side_files.EXTRA] = [entry for entry in extras if side_files.text_of(entry) not in texts]
+    if extras := settings.extra_entries(config):
+        config[settings.EXTRA] = [entry for entry in extras if settings.text_of(entry) not in texts]
     kept = tuple(token for token in spec.added_tokens if token.content not in texts)
     return replace(spec, added_tokens=kept, config=config)
 

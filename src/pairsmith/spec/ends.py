@@ -36,7 +36,7 @@ def end_of_turn(spec: Spec) -> str | None:
     configured = spec.roles.get("eos_token")
     if not configured or usual_end([configured]):
         return None
-    in_chat_template = configured in str(spec.config.get("chat_template") or "")
+    in_chat_template = spec.is_in_chat_template(configured)
     return configured if in_chat_template or re.fullmatch(_TURN_END, configured, re.IGNORECASE) else None
 
 

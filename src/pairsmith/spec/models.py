@@ -5,7 +5,7 @@ Every model says how its tokens are spelled, under the same names: `vocab`, `unk
 algorithm, and only `models/`, `formats/` and this room read them.
 """
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
@@ -28,4 +28,16 @@ class BPE(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
         return left + right[len(self.continuing_subword_prefix or "") :]
 
 
-Model = BPE
+class WordPiece(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
+    unk_token: str = "[UNK]"
+    continuing_subword_prefix: str = "##"
+    max_input_chars_per_word: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 100
+    """A longer word becomes the unknown token."""
+    vocab: dict[str, int]
+
+    end_of_word_suffix: ClassVar[None] = None
+    byte_fallback: ClassVar[bool] = False
+    dropout: ClassVar[None] = None
+
+
+Model = BPE | WordPiece

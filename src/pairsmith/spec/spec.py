@@ -2,6 +2,7 @@
 
 import itertools
 from array import array
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,8 @@ from pairsmith.errors import TokenizerFileError
 from pairsmith.native.index import look_up_all
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
-from pairsmith.spec.models import Model
+from pairsmith.spec.models import BPE, Model
+from pairsmith.spec.settings import text_of
 
 MAX_TOKENS = 2**21 - 2
 """Ids stay below this: the encoder packs two ids and a rank into 64 bits."""
@@ -54,6 +56,12 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
     """The content of tokenizer_config.json: token roles, chat template and so on."""
     folder: Folder = field(default_factory=Folder)
 
+    @property
+    def bpe(self) -> BPE:
+        """The model, for code that is reached only with BPE."""
+        assert isinstance(self.model, BPE)
+        return self.model
+
     @cached_property
     def byte_level(self) -> bool:
         return any(isinstance(part, parts.ByteLevel) for part in parts.flatten(self.pre_tokenizer))
@@ -66,6 +74,28 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
             for part in parts.flatten(self.pre_tokenizer)
             if isinstance(part, parts.Metaspace | parts.ByteLevel)
         )
+
+    @cached_property
+    def space_marker(self) -> str | None:
+        """The character that stands for a space in a SentencePiece-style tokenizer, such as ▁."""
+        for part in (*parts.flatten(self.normalizer), *parts.flatten(self.pre_tokenizer)):
+            match part:
+                case parts.Metaspace(replacement=marker) | parts.Replace(parts.Pattern(string=" "), marker):
+                    return marker if len(marker) == 1 and not self.byte_level else None
+        return None
+
+    @cached_property
+    def chat_templates(self) -> dict[str, str]:
+        """The configuration's chat templates by name. A single one is called `default`."""
+        stored = self.config.get("chat_template")
+        if isinstance(stored, list):
+            entries = (entry for entry in stored if isinstance(entry, dict))
+            stored = {str(entry.get("name")): entry.get("template") for entry in entries}
+        named = stored if isinstance(stored, dict) else {"default": stored}
+        return {name: text for name, text in named.items() if isinstance(text, str) and text}
+
+    def is_in_chat_template(self, text: str) -> bool:
+        return any(text in template for template in self.chat_templates.values())
 
     @cached_property
     def added(self) -> tuple[parts.AddedToken, ...]:
@@ -108,12 +138,12 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
     def merge_ids(self) -> "array[int]":
         """Left, right and result id of each merge, flat, in rank order."""
         vocab, skip = self.model.vocab, len(self.model.continuing_subword_prefix or "")
-        spelled = ((left, right, left + right[skip:]) for left, right in self.model.merges)
+        spelled = ((left, right, left + right[skip:]) for left, right in self.bpe.merges)
         ids = look_up_all(vocab, itertools.chain.from_iterable(spelled))
         if ids.min(initial=0) < 0:
             rank, part = divmod(int(ids.argmin()), 3)
-            merge = self.model.merges[rank]
-            missing = (*merge, self.model.joined(*merge))[part]
+            merge = self.bpe.merges[rank]
+            missing = (*merge, self.bpe.joined(*merge))[part]
             raise TokenizerFileError(
                 f"the merge {merge} at $.model.merges[{rank}] needs the token {missing!r}, which is "
                 "not in the vocabulary. `pairsmith check --fix` writes a repaired copy"
@@ -123,28 +153,32 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def roles(self) -> dict[str, str]:
         """The token of each role that the configuration names, such as {"eos_token": "</s>"}."""
-        named = {role: self.config.get(role) for role in ROLES}
-        texts = {role: value.get("content") if isinstance(value, dict) else value for role, value in named.items()}
-        return {role: text for role, text in texts.items() if isinstance(text, str)}
+        texts = {role: text_of(self.config.get(role)) for role in ROLES}
+        return {role: text for role, text in texts.items() if text is not None}
 
     def spellings(self) -> list[bytes | None]:
         """The bytes of each vocabulary entry, in its order; None for one outside a byte-level model's alphabet."""
-        vocab = self.model.vocab
-        return alphabet.all_to_bytes(vocab) if self.byte_level else [token.encode() for token in vocab]
+        return alphabet.spellings(self.model.vocab, self.byte_level)
+
+    def with_pinned_ids(self, ids: Mapping[str, int] | None = None) -> "Spec":
+        """A copy whose vocabulary also lists the added tokens, at these ids or else at those that they have.
+
+        Readers number added tokens from the count of entries. So past a hole, or among other tokens, only an entry of
+        the vocabulary can hold an added token's id.
+        """
+        pinned = self.ids if ids is None else self.model.vocab | dict(ids)
+        return replace(self, model=replace(self.model, vocab=dict(pinned)))
 
     def with_special_tokens(self, texts: list[str]) -> "Spec":
         """A copy in which these texts are special tokens. Every existing id stays."""
-        vocab, added = dict(self.model.vocab), {token.content: token for token in self.added}
+        added = {token.content: token for token in self.added}
         next_id = len(self.tokens)
-        # Readers number added tokens from the count of entries, so past a hole only the vocabulary can pin an id.
-        pin = len(self.ids) != next_id
-        if pin:
-            vocab = dict(self.ids)
+        has_holes = len(self.ids) != next_id
         for text in dict.fromkeys(texts):
             id_ = self.ids.get(text, next_id)
-            next_id += id_ == next_id
+            if id_ == next_id:
+                next_id += 1
             added[text] = replace(added.get(text, parts.AddedToken(id_, text)), special=True)
-            if pin:
-                vocab[text] = id_
-        lost = (token for token in self.added_tokens if not token.content)
-        return replace(self, model=replace(self.model, vocab=vocab), added_tokens=(*lost, *added.values()))
+        textless = (token for token in self.added_tokens if not token.content)
+        copy = replace(self, added_tokens=(*textless, *added.values()))
+        return copy.with_pinned_ids({text: token.id for text, token in added.items()}) if has_holes else copy

@@ -22,6 +22,17 @@ class Template(NamedTuple):
     single: tuple[Item, ...] = (Item(0, 0),)
     pair: tuple[Item, ...] = (Item(0, 0), Item(1, 1))
 
+    def around_a_text(self) -> tuple[tuple[Item, ...], tuple[Item, ...]]:
+        """The tokens before a single text, and those after it."""
+        texts = [at for at, item in enumerate(self.single) if item.sequence is not None]
+        if len(texts) != 1:
+            raise TokenizerFileError("`$.post_processor.single` must name sequence A exactly once")
+        return self.single[: texts[0]], self.single[texts[0] + 1 :]
+
+    def ids_around_a_text(self) -> tuple[list[int], list[int]]:
+        before, after = self.around_a_text()
+        return [item.id for item in before], [item.id for item in after]
+
 
 def template_of(processor: parts.PostProcessor | None) -> Template:
     """The template that a post-processor applies. Its effect on offsets is not part of it."""
@@ -81,6 +92,18 @@ def with_tokens(processor: parts.PostProcessor, new: Callable[[str, int], tuple[
             )
             return parts.TemplateProcessing(single, pair, {entry.id: entry for entry in table.values()})
     return processor
+
+
+def listed_tokens(processor: parts.PostProcessor | None) -> list[tuple[str, int]]:
+    """Each token that a post-processor lists, with its id. This works on one that is too damaged to run."""
+    tokens: list[tuple[str, int]] = []
+    for part in parts.flatten(processor):
+        if isinstance(part, parts.TemplateProcessing):
+            for entry in part.special_tokens.values():
+                tokens += zip(entry.tokens, entry.ids, strict=False)
+        elif isinstance(part, parts.RobertaProcessing | parts.BertProcessing):
+            tokens += (part.cls, part.sep)
+    return tokens
 
 
 def _new_entry(

@@ -22,7 +22,7 @@ def split_into_words(spec: Spec) -> Spec:
     marker = space_marker(spec)
     if marker is None or not all(isinstance(part, parts.Metaspace) for part in parts.flatten(spec.pre_tokenizer)):
         return spec
-    if any(marker in (left + right).lstrip(marker) for left, right in spec.model.merges):
+    if any(marker in (left + right).lstrip(marker) for left, right in spec.bpe.merges):
         return spec
     escaped = re.escape(marker)
     words = parts.Split(parts.Pattern(regex=f"{escaped}*[^{escaped}]+|{escaped}+"))

@@ -33,5 +33,5 @@ def sweep_files(tok: Tokenizer, sizes: tuple[int, ...], suite: SuiteSource, *, p
 
 def _first(spec: Spec, size: int) -> Spec:
     """Training gives each merge the next id."""
-    merges = spec.model.merges[: len(spec.model.merges) - max(len(spec.tokens) - size, 0)]
+    merges = spec.bpe.merges[: len(spec.bpe.merges) - max(len(spec.tokens) - size, 0)]
     return replace(spec, model=replace(spec.model, vocab=dict(islice(spec.model.vocab.items(), size)), merges=merges))

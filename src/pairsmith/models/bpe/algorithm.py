@@ -1,7 +1,32 @@
 """BPE's answers to `Algorithm`."""
 
+from collections.abc import Collection
+
+from pairsmith.errors import TokenizerFileError
 from pairsmith.models.algorithm import Algorithm
+from pairsmith.models.segmenting import Segmenting
 
 
 class BpeAlgorithm(Algorithm):
-    pass
+    name = "BPE"
+
+    def require_runnable(self) -> None:
+        self.spec.merge_ids  # noqa: B018 (it raises for a merge whose token is missing)
+        if count := self.spec.folder.missing_merges:
+            raise TokenizerFileError(
+                f"{count:,} tokens have no merge, so the file of merges seems truncated. "
+                "Copy or download it again. If it is meant so, `pairsmith check --fix` writes a copy that loads"
+            )
+
+    def can_sample(self) -> bool:
+        return True
+
+    def segmenting(self, controls: Collection[int] = (), *, guarded: bool = False) -> Segmenting:
+        from pairsmith.models.bpe.segmenting import BpeSegmenting
+
+        return BpeSegmenting(self.spec, controls, guarded)
+
+    def reference(self, piece: str) -> list[str]:
+        from pairsmith.models.bpe.reference import segment
+
+        return segment(self.spec.bpe, piece)

@@ -34,9 +34,9 @@ def extended(spec: Spec, pieces: Table, add: int, options: TrainingOptions, reso
     frequencies = [*missing.values(), *trial.counts]
     kept = sorted(range(len(frequencies)), key=lambda at: -frequencies[at])[:add]
     symbols = list(missing)[: sum(at < len(missing) for at in kept)]
-    merges = trial.merges[len(spec.model.merges) :][: len(kept) - len(symbols)]
+    merges = trial.merges[len(spec.bpe.merges) :][: len(kept) - len(symbols)]
     new = {token: id_ for id_, token in enumerate([*symbols, *map("".join, merges)], len(spec.tokens))}
-    return replace(spec, model=replace(spec.model, vocab=spec.ids | new, merges=[*spec.model.merges, *merges]))
+    return replace(spec, model=replace(spec.model, vocab=spec.ids | new, merges=[*spec.bpe.merges, *merges]))
 
 
 def _missing_symbols(spec: Spec, pieces: Table, min_frequency: int) -> dict[str, float]:

@@ -23,7 +23,7 @@ def without_broken_merges(spec: Spec) -> tuple[Spec, dict[int, str]]:
         spec.merge_ids  # noqa: B018
         return spec, {}
     except TokenizerFileError:
-        model = spec.model
+        model = spec.bpe
     broken = {
         rank: token
         for rank, (left, right) in enumerate(model.merges)
@@ -71,7 +71,7 @@ def _always_split(spec: Spec) -> list[str]:
 
 def broken_findings(spec: Spec, broken: dict[int, str]) -> Iterator[Finding]:
     if broken:
-        needs = (f"merge {rank} {spec.model.merges[rank]} needs {token!r}" for rank, token in broken.items())
+        needs = (f"merge {rank} {spec.bpe.merges[rank]} needs {token!r}" for rank, token in broken.items())
         yield Finding(
             "error",
             "broken-merges",
@@ -84,7 +84,7 @@ def broken_findings(spec: Spec, broken: dict[int, str]) -> Iterator[Finding]:
 
 def findings(spec: Spec) -> Iterator[Finding]:
     """The spec must be able to run."""
-    model = spec.model
+    model = spec.bpe
     if len(set(model.merges)) < len(model.merges):
         repeated = [merge for merge, count in Counter(model.merges).items() if count > 1]
         yield Finding(

@@ -13,11 +13,11 @@ import numpy as np
 
 from pairsmith.adaptation import styles
 from pairsmith.errors import PairsmithError
+from pairsmith.models.bpe.origins import last_joins, merged
 from pairsmith.native.table import Table
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
-from pairsmith.tokenizer import Tokenizer
 from pairsmith.training.pieces import PieceEncoder
 
 
@@ -52,7 +52,7 @@ class Forest:
     def __init__(self, spec: Spec) -> None:
         self.protected = protected(spec)
         self.ids = spec.ids
-        self.origins = _origins(spec.model)
+        self.origins = _origins(spec.bpe)
 
     def require_room(self, vocab_size: int) -> None:
         needed, waiting = set(), list(self.protected)
@@ -88,17 +88,20 @@ class Forest:
 
 
 def _origins(model: BPE) -> dict[str, Origin]:
-    bare = Tokenizer(Spec(model=BPE(vocab=model.vocab, merges=model.merges)))
     tokens = [token for token in model.vocab if len(token) > 1]
     spellings = [token.encode() for token in tokens]
     ranks = {merge: rank for rank, merge in enumerate(model.merges)}
-    joins = bare.engine.last_joins(spellings, [model.vocab[token] for token in tokens])
+    found = last_joins(model)
+    joins = [found[token] for token in tokens]
+    unmade = [token for token in tokens if found[token] <= 0 and model.ignore_merges]
+    ids = dict(zip(unmade, merged(model, unmade), strict=True))
+    texts = {id_: token for token, id_ in model.vocab.items()}
     origins = {}
     for token, spelling, join in zip(tokens, spellings, joins, strict=True):
         if join > 0:
             halves = spelling[:join].decode(), spelling[join:].decode()
             origins[token] = Origin(ranks[halves], list(halves))
         elif model.ignore_merges:
-            parts = [bare.id_to_token(id_) for id_ in bare.encode(token, unknown="drop")]
+            parts = [texts[id_] for id_ in ids[token]]
             origins[token] = Origin(len(model.merges), parts if len(parts) > 1 else list(token))
     return origins

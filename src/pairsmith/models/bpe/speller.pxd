@@ -1,6 +1,7 @@
 cimport cython
 from pairsmith.models.bpe.merger cimport Merger, Rules
 from pairsmith.models.bpe.symbols cimport *
+from pairsmith.models.segmenter cimport Segmenter
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
@@ -29,21 +30,16 @@ cdef class Alphabet:
 
 
 @cython.final
-cdef class Speller:
+cdef class Speller(Segmenter):
     cdef Alphabet alphabet
     cdef Merger merger
     cdef Buffer symbols
     cdef Buffer pieces
     cdef Buffer spelling
-    cdef i64 count
     cdef p_Piece piece
     cdef i64 pending_start
     cdef i64 pending_end
-    cdef bint has_marks
-
-    cdef int add(self, p_u8 text, i64 size) except -1 nogil
-    cdef p_Symbol merge_one(self, p_u8 text, i64 size) except NULL nogil
-    cdef int merge_all(self, Buffer ids, Buffer ends) except -1 nogil
+    cdef Buffer plain_ids
 
     cdef int _merge(self) except -1 nogil
     cdef bint _from_bytes(self, p_u8 text, i64 size) noexcept nogil

@@ -6,17 +6,15 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.models.bpe.merger import Merger, Rules
 from cython.cimports.pairsmith.models.bpe.symbols import (
-    FUSED,
-    LOST,
     NO_RANK,
     NO_TOKEN,
-    UNKNOWN,
     UNRANKED,
     Piece,
     Symbol,
     p_Piece,
     p_Symbol,
 )
+from cython.cimports.pairsmith.models.segmenter import FUSED, LOST, UNKNOWN, Segmenter, push_marks, push_traced
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, value_of
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_Record, p_u8, p_u32, p_u64, u32, u64, unlikely
@@ -81,23 +79,14 @@ class Alphabet:
         return apart if last == NO_RANK else cast(u64, max(first, last)) << 32 | (self.rules.result(last) + 1)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _mark(ids: Buffer, mark: u32, count: i64) -> cython.int:
-    for _ in range(count):
-        cast(p_u32, ids.extend(4))[0] = mark
-    return 0
-
-
-class Speller:
+class Speller(Segmenter):
     """One thread's list of pieces. `has_marks` says whether it ever met a symbol that has no token."""
 
     def __init__(self, alphabet: Alphabet) -> None:
         self.alphabet, self.merger = alphabet, Merger(alphabet.rules)
         self.symbols, self.pieces, self.spelling = Buffer(), Buffer(), Buffer()
-        self.count = self.pending_start = self.pending_end = 0
-        self.piece, self.has_marks = NULL, False
+        self.waiting = self.pending_start = self.pending_end = 0
+        self.piece, self.plain_ids = NULL, Buffer()
 
     def add(self, text: p_u8, size: i64) -> cython.int:
         if unlikely(size >> 31 != 0):
@@ -110,18 +99,37 @@ class Speller:
         if not (simple and self._from_bytes(text, size)):
             self._carefully(text, size)
         self.symbols.size += cython.sizeof(Symbol) * (self.piece.count + 2)
-        self.count += 1
+        self.waiting += 1
         return 0
 
-    def merge_one(self, text: p_u8, size: i64) -> p_Symbol:
-        """The first sentinel of one piece, merged; `piece` says what it lost."""
+    def trace(self, text: p_u8, size: i64, tokens: Buffer) -> cython.int:
         self.add(text, size)
         self._merge()
-        return cast(p_Symbol, self.symbols.data)
+        self.lost, self.first_lost = self.piece.lost, self.piece.first_lost
+        symbols: p_Symbol = cast(p_Symbol, self.symbols.data)
+        symbol: p_Symbol = symbols + symbols.next
+        at: i64
+        while symbol.id != NO_TOKEN:
+            # The plain tokens that stand in for a control token all get its extent.
+            self.plain_ids.size = 0
+            self.alphabet.append_plain(self.plain_ids, symbol.id)
+            for at in range(self.plain_ids.size // 4):
+                push_traced(tokens, cast(p_u32, self.plain_ids.data)[at], symbol.start, symbol.end)
+            symbol = symbols + symbol.next
+        return 0
 
-    def merge_all(self, ids: Buffer, ends: Buffer) -> cython.int:
+    def sample(self, rate: cython.double, seed: u64) -> cython.void:
+        self.merger.dropout, self.merger.random, self.is_sampling = rate, seed, rate > 0
+
+    def reseed(self, salt: u64) -> cython.void:
+        self.merger.random ^= salt
+
+    def scratch_bytes(self) -> int:
+        return self.symbols.capacity
+
+    def segment_all(self, ids: Buffer, ends: Buffer) -> cython.int:
         """Replace `ids` with the tokens of the pieces added, and `ends` with their bounds, from 0."""
-        count: i64 = self.count
+        count: i64 = self.waiting
         pieces: p_Piece = cast(p_Piece, self.pieces.data)
         ids.size = ends.size = 0
         bounds: p_i64 = cast(p_i64, ends.extend(8 * count + 8))
@@ -140,15 +148,15 @@ class Speller:
                 target[0], target, symbol = symbol.id, target + 1, symbols + symbol.next
             ids.size = cast(p_u8, target) - ids.data
             if unlikely(self.has_marks):
-                _mark(ids, LOST, pieces[at].lost)
-                _mark(ids, UNKNOWN, pieces[at].unknown)
-                _mark(ids, FUSED, pieces[at].fused)
+                push_marks(ids, LOST, pieces[at].lost)
+                push_marks(ids, UNKNOWN, pieces[at].unknown)
+                push_marks(ids, FUSED, pieces[at].fused)
             bounds[at + 1] = ids.size // 4
         return 0
 
     def _merge(self) -> cython.int:
-        self.merger.merge(cast(p_Symbol, self.symbols.data), cast(p_Piece, self.pieces.data), self.count)
-        self.symbols.size = self.pieces.size = self.count = 0
+        self.merger.merge(cast(p_Symbol, self.symbols.data), cast(p_Piece, self.pieces.data), self.waiting)
+        self.symbols.size = self.pieces.size = self.waiting = 0
         return 0
 
     def _from_bytes(self, text: p_u8, size: i64) -> cython.bint:
@@ -278,7 +286,7 @@ def last_joins(alphabet: Alphabet, spellings: list[bytes], ids: list[int]) -> li
         for spelling in spellings[start : start + 256]:
             speller.add(text.data + done, len(spelling))
             done += len(spelling)
-        speller.merge_all(tokens, ends)
+        speller.segment_all(tokens, ends)
         bounds: p_i64 = cast(p_i64, ends.data)
         for at in range(ends.size // 8 - 1):
             made: cython.bint = (

@@ -2,10 +2,6 @@ from pairsmith.native.types cimport *
 
 cdef enum:
     NO_TOKEN = 0x1FFFFF
-    # Marks that stand among the ids, and are cached with them, until the encoder counts and removes them.
-    LOST = 0x1FFFFE  # a symbol that has no token
-    UNKNOWN = 0x200000  # a symbol that became the unknown token
-    FUSED = 0x200001  # a symbol that joined the unknown token before it
     NO_RANK = 0x3FFFFF
     UNRANKED = 0x400000  # not looked up yet
 
@@ -47,11 +43,3 @@ cdef struct Ranks:
     p_u64 slots
     u64 bucket_count
 ctypedef Ranks* p_Ranks
-
-# A token of a document: its characters in the original text, and the number of its piece.
-cdef struct Located:
-    u32 id
-    u32 start
-    u32 end
-    u32 word
-ctypedef Located* p_Located

@@ -1,13 +1,10 @@
 """The tables that the merger reads, worked out from a spec."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.models.bpe.speller import Alphabet, last_joins
-from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
 from pairsmith.spec.spec import Spec
 
@@ -37,7 +34,7 @@ class Tables:
 
 
 def tables_of(spec: Spec) -> Tables:
-    model = spec.model
+    model = spec.bpe
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
     spellings = spec.spellings()
@@ -77,50 +74,6 @@ def tables_of(spec: Spec) -> Tables:
         spellings,
         seams,
     )
-
-
-def whole_pieces(spec: Spec, tables: Tables, compiled: Alphabet, controls: Collection[int] = ()) -> Table | None:
-    """With `ignore_merges`, a piece that is a token is that token. Only those that merging would miss are listed."""
-    if not spec.model.ignore_merges:
-        return None
-    special = {token.id for token in spec.added if token.special}  # its text, where it stays text, is not the token
-    special.update(controls)
-    entries = zip(tables.spellings, spec.model.vocab.values(), strict=True)
-    candidates = {spelling: id_ for spelling, id_ in entries if spelling and id_ not in special}
-    spellings, ids = list(candidates), list(candidates.values())
-    whole = Table()
-    whole.put_all((spellings[at], ids[at]) for at, join in enumerate(last_joins(compiled, spellings, ids)) if join < 0)
-    return whole or None
-
-
-def parts_of_controls(spec: Spec, tables: Tables, controls: Collection[int]) -> dict[int, list[int]]:
-    """The control tokens that the model can make of a text by itself, each with plain tokens that spell the same."""
-    can_be_unknown = not tables.fallbacks.all() and not (tables.byte_level and tables.symbols.all())
-    unwanted = set(controls) - ({tables.unknown} if can_be_unknown else set())
-    merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
-    making = merges[np.isin(merges[:, 2], list(unwanted), kind="table")] if unwanted else merges[:0]
-    parts = {result: [left, right] for left, right, result in making[::-1].tolist()}
-    if tables.fallbacks.all() and not tables.byte_level:
-        for point in np.flatnonzero(np.isin(tables.symbols[0].astype(np.int64) - 1, list(unwanted))).tolist():
-            parts[int(tables.symbols[0, point]) - 1] = (tables.fallbacks[list(chr(point).encode())] - 1).tolist()
-    # A token's parts are shorter than it is, so they are done first.
-    for id_ in sorted(parts, key=lambda id_: len(spec.tokens[id_] or "")):
-        parts[id_] = [plain for part in parts[id_] for plain in parts.get(part, [part])]
-    return parts
-
-
-def widths_of(spec: Spec) -> NDArray[np.uint32]:
-    """How many bytes of text each id covers, if tokens spell their text; 0 where one token can stand for several."""
-    model, vocab = spec.model, spec.model.vocab
-    widths = np.zeros(len(spec.tokens), np.uint32)
-    widths[list(vocab.values())] = list(map(len, vocab if spec.byte_level else map(str.encode, vocab)))
-    if model.byte_fallback:
-        fallbacks = [vocab[name] for name in map(alphabet.fallback_token, range(256)) if name in vocab]
-        merged = np.isin(fallbacks, spec.merge_ids[2::3])
-        widths[fallbacks] = 0 if spec.byte_level or model.ignore_merges else ~merged
-    if model.unk_token in vocab:
-        widths[vocab[model.unk_token]] = 0
-    return widths
 
 
 def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:

@@ -26,7 +26,7 @@ class Vocabulary:
         self.max_token_length = max_token_length or 2**31
         self.tokens = [text or "" for text in spec.tokens]
         self.ids = dict(spec.ids)
-        self.merges = list(spec.model.merges)
+        self.merges = list(spec.bpe.merges)
         self.counts: list[int] = []
         """How often each new merge applied, in the text that chose it."""
 

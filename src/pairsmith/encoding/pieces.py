@@ -1,0 +1,20 @@
+"""Encoding pieces that are split already, as training and adapting have them."""
+
+from pairsmith.encoding.batch import Batch
+from pairsmith.encoding.engine import Engine, Job
+from pairsmith.spec.components import ByteLevel
+from pairsmith.spec.spec import Spec
+
+
+class PieceEncoder:
+    """A tokenizer's model alone, with nothing that normalizes, splits or adds."""
+
+    def __init__(self, spec: Spec, threads: int | None = None) -> None:
+        bytewise = ByteLevel(use_regex=False) if spec.byte_level else None
+        self._engine = Engine(Spec(model=spec.model, pre_tokenizer=bytewise))
+        self._threads = threads
+
+    def encode(self, pieces: list[bytes]) -> Batch:
+        """A symbol that has no token is left out."""
+        rows = self._engine.encode_texts(pieces, Job("match", "drop"), self._threads)
+        return self._engine.batch(rows, self._threads)

@@ -1,0 +1,29 @@
+"""What the merges alone make of a token's own text, spelled as in the vocabulary.
+
+Whatever its neighbours, a token is always made in the same way: where it comes out, no merge crossed its edges, so its
+inside was merged just as it is alone.
+"""
+
+from pairsmith.models.bpe import speller
+from pairsmith.models.bpe.segmenting import BpeSegmenting
+from pairsmith.spec.models import BPE
+from pairsmith.spec.spec import Spec
+
+
+def merged(model: BPE, tokens: list[str]) -> list[list[int]]:
+    """The ids that each text is merged into. A symbol that has no token is left out."""
+    return _merges_alone(model).segmenter().segment([token.encode() for token in tokens])
+
+
+def last_joins(model: BPE) -> dict[str, int]:
+    """For each token, the byte of its UTF-8 at which the last merge joins it.
+
+    That is 0 for a token that starts out whole, and -1 for one that the merges do not make.
+    """
+    spellings = [token.encode() for token in model.vocab]
+    joins = speller.last_joins(_merges_alone(model).alphabet, spellings, list(model.vocab.values()))
+    return dict(zip(model.vocab, joins, strict=True))
+
+
+def _merges_alone(model: BPE) -> BpeSegmenting:
+    return BpeSegmenting(Spec(model=BPE(vocab=model.vocab, merges=model.merges)))

@@ -1,0 +1,73 @@
+"""A BPE model made ready to encode, and the short cuts that it allows."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.models.bpe.speller import Alphabet, Speller, last_joins
+from pairsmith.models.bpe.tables import NEVER, Tables, tables_of
+from pairsmith.models.segmenter import Segmenter
+from pairsmith.models.segmenting import Segmenting
+from pairsmith.native.table import Table
+from pairsmith.spec import alphabet
+from pairsmith.spec.spec import Spec
+
+
+class BpeSegmenting(Segmenting):
+    def __init__(self, spec: Spec, controls: Collection[int] = (), guarded: bool = False) -> None:
+        super().__init__()
+        tables = tables_of(spec)
+        parts = _parts_of_controls(spec, tables, controls)
+        self._spec = spec
+        self._tokens_spell_text = bool(tables.seams.any())
+        self.alphabet = Alphabet(tables, parts if guarded else {})
+        self.never_joined = tables.seams == NEVER
+        self.spelled_controls = set(parts)
+        if spec.bpe.ignore_merges:
+            special = {token.id for token in spec.added if token.special}  # as text, these are never the token
+            self.spelled_controls |= set(controls) - special
+            self.whole_pieces = self._missed_by_merging(tables, special | set(controls) if guarded else special)
+
+    def segmenter(self) -> Segmenter:
+        return Speller(self.alphabet)
+
+    def _missed_by_merging(self, tables: Tables, left_out: set[int]) -> Table | None:
+        """With `ignore_merges`, a piece that is a token is that token. Merging finds most of those by itself."""
+        entries = zip(tables.spellings, self._spec.model.vocab.values(), strict=True)
+        candidates = {spelling: id_ for spelling, id_ in entries if spelling and id_ not in left_out}
+        joins = last_joins(self.alphabet, list(candidates), list(candidates.values()))
+        missed = Table()
+        missed.put_all(entry for entry, join in zip(candidates.items(), joins, strict=True) if join < 0)
+        return missed or None
+
+    def widths(self) -> NDArray[np.uint32] | None:
+        if not self._tokens_spell_text:
+            return None
+        spec, model, vocab = self._spec, self._spec.bpe, self._spec.model.vocab
+        widths = np.zeros(len(spec.tokens), np.uint32)
+        widths[list(vocab.values())] = list(map(len, vocab if spec.byte_level else map(str.encode, vocab)))
+        if model.byte_fallback:
+            # A token such as <0x0A> covers one byte, unless a text can also give it by spelling its name.
+            fallbacks = [vocab[name] for name in map(alphabet.fallback_token, range(256)) if name in vocab]
+            can_be_spelled = np.isin(fallbacks, spec.merge_ids[2::3]) | spec.byte_level | model.ignore_merges
+            widths[fallbacks] = np.where(can_be_spelled, 0, 1)
+        if model.unk_token in vocab:
+            widths[vocab[model.unk_token]] = 0
+        return widths
+
+
+def _parts_of_controls(spec: Spec, tables: Tables, controls: Collection[int]) -> dict[int, list[int]]:
+    """The control tokens that the model can make of a text by itself, each with plain tokens that spell the same."""
+    can_be_unknown = not tables.fallbacks.all() and not (tables.byte_level and tables.symbols.all())
+    unwanted = set(controls) - ({tables.unknown} if can_be_unknown else set())
+    merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
+    making = merges[np.isin(merges[:, 2], list(unwanted), kind="table")] if unwanted else merges[:0]
+    parts = {result: [left, right] for left, right, result in making[::-1].tolist()}
+    if tables.fallbacks.all() and not tables.byte_level:
+        for point in np.flatnonzero(np.isin(tables.symbols[0].astype(np.int64) - 1, list(unwanted))).tolist():
+            parts[int(tables.symbols[0, point]) - 1] = (tables.fallbacks[list(chr(point).encode())] - 1).tolist()
+    # A token's parts are shorter than it is, so they are done first.
+    for id_ in sorted(parts, key=lambda id_: len(spec.tokens[id_] or "")):
+        parts[id_] = [plain for part in parts[id_] for plain in parts.get(part, [part])]
+    return parts

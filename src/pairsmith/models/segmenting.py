@@ -1,0 +1,29 @@
+"""The part of an algorithm that encoding needs."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.models.segmenter import Segmenter
+from pairsmith.native.table import Table
+
+
+class Segmenting(ABC):
+    """A model compiled into tables, which the threads share. The attributes are short cuts that it allows."""
+
+    def __init__(self) -> None:
+        self.never_joined: NDArray[np.bool_] = np.zeros((256, 256), bool)
+        """[x, y] says that a piece may be cut between these bytes, and its two sides be segmented separately."""
+        self.whole_pieces: Table | None = None
+        """Pieces that are one token, although the segmenter would cut them. Each has its id."""
+        self.spelled_controls: set[int] = set()
+        """The control tokens that the model, unless it is guarded, can make of plain text."""
+
+    @abstractmethod
+    def segmenter(self) -> Segmenter:
+        """A kernel for one thread."""
+
+    def widths(self) -> NDArray[np.uint32] | None:
+        """How many bytes of a piece each id covers, or 0 where that varies. With these, offsets follow from the ids."""
+        return None

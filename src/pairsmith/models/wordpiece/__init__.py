@@ -1,0 +1,1 @@
+"""WordPiece, as in BERT: a word is cut into the longest tokens that fit, from the left."""
