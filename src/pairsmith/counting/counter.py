@@ -12,8 +12,8 @@ from cython.cimports.pairsmith.native.cache import Cache
 from cython.cimports.pairsmith.native.table import Table, key_of, value_of
 from cython.cimports.pairsmith.native.texts import Texts
 from cython.cimports.pairsmith.native.types import WINDOW, Keys, i64, p_Keys, p_Record, p_Slot, p_u8, p_u64, u64
-from cython.cimports.pairsmith.patterns.matcher import find_cuts
-from cython.cimports.pairsmith.splitting.ranges import MATCH_SPECIAL, p_Range, p_Sheet
+from cython.cimports.pairsmith.splitting.ranges import p_Range, p_SplitText
+from cython.cimports.pairsmith.splitting.spans import find_cuts
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
 # Unspaced scripts make nearly every span distinct, so spans are split and forgotten when they reach this size.
@@ -40,13 +40,13 @@ class Counter:
         return self.short_spans.memory.capacity + self.spans.memory() + self.pieces.memory()
 
     def count(self, texts: Texts) -> None:
-        sheet: p_Sheet = address(self.splitter.segments)
+        sheet: p_SplitText = address(self.splitter.segments)
         index: i64
         at: i64
         with cython.nogil:
             for index in range(texts.count):
                 texts.load(index, self.splitter.document)
-                self.splitter.find_segments(texts.view(index).continued, MATCH_SPECIAL, False)
+                self.splitter.find_segments(texts.view(index).continued, False, False)
                 for at in range(sheet.count):
                     segment: p_Range = sheet.ranges + at
                     if segment.kind < 0:
@@ -92,7 +92,7 @@ class Counter:
         return self._count_pieces()
 
     def _split(self, span: p_u8, size: i64, count: u64) -> cython.int:
-        sheet: p_Sheet = address(self.splitter.pieces)
+        sheet: p_SplitText = address(self.splitter.pieces)
         keys: p_Keys = address(self.piece_keys)
         at: i64
         self.splitter.find_pieces(span, size)

@@ -31,8 +31,8 @@ from cython.cimports.pairsmith.native.types import (
     p_u32,
     u32,
 )
-from cython.cimports.pairsmith.patterns.matcher import find_cuts
-from cython.cimports.pairsmith.splitting.ranges import p_Range, p_Sheet
+from cython.cimports.pairsmith.splitting.ranges import p_Range, p_SplitText
+from cython.cimports.pairsmith.splitting.spans import find_cuts
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
 _LONGEST_UNCUT = cython.declare(i64, 15)
@@ -122,7 +122,7 @@ class Encoder:
     def add_document(self, continued: cython.bint, special: cython.int) -> cython.int:
         """Encode the splitter's document; its ids are in `out` after `flush`."""
         self.splitter.find_segments(continued, special, False)
-        sheet: p_Sheet = address(self.splitter.segments)
+        sheet: p_SplitText = address(self.splitter.segments)
         at: i64
         for at in range(sheet.count):
             segment: p_Range = sheet.ranges + at
@@ -146,7 +146,7 @@ class Encoder:
     def flush(self) -> cython.int:
         """Answer the span cache's questions, and move its draft to `out`."""
         questions: p_Question = cast(p_Question, self.spans.questions.data)
-        sheet: p_Sheet = address(self.splitter.pieces)
+        sheet: p_SplitText = address(self.splitter.pieces)
         self.answers.size = self.answer_ends.size = 0
         cast(p_i64, self.answer_ends.extend(8))[0] = 0
         number: i64

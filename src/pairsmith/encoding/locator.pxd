@@ -3,7 +3,7 @@ from pairsmith.models.segmenter cimport Segmenter
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
-from pairsmith.splitting.ranges cimport p_Sheet
+from pairsmith.splitting.ranges cimport p_SplitText
 from pairsmith.splitting.splitter cimport Splitter
 
 
@@ -23,7 +23,7 @@ cdef class Locator:
     cdef void start(self, double dropout, u64 seed) noexcept
     cdef void finish(self) noexcept
     cdef int add_document(self, int special, bint located, Buffer out) except -1 nogil
-    cdef int _align_document(self, p_Sheet sheet, p_u32 ids, p_u32 widths, Buffer out) except -1 nogil
-    cdef p_Sheet _pieces(self, int special) except NULL nogil
-    cdef i64 _merge_piece(self, p_Sheet sheet, i64 word, Buffer out) except -1 nogil
+    cdef int _align_document(self, p_SplitText sheet, p_u32 ids, p_u32 widths, Buffer out) except -1 nogil
+    cdef p_SplitText _pieces(self, int special) except NULL nogil
+    cdef i64 _merge_piece(self, p_SplitText sheet, i64 word, Buffer out) except -1 nogil
     cdef i64 _trace_piece(self, p_u8 text, i64 size, p_u32 origins, p_u32* triples) except -1 nogil

@@ -9,7 +9,7 @@ from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, hash_bytes, value_of
 from cython.cimports.pairsmith.native.texts import Texts
 from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, u32, u64, unlikely
-from cython.cimports.pairsmith.splitting.ranges import Range, p_Range, p_Sheet
+from cython.cimports.pairsmith.splitting.ranges import Range, p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
 _LONGEST_KEPT = cython.declare(i64, 128)
@@ -34,7 +34,7 @@ class Locator:
         """Append each token of the splitter's document: a Located, or only its id."""
         if self.segmenter.is_sampling:  # one seed must not drop the same merges of every text
             self.segmenter.reseed(hash_bytes(self.splitter.document.data, self.splitter.document.size, 1))
-        sheet: p_Sheet = self._pieces(special)
+        sheet: p_SplitText = self._pieces(special)
         word: i64
         at: i64
         for word in range(sheet.count):
@@ -61,7 +61,7 @@ class Locator:
                 texts.load(index, self.splitter.document)
                 self._align_document(self._pieces(special), ids, cast(p_u32, widths.data), out)
 
-    def _align_document(self, sheet: p_Sheet, ids: p_u32, widths: p_u32, out: Buffer) -> cython.int:
+    def _align_document(self, sheet: p_SplitText, ids: p_u32, widths: p_u32, out: Buffer) -> cython.int:
         """`out` has room for every id, and its next token is that of `ids[done]`."""
         tokens: p_Located = cast(p_Located, out.data)
         origins: p_u32 = sheet.origins
@@ -85,14 +85,14 @@ class Locator:
         out.size = done * cython.sizeof(Located)
         return 0
 
-    def _pieces(self, special: cython.int) -> p_Sheet:
+    def _pieces(self, special: cython.int) -> p_SplitText:
         """Those of the splitter's document, with their origins."""
         self.splitter.find_segments(False, special, True)
         if self.splitter.back is not None:
             self.splitter.back.run(address(self.splitter.segments))
         return address(self.splitter.segments)
 
-    def _merge_piece(self, sheet: p_Sheet, word: i64, out: Buffer) -> i64:
+    def _merge_piece(self, sheet: p_SplitText, word: i64, out: Buffer) -> i64:
         """Append a Located for each token of one piece, and return how many there are."""
         piece: p_Range = sheet.ranges + word
         origins: p_u32 = sheet.origins + piece.start

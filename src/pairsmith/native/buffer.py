@@ -1,5 +1,8 @@
 """Growable memory that kernels use without the GIL and that NumPy can view without a copy."""
 
+# mypy cannot see the methods that buffer.pxd defines.
+# mypy: disable-error-code="attr-defined"
+
 from __future__ import annotations
 
 import mmap
@@ -54,14 +57,13 @@ class Buffer:
     def __releasebuffer__(self, view: cython.pointer[cython.Py_buffer]) -> None:
         self.exports -= 1
 
-    def reserve(self, extra: i64) -> p_u8:
-        """Make room for more bytes and return where they go. Pointers into the buffer become stale."""
-        if self.size + extra > self.capacity:
-            self.resize(max(self.size + extra, 2 * self.capacity))
-        return self.data + self.size
+    def _grow(self, extra: i64) -> p_u8:
+        """Make room for more bytes by at least doubling, so that appending stays cheap, and return where they go."""
+        self.resize(max(self.size + extra, 2 * self.capacity))
+        return self.end()
 
     def extend(self, extra: i64) -> p_u8:
-        """Like `reserve`, and count them as in use."""
+        """Make room for more bytes, count them as in use, and return where they go."""
         start: p_u8 = self.reserve(extra)
         self.size += extra
         return start
@@ -71,7 +73,7 @@ class Buffer:
 
     def zeroed(self, size: i64) -> p_u8:
         """Replace the content with zeros."""
-        self.size = 0
+        self.clear()
         return cast(p_u8, memset(self.extend(size), 0, size))
 
     def fresh(self, size: i64) -> p_u8:

@@ -4,8 +4,20 @@ from pairsmith.native.types cimport *
 
 cdef u64 hash_bytes(p_u8 key, i64 size, u64 seed) noexcept nogil
 cdef bint same_bytes(p_u8 one, p_u8 other, i64 size) noexcept nogil
-cdef p_u8 key_of(p_Record record) noexcept nogil
-cdef p_u32 value_of(p_Record record) noexcept nogil
+
+# The room that a key takes in a Record: its head and tail at least, and whole 64-bit words.
+cdef inline i64 padded_size(i64 key_size) noexcept nogil:
+    return max((key_size + 7) & ~7, 16)
+
+cdef inline p_u8 key_of(p_Record record) noexcept nogil:
+    return <p_u8>&record.head
+
+cdef inline p_u32 value_of(p_Record record) noexcept nogil:
+    return <p_u32>(key_of(record) + padded_size(record.key_size))
+
+# The value of a record in a table of counts.
+cdef inline u64 count_of(p_Record record) noexcept nogil:
+    return (<p_u64>value_of(record))[0]
 
 
 @cython.final

@@ -18,6 +18,7 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.table import key_of, padded_size, value_of
 from cython.cimports.pairsmith.native.types import (
     Keys,
     Lookup,
@@ -78,22 +79,6 @@ def _hash(key: p_u8, size: i64, head: u64, tail: u64, seed: u64) -> u64:
 def hash_bytes(key: p_u8, size: i64, seed: u64) -> u64:
     short: i64 = min(size, 16)
     return _hash(key, size, _word(key) & _HEAD_MASKS[short], _word(key + 8) & _TAIL_MASKS[short], seed)
-
-
-def key_of(record: p_Record) -> p_u8:
-    return cast(p_u8, address(record.head))
-
-
-def value_of(record: p_Record) -> p_u32:
-    return cast(p_u32, key_of(record) + _padded(record.key_size))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _padded(key_size: i64) -> i64:
-    return max((key_size + 7) & -8, 16)
 
 
 def same_bytes(one: p_u8, other: p_u8, size: i64) -> cython.bint:
@@ -247,7 +232,7 @@ class Table:
             raise MemoryError("a table holds 32 GiB, and keys of 4 GiB, at most")
         if 2 * self.count >= self.slot_count:
             self._reindex(self.slot_count * (4 if self.slot_count < 1 << 20 else 2))
-        record: p_Record = cast(p_Record, self.arena.extend(8 + _padded(size) + 4 * ((words + 1) & -2)))
+        record: p_Record = cast(p_Record, self.arena.extend(8 + padded_size(size) + 4 * ((words + 1) & -2)))
         record.key_size, record.value_size = size, words
         record.head = _word(key) & _HEAD_MASKS[min(size, 16)]
         record.tail = _word(key + 8) & _TAIL_MASKS[min(size, 16)]

@@ -40,6 +40,12 @@ cdef struct Keys:
     u32 bounds[WINDOW + 16]
 ctypedef Keys* p_Keys
 
+cdef inline p_u8 key_at(p_Keys keys, i64 index) noexcept nogil:
+    return keys.text + keys.bounds[index]
+
+cdef inline i64 key_size_at(p_Keys keys, i64 index) noexcept nogil:
+    return keys.bounds[index + 1] - keys.bounds[index]
+
 # A key on its way into a table, and the record that is probably its own.
 cdef struct Lookup:
     u64 head

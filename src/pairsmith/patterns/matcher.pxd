@@ -2,10 +2,6 @@ cimport cython
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.types cimport *
 
-cdef i64 read_character(p_u8 text, i64 available, p_u32 point) noexcept nogil
-cdef i64 previous_character(p_u8 text, i64 start, i64 position) noexcept nogil
-cdef i64 find_cuts(p_u8 table, p_Keys keys, i64 position, i64 size) noexcept nogil
-
 
 cdef class Matcher:
     cdef Buffer found

@@ -1,113 +1,40 @@
-"""The kernels that look at every byte: finding sure cuts, and finding a pattern's matches."""
+"""Finding a pattern's matches in UTF-8 text."""
 
 from collections.abc import Callable
 from typing import Any
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.libc.string import memchr, memcpy
+from cython.cimports.libc.string import memchr
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import WINDOW, i64, p_i64, p_Keys, p_u8, p_u32, u16, u32, u64, unlikely
+from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u32, u32, u64, unlikely
+from cython.cimports.pairsmith.native.utf8 import (
+    point_of_three,
+    point_of_two,
+    read_character,
+    starts_with_three,
+    starts_with_two,
+)
 
 _BLOCK = cython.declare(i64, 256)
-_BITS = [[bit for bit in range(8) if mask >> bit & 1] for mask in range(256)]
-_POSITIONS = cython.declare(u32[2048], [bit for bits in _BITS for bit in [*bits, *[0] * 8][:8]])
-_COUNTS = cython.declare(u32[256], [len(bits) for bits in _BITS])
-
-
-def read_character(text: p_u8, available: i64, point: p_u32) -> i64:
-    """Decode one character and return its size. A stray byte is the code point 0xDC00 plus its value."""
-    lead: u32 = text[0]
-    second: u32 = text[1] ^ 0x80
-    third: u32 = text[2] ^ 0x80
-    if lead < 0x80:
-        point[0] = lead
-        return 1
-    if lead < 0xE0:
-        point[0] = (lead & 31) << 6 | second
-        if lead >= 0xC2 and second < 64 and available >= 2:
-            return 2
-    elif lead < 0xF0:
-        point[0] = (lead & 15) << 12 | second << 6 | third
-        if (second | third) < 64 and available >= 3 and point[0] >= 0x800 and point[0] >> 11 != 0x1B:
-            return 3
-    else:
-        fourth: u32 = text[3] ^ 0x80
-        point[0] = (lead & 15) << 18 | second << 12 | third << 6 | fourth
-        if (second | third | fourth) < 64 and available >= 4 and 0x10000 <= point[0] < 0x110000:
-            return 4
-    point[0] = 0xDC00 + lead
-    return 1
-
-
-def previous_character(text: p_u8, start: i64, position: i64) -> i64:
-    """Where the character that ends at `position` begins."""
-    point = cython.declare(u32)
-    lead: i64 = position - 1
-    while lead > start and position - lead < 4 and text[lead] & 0xC0 == 0x80:
-        lead -= 1
-    whole: cython.bint = read_character(text + lead, position - lead, address(point)) == position - lead
-    return lead if whole else position - 1
-
-
-def find_cuts(table: p_u8, keys: p_Keys, position: i64, size: i64) -> i64:
-    """Make the next spans of `keys.text` the keys, and return where to go on.
-
-    Start with position 0; afterwards `keys` remembers where its last span ended. The table's entry for the pair at
-    a position has bit 0 for a cut there and bit 1 for a cut at the next, so eight entries, shifted, make a mask of
-    eight positions. Its positions come from another table, and nothing branches on the text.
-    """
-    keys.bounds[0] = keys.bounds[keys.count] if position else 0
-    text: p_u8 = keys.text
-    bound: p_u32 = keys.bounds + 1
-    position = max(position, 1)
-    stop: i64 = min(position + WINDOW, size)
-    mask: u64 = _pair(table, text + position - 1) << 7
-    while position < min(stop, size - 8):
-        mask = _eight_pairs(table, text + position, mask)
-        bound, position = _write_positions(bound, mask & 255, position), position + 8
-    if position < stop:  # the last byte starts no pair, and the end is no cut
-        last: i64 = size - 1 - position
-        mask = _eight_pairs(table, text + position, mask) & (cast(u64, 1) << last) - 1
-        bound = _write_positions(bound, mask | _pair(table, text + size - 2) >> 1 << last, position)
-    bound[0] = size
-    keys.count = bound - keys.bounds - (stop < size)
-    return stop
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _eight_pairs(table: p_u8, text: p_u8, previous: u64) -> u64:
-    mask: u64 = previous >> 8
-    at: i64
-    for at in range(8):
-        mask |= _pair(table, text + at) << at
-    return mask
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _write_positions(bound: p_u32, mask: u64, position: u32) -> p_u32:
-    positions = cython.declare(u32[8])
-    at: i64
-    for at in range(8):
-        positions[at] = _POSITIONS[8 * mask + at] + position
-    memcpy(bound, positions, 32)
-    return bound + _COUNTS[mask]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _pair(table: p_u8, text: p_u8) -> u64:
-    pair = cython.declare(u16)
-    memcpy(address(pair), text, 2)
-    return table[pair]
+def _read_beyond_ascii(text: p_u8, available: i64, point: p_u32) -> i64:
+    """`read_character`, without a call into another module for the characters that are common."""
+    if starts_with_two(text, available):
+        point[0] = point_of_two(text)
+        return 2
+    if starts_with_three(text, available):
+        point[0] = point_of_three(text)
+        return 3
+    rare = cython.declare(u32)  # a variable of its own, so that the caller's can stay in a register
+    size: i64 = read_character(text, available, address(rare))
+    point[0] = rare
+    return size
 
 
 @cython.cfunc
@@ -165,10 +92,10 @@ class Automaton(Matcher):
                 cast(p_i64, self.found.data)[2 * count + 1] = stop
                 count += 1
                 start = stop
+            elif text[start] < self.plain_below:
+                start += 1
             else:
-                start += (
-                    1 if text[start] < self.plain_below else read_character(text + start, end - start, address(point))
-                )
+                start += _read_beyond_ascii(text + start, end - start, address(point))
         return count
 
     def match(self, text: p_u8, position: i64, end: i64) -> i64:
@@ -188,7 +115,7 @@ class Automaton(Matcher):
                 size: i64 = 1
                 point = text[position]
                 if point >= plain_below:
-                    size = read_character(text + position, end - position, address(point))
+                    size = _read_beyond_ascii(text + position, end - position, address(point))
                 entry: u32 = table[row + classes[point]]
                 accepted = position if entry & 1 else accepted
                 row = entry >> 1

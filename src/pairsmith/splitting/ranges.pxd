@@ -6,10 +6,6 @@ cdef enum:
     OPENING = -2  # text at the very start of a document
     CONTINUATION = -3  # text that goes on from an earlier part of the document, so that it takes no prefix
 
-cdef enum:
-    MATCH_SPECIAL = 0
-    SPECIAL_AS_TEXT = 1
-
 cdef struct Range:
     i64 start
     i64 end
@@ -17,11 +13,11 @@ cdef struct Range:
 ctypedef Range* p_Range
 
 # A text on its way through the steps. Each step points it at its own result.
-cdef struct Sheet:
+cdef struct SplitText:
     p_u8 text
     p_Range ranges
     i64 count
     p_u32 origins  # for each byte, the character of the document that it came from; NULL if nobody asks
-    int special
+    bint special_as_text  # whether a special token's text is left as text
     bint saw_special
-ctypedef Sheet* p_Sheet
+ctypedef SplitText* p_SplitText

@@ -14,9 +14,9 @@ cdef class Splitter:
     cdef Buffer origins
     cdef Range whole
     cdef Range span
-    cdef Sheet segments
-    cdef Sheet pieces
+    cdef SplitText segments
+    cdef SplitText pieces
 
-    cdef int find_segments(self, bint continued, int special, bint trace) except -1 nogil
+    cdef int find_segments(self, bint continued, bint special_as_text, bint trace) except -1 nogil
     cdef int find_pieces(self, p_u8 text, i64 size) except -1 nogil
     cdef p_u32 _number_characters(self) except NULL nogil

@@ -6,15 +6,23 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32
-from cython.cimports.pairsmith.patterns.matcher import read_character
-from cython.cimports.pairsmith.splitting.ranges import CONTINUATION, OPENING, TEXT, Range, Sheet, p_Range, p_Sheet
+from cython.cimports.pairsmith.native.utf8 import read_character
+from cython.cimports.pairsmith.splitting.ranges import (
+    CONTINUATION,
+    OPENING,
+    TEXT,
+    Range,
+    SplitText,
+    p_Range,
+    p_SplitText,
+)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _start(sheet: p_Sheet, text: p_u8, only: p_Range, size: i64, kind: i64) -> cython.void:
+def _start(sheet: p_SplitText, text: p_u8, only: p_Range, size: i64, kind: i64) -> cython.void:
     only.start, only.end, only.kind = 0, size, kind
     sheet.text, sheet.ranges, sheet.count, sheet.origins, sheet.saw_special = text, only, size > 0, NULL, False
 
@@ -24,8 +32,8 @@ class Splitter:
 
     whole: Range
     span: Range
-    segments: Sheet
-    pieces: Sheet
+    segments: SplitText
+    pieces: SplitText
 
     def __init__(self, front: Any, back: Any, cuts: bytes) -> None:
         self.front, self.back = front, back
@@ -33,11 +41,11 @@ class Splitter:
         self.document = Buffer()
         self.origins = Buffer()
 
-    def find_segments(self, continued: cython.bint, special: cython.int, trace: cython.bint) -> cython.int:
+    def find_segments(self, continued: cython.bint, special_as_text: cython.bint, trace: cython.bint) -> cython.int:
         """Fill `segments` from the text in `document`; with `trace`, its origins too."""
         kind: i64 = CONTINUATION if continued else OPENING
         _start(address(self.segments), self.document.data, address(self.whole), self.document.size, kind)
-        self.segments.special = special
+        self.segments.special_as_text = special_as_text
         if trace:
             self.segments.origins = self._number_characters()
         return 0 if self.front is None else self.front.run(address(self.segments))
@@ -61,10 +69,10 @@ class Splitter:
             number += 1
         return origins
 
-    def split(self, text: bytes, special: cython.int) -> list[tuple[bytes, int, int, int]]:
+    def split(self, text: bytes, special_as_text: cython.bint) -> list[tuple[bytes, int, int, int]]:
         """Each piece: its bytes, its first and past-last character in the text, and an added token's id or -1."""
         self.document = Buffer(text)
-        self.find_segments(False, special, True)
+        self.find_segments(False, special_as_text, True)
         if self.back is not None:
             self.back.run(address(self.segments))
         result = []

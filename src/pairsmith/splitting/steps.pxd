@@ -10,11 +10,11 @@ cdef class Step:
     cdef public Step following
     cdef Buffer ranges
 
-    cdef int run(self, p_Sheet sheet) except -1 nogil
+    cdef int run(self, p_SplitText sheet) except -1 nogil
     cdef int _begin(self) except -1 nogil
-    cdef int _text(self, p_Sheet sheet, p_Range whole) except -1 nogil
-    cdef int _token(self, p_Sheet sheet, p_Range whole) except -1 nogil
-    cdef void _finish(self, p_Sheet sheet) noexcept nogil
+    cdef int _text(self, p_SplitText sheet, p_Range whole) except -1 nogil
+    cdef int _token(self, p_SplitText sheet, p_Range whole) except -1 nogil
+    cdef void _finish(self, p_SplitText sheet) noexcept nogil
 
 
 @cython.final
@@ -42,8 +42,8 @@ cdef class Copying(Step):
     cdef Buffer text
     cdef Buffer origins
 
-    cdef int _copy(self, p_Sheet sheet, i64 start, i64 end) except -1 nogil
-    cdef int _insert(self, p_Sheet sheet, Buffer content, i64 source) except -1 nogil
+    cdef int _copy(self, p_SplitText sheet, i64 start, i64 end) except -1 nogil
+    cdef int _insert(self, p_SplitText sheet, Buffer content, i64 source) except -1 nogil
 
 
 @cython.final
@@ -61,5 +61,5 @@ cdef class Rewrite(Copying):
     cdef bint with_previous
     cdef Table memo
 
-    cdef int _converted(self, p_Sheet sheet, i64 start, i64 end) except -1 nogil
+    cdef int _converted(self, p_SplitText sheet, i64 start, i64 end) except -1 nogil
     cdef int _learn(self, p_u8 key, i64 size) except -1

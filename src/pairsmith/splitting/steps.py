@@ -1,6 +1,6 @@
 """The four kinds of step that every normalizer and pre-tokenizer reduces to.
 
-A step takes a Sheet, which is a text with a list of ranges, and works on each range of text by itself:
+A step takes a SplitText, which is a text with a list of ranges, and works on each range of text by itself:
 
     "a b<s>c"    AddedTokens           [a b] <s> [c]
                  Rewrite " " to "_"    [a_b] <s> [c]
@@ -19,15 +19,15 @@ from cython.cimports.libc.string import memcmp, memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, value_of
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_Record, p_u8, p_u32, u32, unlikely
-from cython.cimports.pairsmith.patterns.matcher import Automaton, Matcher, previous_character
+from cython.cimports.pairsmith.native.utf8 import previous_character
+from cython.cimports.pairsmith.patterns.matcher import Automaton, Matcher
 from cython.cimports.pairsmith.splitting.ranges import (
     CONTINUATION,
     OPENING,
-    SPECIAL_AS_TEXT,
     TEXT,
     Range,
     p_Range,
-    p_Sheet,
+    p_SplitText,
 )
 
 _BEHAVIORS = ("Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous")
@@ -81,7 +81,7 @@ class Step:
         self.ranges = Buffer()
         self.following: Any = None
 
-    def run(self, sheet: p_Sheet) -> cython.int:
+    def run(self, sheet: p_SplitText) -> cython.int:
         """Apply this step and those that follow it."""
         at: i64
         self._begin()
@@ -97,13 +97,13 @@ class Step:
         self.ranges.size = 0
         return 0
 
-    def _text(self, sheet: p_Sheet, whole: p_Range) -> cython.int:
+    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
         raise NotImplementedError
 
-    def _token(self, sheet: p_Sheet, whole: p_Range) -> cython.int:
+    def _token(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
         return _push(self.ranges, whole.start, whole.end, whole.kind)
 
-    def _finish(self, sheet: p_Sheet) -> cython.void:
+    def _finish(self, sheet: p_SplitText) -> cython.void:
         sheet.ranges = cast(p_Range, self.ranges.data)
         sheet.count = self.ranges.size // cython.sizeof(Range)
 
@@ -113,7 +113,7 @@ class Split(Step):
         Step.__init__(self)
         self.matcher, self.behavior, self.invert = matcher, _BEHAVIORS.index(behavior), invert
 
-    def _text(self, sheet: p_Sheet, whole: p_Range) -> cython.int:
+    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
         count: i64 = self.matcher.find(sheet.text, whole.start, whole.end)
         found: p_i64 = cast(p_i64, self.matcher.found.data)
         done: i64 = whole.start
@@ -156,9 +156,9 @@ class AddedTokens(Step):
         self.matcher, self.entries, self.all_special = matcher, entries, all_special
         self.word, self.space = word, space
 
-    def _text(self, sheet: p_Sheet, whole: p_Range) -> cython.int:
+    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
         text: p_u8 = sheet.text
-        as_text: cython.bint = sheet.special == SPECIAL_AS_TEXT
+        as_text: cython.bint = sheet.special_as_text
         count: i64 = 0 if as_text and self.all_special else self.matcher.find(text, whole.start, whole.end)
         found: p_i64 = cast(p_i64, self.matcher.found.data)
         done: i64 = whole.start
@@ -207,23 +207,23 @@ class Copying(Step):
         self.ranges.size = self.text.size = self.origins.size = 0
         return 0
 
-    def _token(self, sheet: p_Sheet, whole: p_Range) -> cython.int:
+    def _token(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
         _push(self.ranges, self.text.size, self.text.size + whole.end - whole.start, whole.kind)
         return self._copy(sheet, whole.start, whole.end)
 
-    def _finish(self, sheet: p_Sheet) -> cython.void:
+    def _finish(self, sheet: p_SplitText) -> cython.void:
         Step._finish(self, sheet)
         sheet.text = self.text.data
         if sheet.origins != NULL:
             sheet.origins = cast(p_u32, self.origins.data)
 
-    def _copy(self, sheet: p_Sheet, start: i64, end: i64) -> cython.int:
+    def _copy(self, sheet: p_SplitText, start: i64, end: i64) -> cython.int:
         _append(self.text, sheet.text + start, end - start)
         if sheet.origins != NULL:
             self.origins.append(sheet.origins + start, 4 * (end - start))
         return 0
 
-    def _insert(self, sheet: p_Sheet, content: Buffer, source: i64) -> cython.int:
+    def _insert(self, sheet: p_SplitText, content: Buffer, source: i64) -> cython.int:
         at: i64
         _append(self.text, content.data, content.size)
         if sheet.origins != NULL:
@@ -251,7 +251,7 @@ class Prefix(Copying):
         Copying.__init__(self)
         self.content, self.unless_present, self.opening_only = Buffer(content), unless_present, opening_only
 
-    def _text(self, sheet: p_Sheet, whole: p_Range) -> cython.int:
+    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
         start: i64 = self.text.size
         size: i64 = self.content.size
         wanted: cython.bint = whole.kind == OPENING if self.opening_only else whole.kind != CONTINUATION
@@ -277,7 +277,7 @@ class Rewrite(Copying):
         self.convert: Any = into
         self.memo = Table()
 
-    def _text(self, sheet: p_Sheet, whole: p_Range) -> cython.int:
+    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
         count: i64 = self.matcher.find(sheet.text, whole.start, whole.end)
         found: p_i64 = cast(p_i64, self.matcher.found.data)
         written: i64 = self.text.size
@@ -301,7 +301,7 @@ class Rewrite(Copying):
         Copying._copy(self, sheet, done, whole.end)
         return _push(self.ranges, written, self.text.size, kind)
 
-    def _converted(self, sheet: p_Sheet, start: i64, end: i64) -> cython.int:
+    def _converted(self, sheet: p_SplitText, start: i64, end: i64) -> cython.int:
         record: p_Record = self.memo.find(sheet.text + start, end - start)
         if unlikely(record == NULL):
             with cython.gil:

@@ -18,8 +18,7 @@ from cython.cimports.pairsmith.models.segmenter import FUSED, LOST, UNKNOWN, Seg
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, value_of
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_Record, p_u8, p_u32, p_u64, u32, u64, unlikely
-from cython.cimports.pairsmith.native.utf8 import write_character
-from cython.cimports.pairsmith.patterns.matcher import read_character
+from cython.cimports.pairsmith.native.utf8 import read_character, write_character
 
 from pairsmith.spec.alphabet import SYMBOLS
 

@@ -13,7 +13,7 @@ from cython.cimports.pairsmith.models.bpe.cells import CODE_BITS, CODE_MASK, WAL
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, key_of, value_of
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_Record, p_u8, p_u32, p_u64, u32, u64
-from cython.cimports.pairsmith.patterns.matcher import read_character
+from cython.cimports.pairsmith.native.utf8 import read_character
 
 from pairsmith.errors import CorpusError
 
