@@ -135,7 +135,7 @@ class Case:
     def is_comparable(self):
         model = self.document["model"]
         special = {token["content"] for token in self.document["added_tokens"] if token["special"]}
-        if model["ignore_merges"] and special & model["vocab"].keys():
+        if model.get("ignore_merges") and special & model["vocab"].keys():
             return False
         if self.theirs is None or self.theirs.normalizer is None:
             return self.theirs is not None
@@ -285,4 +285,27 @@ class Case:
                 part("BPEDecoder", suffix="</w>"),
                 part("WordPiece", prefix="##", cleanup=self.chance()),
             ]
+        )
+
+
+class WordPieceCase(Case):
+    """The same pipelines around a WordPiece model."""
+
+    def model(self):
+        prefix = self.rng.choice(["##", "##", "##", "", "a", "▁"])
+        spell = (lambda text: alphabet.to_symbols(text.encode())) if self.byte_level else str
+        self.bits += [prefix] if self.chance(0.2) else []
+        seen = "".join(self.bits) + "▁_"
+        symbols = sorted(set(spell(seen + seen.lower())))
+        longer = [spell(self.text(4)) for _ in range(self.rng.choice([0, 10, 60]))]
+        tokens = [start + text for text in (*symbols, *longer) for start in ("", prefix)]
+        kept = self.rng.choice([1, 1, 0.95, 0.7])
+        order = [*(token for token in tokens if self.chance(kept)), "<unk>"]
+        self.rng.shuffle(order)
+        return part(
+            "WordPiece",
+            unk_token="<unk>",
+            continuing_subword_prefix=prefix,
+            max_input_chars_per_word=self.rng.choice([100, 100, 5, 10**6]),
+            vocab={token: id_ for id_, token in enumerate(dict.fromkeys(filter(None, order)))},
         )

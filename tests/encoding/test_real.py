@@ -17,7 +17,8 @@ from support import SUITE, random_text
 
 from pairsmith.patterns import well_known
 
-NAMES = (*outside.REAL, *outside.DERIVED)
+PUBLISHED = (*outside.REAL, *outside.WORDPIECE)
+NAMES = (*PUBLISHED, *outside.DERIVED)
 FIELDS = ("ids", "tokens", "type_ids", "attention_mask", "special_tokens_mask", "word_ids", "offsets")
 
 
@@ -54,14 +55,14 @@ def compare(tok, peer, texts, pairs=None):
             assert "".join(map(stream.step, row.ids)) + stream.flush() == text, texts[number]
 
 
-@pytest.mark.parametrize("name", outside.REAL)
+@pytest.mark.parametrize("name", PUBLISHED)
 def test_model_inputs_and_decoding(name, loaded, reference):
     texts = awkward_texts()[:300]
     compare(loaded(name), reference(name), texts)
     compare(loaded(name), reference(name), texts[50:], texts[:49:-1])
 
 
-@pytest.mark.parametrize("name", outside.REAL)
+@pytest.mark.parametrize("name", PUBLISHED)
 def test_ntrex(name, loaded, reference, shared):
     """Every 40th line; PAIRSMITH_EVERY=1 takes all."""
     step = int(os.environ.get("PAIRSMITH_EVERY", 40))

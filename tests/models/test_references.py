@@ -1,0 +1,38 @@
+"""Each algorithm's plain reference, its kernel and `tokenizers` cut a piece into the same tokens."""
+
+import pytest
+from generated import Case, WordPieceCase, ours, outcome, seeds
+from support import SUITE, Floor
+
+from pairsmith.encoding.pieces import PieceEncoder
+from pairsmith.models.table import algorithm_of
+from pairsmith.spec import alphabet
+
+
+def by_reference(spec, piece):
+    spelled = alphabet.to_symbols(piece) if spec.byte_level else piece.decode()
+    return [spec.model.vocab[token] for token in algorithm_of(spec).reference(spelled)]
+
+
+@pytest.mark.parametrize("kind", [Case, WordPieceCase])
+def test_generated_models(kind):
+    with Floor(0.4) as floor:  # the others are one token, or `tokenizers` refuses them
+        for seed in seeds(150):
+            case = kind.comparable(f"reference {seed}")
+            spec = ours(case.document).spec
+            pieces = [piece for _ in range(20) if (piece := case.text(8).encode())]
+            for piece, ids in floor.count(zip(pieces, PieceEncoder(spec).encode(pieces).tolist(), strict=True)):
+                assert ids == by_reference(spec, piece), (seed, piece)
+                spelled = alphabet.to_symbols(piece) if spec.byte_level else piece.decode()
+                theirs = outcome(case.theirs.model.tokenize, spelled)
+                if theirs is not None and len(ids) > 1:
+                    assert ids == [token.id for token in theirs], (seed, piece)
+                    floor.tested += 1
+
+
+@pytest.mark.parametrize("name", ["gpt2", "mistral", "bert-multilingual"])
+def test_real_models(name, loaded):
+    tok = loaded(name)
+    text = " ".join(SUITE[language][:16] for language in ("en", "de", "hi", "zh"))
+    pieces = [piece.data for piece in tok.engine.pipeline.pieces(text)]
+    assert tok.encode(text, template=False) == [id_ for piece in pieces for id_ in by_reference(tok.spec, piece)]
