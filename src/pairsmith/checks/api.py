@@ -6,18 +6,17 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from pairsmith.checks import coverage, numbering, readers, repairs, settings, transformers_use
-from pairsmith.checks.findings import CheckReport, Finding, PatternPath, Repair
-from pairsmith.errors import PairsmithWarning, TokenizerFileError, UsageError, option
+from pairsmith.checks import readers, repairs
+from pairsmith.checks.examining import examine
+from pairsmith.checks.results import CheckReport, Repair
+from pairsmith.errors import PairsmithWarning, UsageError, option
 from pairsmith.folders.saved_configuration import as_saved, require_own_splitting
 from pairsmith.folders.writing import claimed_folder
 from pairsmith.formats import loading, locating, tokenizer_json
-from pairsmith.models.bpe import faults
+from pairsmith.models.faults import Finding
 from pairsmith.output import StrPath
 from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
-
-_SEVERITIES = ("error", "warning", "note")
 
 
 def check(
@@ -55,7 +54,7 @@ def check(
     reading: dict[str, Any] = {"preset": preset, "pattern": pattern, "special_tokens": special_tokens}
     with contextlib.nullcontext() if output is None else claimed_folder(output, force=force) as folder:
         spec, name, form = _read(tokenizer, place, reading)
-        report = CheckReport(name, len(spec.tokens), *_examine(spec, form))
+        report = CheckReport(name, len(spec.tokens), *examine(spec, form))
         if not fix:
             return report
         repair = _repair(spec, name, names or {}, declared_ids, [finding.code for finding in report.findings])
@@ -79,26 +78,6 @@ def _read(
     return spec, locating.name_of(tokenizer, **place), list(readers.file_findings(path))
 
 
-def _examine(spec: Spec, known: list[Finding]) -> tuple[list[Finding], list[PatternPath]]:
-    runnable, broken = faults.without_broken_merges(spec)
-    found = [*known, *faults.broken_findings(spec, broken)]
-    found += [*coverage.findings(spec), *numbering.findings(spec), *settings.findings(spec)]
-    paths: list[PatternPath] = []
-    try:
-        tokenizer = Tokenizer(runnable)
-        pipeline = tokenizer.engine.pipeline
-        tokenizer.decode(tokenizer.encode("a b", template=False, unknown="drop"))
-        paths = readers.pattern_paths(spec, pipeline)
-        found += [*faults.findings(runnable), *readers.pattern_findings(paths)]
-        found += transformers_use.findings(spec)
-    except TokenizerFileError as error:
-        cause = str(error).removeprefix("tokenizer: ")
-        found.append(
-            Finding("error", "cannot-run", f"{cause}.", "Nothing can be encoded.", "Edit that part of the file.")
-        )
-    return sorted(found, key=lambda finding: _SEVERITIES.index(finding.severity)), paths
-
-
 def _repair(spec: Spec, name: str, names: Mapping[int, str], declared_ids: bool, codes: list[str]) -> Repair:
     mended, changes = repairs.repaired(spec, names, declared_ids)
     if "file-form" in codes:
@@ -107,4 +86,4 @@ def _repair(spec: Spec, name: str, names: Mapping[int, str], declared_ids: bool,
     if is_swapped:
         changes.append("The copy's configuration names the class that runs the file as it is.")
     mended = as_saved(mended, exact=is_swapped)
-    return Repair(Tokenizer(mended, name), changes, _examine(mended, [])[0])
+    return Repair(Tokenizer(mended, name), changes, examine(mended, [])[0])

@@ -4,32 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pairsmith.checks import coverage
-from pairsmith.checks.findings import Finding, fix_option, name_option
-from pairsmith.errors import TokenizerFileError, option
+from pairsmith.errors import option, spelled_as_flags
+from pairsmith.models.faults import Finding, fix_option
 from pairsmith.spec import damage
+from pairsmith.spec.numbering import template_tokens, wrong_template_tokens
 from pairsmith.spec.spec import Spec
-from pairsmith.spec.template import template_of
 from pairsmith.wording import counted, some
 
 
 def lost_ids(spec: Spec) -> list[int]:
     """The tokens whose text is lost. One empty entry that nothing uses, as in Whisper, is not a loss."""
     empty = damage.textless_ids(spec)
-    used = any(not token.content for token in spec.added_tokens) or any(not text for text, _ in template_tokens(spec))
-    return empty if len(empty) > 1 or used else []
-
-
-def template_tokens(spec: Spec) -> list[tuple[str, int]]:
-    try:
-        single, pair = template_of(spec.post_processor)
-    except TokenizerFileError:  # reported when the engine is built
-        return []
-    return list(dict.fromkeys((item.token, item.id) for item in single + pair if item.sequence is None))
+    named = [token.content for token in spec.added_tokens] + [text for text, _ in template_tokens(spec)]
+    return empty if len(empty) > 1 or "" in named else []
 
 
 def findings(spec: Spec) -> Iterator[Finding]:
     for look in (_empty, _repeated, _shared_ids, _ambiguous, _renumbered, _holes, _template, _roles):
         yield from look(spec)
+
+
+def _name_option(id_: object = "ID") -> str:
+    return f"--name {id_}=TEXT" if spelled_as_flags() else f"names={{{id_}: TEXT}}"
 
 
 def _empty(spec: Spec) -> Iterator[Finding]:
@@ -40,7 +36,7 @@ def _empty(spec: Spec) -> Iterator[Finding]:
             f"The text of {counted(len(ids), 'token')} is lost (ids {some(ids)}). Names such as <s> vanish when a "
             "file is copied from a web page.",
             "No text gives these ids, and they decode to nothing. Other readers skip all but one of them.",
-            f"{fix_option()} puts placeholder names at these ids; {name_option()} gives the real ones.",
+            f"{fix_option()} puts placeholder names at these ids; {_name_option()} gives the real ones.",
             ids,
         )
     elif ids := damage.textless_ids(spec):
@@ -50,7 +46,7 @@ def _empty(spec: Spec) -> Iterator[Finding]:
             "empty-tokens",
             cause,
             "No text gives it.",
-            f"{fix_option()} with {name_option(ids[0])} names it.",
+            f"{fix_option()} with {_name_option(ids[0])} names it.",
             ids,
         )
 
@@ -58,12 +54,13 @@ def _empty(spec: Spec) -> Iterator[Finding]:
 def _repeated(spec: Spec) -> Iterator[Finding]:
     rewritten = {text for text, _ in coverage.rewritten_symbols(spec).values()}
     if hidden := [(text, id_) for text, id_ in spec.shadowed if text and text not in rewritten]:
+        facts = (f"{text!r} as {id_} and {spec.model.vocab[text]}" for text, id_ in hidden)
         yield Finding(
             "error",
             "duplicate-tokens",
-            f"The vocabulary lists a text twice: {some(f'{t!r} as {i} and {spec.model.vocab[t]}' for t, i in hidden)}.",
+            f"The vocabulary lists a text twice: {some(facts)}.",
             "The later id counts. Other readers cannot decode the earlier one, and number added tokens too low.",
-            f"{fix_option()} puts a placeholder name at the earlier id; {name_option()} gives another.",
+            f"{fix_option()} puts a placeholder name at the earlier id; {_name_option()} gives another.",
             [id_ for _, id_ in hidden],
             [text for text, _ in hidden],
         )
@@ -74,7 +71,8 @@ def _shared_ids(spec: Spec) -> Iterator[Finding]:
         return
     texts: dict[int, list[str]] = defaultdict(list)
     for text, id_ in spec.ids.items():
-        texts[id_] += [text] if text else []
+        if text:
+            texts[id_].append(text)
     if shared := {id_: group for id_, group in sorted(texts.items()) if len(group) > 1}:
         yield Finding(
             "error",
@@ -105,10 +103,11 @@ def _ambiguous(spec: Spec) -> Iterator[Finding]:
 
 def _renumbered(spec: Spec) -> Iterator[Finding]:
     if moved := damage.renumbered(spec):
+        facts = (f"{token.content!r} declares {token.id} but gets {id_}" for token, id_ in moved)
         yield Finding(
             "error",
             "renumbered-tokens",
-            f"Added tokens get other ids: {some(f'{t.content!r} declares {t.id} but gets {i}' for t, i in moved)}.",
+            f"Added tokens get other ids: {some(facts)}.",
             "`tokenizers` and pairsmith ignore the declared ids; readers that trust them give other ids.",
             f"{fix_option()} declares the ids in use. If the model knows the declared ones, add "
             f"{option('declared_ids', True)}.",
@@ -131,11 +130,11 @@ def _holes(spec: Spec) -> Iterator[Finding]:
 
 
 def _template(spec: Spec) -> Iterator[Finding]:
-    if wrong := [(text, id_) for text, id_ in template_tokens(spec) if _is_wrong(spec, text, id_)]:
-        facts = (
-            f"{t!r} as {i}, but " + (f"its id is {spec.ids[t]}" if t in spec.ids else "it is no token")
-            for t, i in wrong
-        )
+    if wrong := wrong_template_tokens(spec):
+        facts = []
+        for text, id_ in wrong:
+            truth = f"its id is {spec.ids[text]}" if text in spec.ids else "it is no token"
+            facts.append(f"{text!r} as {id_}, but {truth}")
         yield Finding(
             "error",
             "template-ids",
@@ -145,13 +144,6 @@ def _template(spec: Spec) -> Iterator[Finding]:
             [id_ for _, id_ in wrong],
             [text for text, _ in wrong],
         )
-
-
-def _is_wrong(spec: Spec, text: str, id_: int) -> bool:
-    """Only ids count, so a label that is no token at all is harmless on an id that exists."""
-    if text and text in spec.ids:
-        return spec.ids[text] != id_
-    return id_ >= len(spec.tokens) or spec.tokens[id_] is None
 
 
 def _roles(spec: Spec) -> Iterator[Finding]:

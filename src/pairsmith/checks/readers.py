@@ -6,35 +6,46 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pairsmith import json_file
-from pairsmith.checks.findings import Finding, PatternPath, fix_option
+from pairsmith.checks.results import PatternPath
+from pairsmith.models.faults import Finding, fix_option
 from pairsmith.patterns import dialects, well_known
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.wording import some
 
-
-def _regexes(*components: parts.Component | None) -> list[str]:
-    steps = [step for component in components for step in parts.flatten(component)]
-    found = (
-        well_known.GPT2 if getattr(step, "use_regex", False) else getattr(getattr(step, "pattern", None), "regex", None)
-        for step in steps
-    )
-    return list(dict.fromkeys(filter(None, found)))
+_LLAMA3_DIGITS = r"\p{N}{1,3}"
+_DIGIT_GROUP = re.compile(r"\\p\{N\}(\+|\{1,\d*\})")
 
 
 def pattern_paths(spec: Spec, pipeline: Pipeline) -> list[PatternPath]:
     slow = pipeline.backtracking
-    return [PatternPath(p, p not in slow, slow.get(p, "")) for p in _regexes(spec.normalizer, spec.pre_tokenizer)]
+    regexes = dict.fromkeys(_regexes(spec))
+    return [PatternPath(regex, fast=regex not in slow, reason=slow.get(regex, "")) for regex in regexes]
+
+
+def _regexes(spec: Spec) -> Iterator[str]:
+    for step in [*parts.flatten(spec.normalizer), *parts.flatten(spec.pre_tokenizer)]:
+        if isinstance(step, parts.ByteLevel) and step.use_regex:
+            yield well_known.GPT2
+        elif isinstance(step, parts.Split | parts.Replace) and step.pattern.regex:
+            yield step.pattern.regex
+
+
+def _changed_digit_group(pattern: str) -> str | None:
+    """If a pattern is Llama 3's but for the number of digits in a group, the part that differs."""
+    start, _, end = well_known.LLAMA3.partition(_LLAMA3_DIGITS)
+    if not (pattern.startswith(start) and pattern.endswith(end)):
+        return None
+    digits = pattern.removeprefix(start).removesuffix(end)
+    return digits if digits != _LLAMA3_DIGITS and _DIGIT_GROUP.fullmatch(digits) else None
 
 
 def pattern_findings(paths: list[PatternPath]) -> Iterator[Finding]:
-    start, _, end = well_known.LLAMA3.partition(r"\p{N}{1,3}")
     for path in paths:
         disputes = dialects.disputes(path.pattern)
-        digits = path.pattern.removeprefix(start).removesuffix(end)
-        if path.pattern == start + digits + end and re.fullmatch(r"\\p\{N\}(\+|\{1,(?!3\})\d*\})", digits):
-            disputes.append(f"`tokenizers` 1.0 takes {digits} for Llama 3's \\p{{N}}{{1,3}}, unless all is in (?:...)")
+        if digits := _changed_digit_group(path.pattern):
+            disputes.append(f"`tokenizers` 1.0 takes {digits} for Llama 3's {_LLAMA3_DIGITS}, unless all is in (?:...)")
         if disputes:
             yield Finding(
                 "warning",

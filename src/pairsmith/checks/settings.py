@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pairsmith.checks.findings import Finding, fix_option
+from pairsmith.models.faults import Finding, fix_option
 from pairsmith.spec import alphabet, damage
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
@@ -55,8 +55,10 @@ def _normalizer(spec: Spec) -> Iterator[Finding]:
 
 
 def _removes_text(step: parts.PreTokenizer) -> bool:
+    if isinstance(step, parts.Split | parts.Punctuation):
+        return step.behavior == "Removed"
     at_spaces = parts.Whitespace | parts.WhitespaceSplit | parts.BertPreTokenizer | parts.CharDelimiterSplit
-    return isinstance(step, at_spaces) or getattr(step, "behavior", None) == "Removed"
+    return isinstance(step, at_spaces)
 
 
 def _pre_tokenizer(spec: Spec) -> Iterator[Finding]:
@@ -79,6 +81,11 @@ def _pre_tokenizer(spec: Spec) -> Iterator[Finding]:
         )
 
 
+def _spells_other_bytes(text: str) -> bool:
+    data = alphabet.to_bytes(text)
+    return data is not None and data != text.encode()
+
+
 def _added_tokens(spec: Spec) -> Iterator[Finding]:
     if stripping := [token for token in spec.added if token.lstrip or token.rstrip]:
         yield Finding(
@@ -90,9 +97,8 @@ def _added_tokens(spec: Spec) -> Iterator[Finding]:
             [token.id for token in stripping],
             [token.content for token in stripping],
         )
-    ambiguous = damage.ambiguous_tokens(spec)
-    garbled = [t for t in spec.added if alphabet.to_bytes(t.content) not in (None, t.content.encode())]
-    garbled = [token for token in garbled if token not in ambiguous]
+    ambiguous = damage.ambiguous_tokens(spec)  # these have a finding of their own
+    garbled = [token for token in spec.added if _spells_other_bytes(token.content) and token not in ambiguous]
     if garbled and spec.byte_level:
         yield Finding(
             "warning",
@@ -116,15 +122,26 @@ def fitting_decoder(spec: Spec) -> parts.Decoder | None:
         return parts.BPEDecoder(suffix)
     if prefix := spec.model.continuing_subword_prefix:
         return parts.WordPieceDecoder(prefix, cleanup=False)
+    return _joining_decoder(spec)
+
+
+def _joining_decoder(spec: Spec) -> parts.Decoder | None:
+    """For tokens that are spelled as their text, but for a space marker and fallback bytes."""
     splits, normalizers = parts.flatten(spec.pre_tokenizer), parts.flatten(spec.normalizer)
-    marks = [step.replacement for step in splits if isinstance(step, parts.Metaspace)]
-    marks += ["▁"] * any(map(_marks_spaces, normalizers))
-    if not marks and not spec.model.byte_fallback and any(map(_removes_text, splits)):
-        return None
-    steps: list[parts.Decoder] = [parts.Replace(parts.Pattern(string=mark), " ") for mark in marks[:1]]
-    steps += [parts.ByteFallback(), parts.Fuse()] if spec.model.byte_fallback else [parts.Fuse()]
-    prefixed = spec.prefix_space or parts.Prepend("▁") in normalizers
-    return parts.DecoderSequence((*steps, *[parts.StripDecoder(" ", start=1)] * prefixed))
+    markers = [step.replacement for step in splits if isinstance(step, parts.Metaspace)]
+    if any(map(_marks_spaces, normalizers)):
+        markers.append("▁")
+    if not markers and not spec.model.byte_fallback and any(map(_removes_text, splits)):
+        return None  # the spaces are gone, and nothing says where they were
+    steps: list[parts.Decoder] = []
+    if markers:
+        steps.append(parts.Replace(parts.Pattern(string=markers[0]), " "))
+    if spec.model.byte_fallback:
+        steps.append(parts.ByteFallback())
+    steps.append(parts.Fuse())
+    if spec.prefix_space or parts.Prepend("▁") in normalizers:
+        steps.append(parts.StripDecoder(" ", start=1))
+    return parts.DecoderSequence(tuple(steps))
 
 
 def _decoder(spec: Spec) -> Iterator[Finding]:

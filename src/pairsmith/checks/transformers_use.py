@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from pairsmith.checks.findings import Finding, fix_option
 from pairsmith.folders import classes
 from pairsmith.folders.saved_configuration import roles_in_template
+from pairsmith.models.faults import Finding, fix_option
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from pairsmith.checks import coverage, numbering
 from pairsmith.errors import PairsmithError
 from pairsmith.models.bpe import faults
 from pairsmith.patterns import well_known
-from pairsmith.spec import alphabet
+from pairsmith.spec import alphabet, coverage
 from pairsmith.spec import components as parts
+from pairsmith.spec.numbering import wrong_template_tokens
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
 from pairsmith.wording import counted, some
@@ -69,7 +69,7 @@ def require_plain_model(spec: Spec) -> None:
         raise ExportError("it has no subword prefix or word suffix")
     if any(spec.tokens[id_] != text for text, id_ in spec.ids.items()) or spec.shadowed:
         raise ExportError("the tokenizer lists an id or a text twice. See `pairsmith check`")
-    if any(finding.code == "template-ids" for finding in numbering.findings(spec)):
+    if wrong_template_tokens(spec):
         raise ExportError("the tokenizer's template has wrong ids. See `pairsmith check`")
 
 

@@ -2,10 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.spec.spec import Spec
+
+if TYPE_CHECKING:
+    from pairsmith.models.faults import Faults
+    from pairsmith.models.outline import Outline
 
 
 class Algorithm(ABC):
@@ -30,3 +34,15 @@ class Algorithm(ABC):
     @abstractmethod
     def reference(self, piece: str) -> list[str]:
         """One piece's tokens, by slow and plain code. Both are spelled as in the vocabulary."""
+
+    def faults(self) -> "Faults":
+        """What `check` can find and repair in the model."""
+        from pairsmith.models.faults import Faults
+
+        return Faults(self.spec)
+
+    def outline(self) -> "Outline":
+        """How the model cuts a word, for the figures and the page of `eval`."""
+        from pairsmith.models.outline import Outline
+
+        return Outline()

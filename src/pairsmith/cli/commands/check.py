@@ -7,7 +7,8 @@ from pairsmith.cli.terminal import console, inert, print_json
 from pairsmith.errors import UsageError
 
 if TYPE_CHECKING:
-    from pairsmith.checks.findings import CheckReport, Finding, Repair
+    from pairsmith.checks.results import CheckReport, Repair
+    from pairsmith.models.faults import Finding
 
 
 def command(

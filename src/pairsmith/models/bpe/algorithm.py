@@ -1,10 +1,15 @@
 """BPE's answers to `Algorithm`."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.models.algorithm import Algorithm
 from pairsmith.models.segmenting import Segmenting
+
+if TYPE_CHECKING:
+    from pairsmith.models.faults import Faults
+    from pairsmith.models.outline import Outline
 
 
 class BpeAlgorithm(Algorithm):
@@ -30,3 +35,15 @@ class BpeAlgorithm(Algorithm):
         from pairsmith.models.bpe.reference import segment
 
         return segment(self.spec.bpe, piece)
+
+    def faults(self) -> "Faults":
+        from pairsmith.models.bpe.faults import BpeFaults
+
+        return BpeFaults(self.spec)
+
+    def outline(self) -> "Outline":
+        import numpy as np
+
+        from pairsmith.models.outline import Outline
+
+        return Outline("joins", joins=np.array(self.spec.merge_ids, np.int64).reshape(-1, 3))

@@ -1,11 +1,16 @@
 """WordPiece's answers to `Algorithm`."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from pairsmith.models.algorithm import Algorithm
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.spec.models import WordPiece
 from pairsmith.spec.spec import Spec
+
+if TYPE_CHECKING:
+    from pairsmith.models.faults import Faults
+    from pairsmith.models.outline import Outline
 
 
 class WordPieceAlgorithm(Algorithm):
@@ -25,3 +30,13 @@ class WordPieceAlgorithm(Algorithm):
         from pairsmith.models.wordpiece.reference import segment
 
         return segment(self.model, piece)
+
+    def faults(self) -> "Faults":
+        from pairsmith.models.wordpiece.faults import WordPieceFaults
+
+        return WordPieceFaults(self.spec, self.model)
+
+    def outline(self) -> "Outline":
+        from pairsmith.models.outline import Outline
+
+        return Outline("longest-first", longest_word=self.model.max_input_chars_per_word)

@@ -1,27 +1,10 @@
-"""What a check finds."""
+"""What `check` returns."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from pairsmith.errors import option, spelled_as_flags
+from pairsmith.models.faults import Finding
 from pairsmith.tokenizer import Tokenizer
-
-Severity = Literal["error", "warning", "note"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """An error is text dropped without a trace or an id that is wrong. What a file does on purpose is a warning."""
-
-    severity: Severity
-    code: str
-    cause: str
-    consequence: str
-    remedy: str
-    ids: Sequence[int] = ()
-    tokens: Sequence[str] = ()
-    """All that it concerns; the cause names only the first few."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +18,8 @@ class PatternPath:
 
 @dataclass(frozen=True)
 class CheckReport:
+    """The findings on one tokenizer, the gravest first, and its repair if one was asked for."""
+
     name: str
     vocab_size: int
     findings: list[Finding]
@@ -61,12 +46,14 @@ class CheckReport:
             "ok": self.ok,
             "findings": _plain(self.findings),
             "patterns": [asdict(pattern) for pattern in self.patterns],
-            "repair": self.repair and self.repair.to_dict(),
+            "repair": self.repair.to_dict() if self.repair else None,
         }
 
 
 @dataclass(frozen=True)
 class Repair:
+    """A repaired copy, with a sentence on each change."""
+
     tokenizer: Tokenizer
     changes: list[str]
     remaining: list[Finding] = field(default_factory=list)
@@ -83,11 +70,3 @@ class Repair:
 
 def _plain(findings: list[Finding]) -> list[dict[str, Any]]:
     return [vars(finding) | {"ids": list(finding.ids), "tokens": list(finding.tokens)} for finding in findings]
-
-
-def fix_option() -> str:
-    return option("fix", True)
-
-
-def name_option(id_: object = "ID") -> str:
-    return f"--name {id_}=TEXT" if spelled_as_flags() else f"names={{{id_}: TEXT}}"
