@@ -18,7 +18,7 @@ from support import run_with
 import pairsmith
 from pairsmith.adaptation import caveats
 from pairsmith.folders.side_files import FILES
-from pairsmith.training import marks
+from pairsmith.splitting import combining_marks
 
 CORPUS = ["hello wordwise worldhello, sowldix hexw " * 5]
 SETTINGS = ("padding_side", "truncation_side", "model_max_length", "chat_template", "keys", "roles", "all_special")
@@ -199,7 +199,7 @@ def test_extending_whisper_tells_of_timestamps_and_of_a_lost_class(published):
     extended = whisper.copies[str(whisper.place / "extended")].spec
     (timestamps,) = caveats.of_extension(whisper.tok.spec, extended)
     assert "51865" in timestamps and "timestamps" in timestamps
-    assert "language=" in list(caveats.of_extension(whisper.tok.spec, marks.keeping_marks(extended)))[1]
+    assert "language=" in list(caveats.of_extension(whisper.tok.spec, combining_marks.keeping_marks(extended)))[1]
 
 
 def test_a_trained_tokenizer_has_the_same_inputs_in_both_versions(fetch, tmp_path):

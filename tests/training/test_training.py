@@ -1,23 +1,27 @@
 import json
 import random
+from array import array
 from collections import Counter
 
-import oracle
 import outside
 import pytest
 import tokenizers
+from msgspec.structs import replace
 from support import SUITE, ids_in_tokenizers_1, random_text
 
 import pairsmith
 from pairsmith.corpus import blocks
+from pairsmith.corpus.resources import Resources
 from pairsmith.errors import UsageError
+from pairsmith.models.bpe import reference_learning
 from pairsmith.models.bpe.pairs import Pairs
-from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import Words
+from pairsmith.models.learning import TrainingCounts
 from pairsmith.native.table import Table
 from pairsmith.patterns import well_known
 from pairsmith.spec import alphabet
 from pairsmith.training import presets
+from pairsmith.training.handover import learner_for
 from pairsmith.training.options import PRESETS, TrainingOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
@@ -32,11 +36,10 @@ def reference(tok, tmp_path):
 def grown(words, vocab_size, min_frequency=1, max_token_length=64):
     table = Table()
     table.add_all((word.encode(), count) for word, count in words.items())
-    vocabulary = Vocabulary(presets.skeleton(TrainingOptions(preset="whitespace")), max_token_length)
-    laid_out = Words()
-    laid_out.add_pieces(table, vocabulary.add_alphabet([table], all_bytes=False), False)
-    vocabulary.grow(laid_out, vocab_size, min_frequency)
-    return vocabulary
+    options = TrainingOptions(preset="whitespace", min_frequency=min_frequency, max_token_length=max_token_length)
+    spec = presets.skeleton(options)
+    spec = replace(spec, model=learner_for(spec, options, Resources()).add_alphabet(table, all_bytes=False))
+    return learner_for(spec, options, Resources()).train(TrainingCounts(table), vocab_size).model
 
 
 @pytest.mark.parametrize("seed", range(300))
@@ -48,9 +51,9 @@ def test_merges_are_those_of_recounting_everything(seed):
         "".join(rng.choices(letters, k=rng.randint(1, 14))): rng.randint(1, top) for _ in range(rng.randint(1, 25))
     }
     limits = rng.randint(10, 70), rng.randint(1, 4), rng.choice([1, 2, 3, 5, 64])
-    vocabulary = grown(words, *limits)
-    expected = oracle.train(words, set("".join(words)), ["<|endoftext|>", "[UNK]"], *limits)
-    assert (vocabulary.tokens, vocabulary.merges) == expected
+    model = grown(words, *limits)
+    expected = reference_learning.train(words, ["<|endoftext|>", "[UNK]", *sorted(set("".join(words)))], *limits)
+    assert (sorted(model.vocab, key=model.vocab.get), model.merges) == expected
 
 
 @pytest.mark.parametrize("seed", range(140))
@@ -94,13 +97,13 @@ def test_the_guess_at_the_last_count_changes_nothing(floor):
     table = Table()
     table.add_all(Counter(SUITE["en"].encode().split()).items())
     words = Words()
-    words.add_pieces(table, Vocabulary(presets.skeleton(TrainingOptions()), 64).add_alphabet([], all_bytes=True), True)
-    pairs, found = Pairs(words, 257, 2, floor), []
+    words.add_pieces(table, array("I", range(256)), True)
+    pairs, found = Pairs(words, 256, 2, floor), []
     while best := pairs.pop():
-        pairs.merge(best[0], best[1], 257 + len(found))
+        pairs.merge(best[0], best[1], 256 + len(found))
         found.append(best[2])
     counts = {alphabet.to_symbols(word): count for word, count in table.counts()}
-    assert len(found) == len(oracle.train(counts, alphabet.SYMBOLS, ["-"], 10**6, 2, 10**6)[1])
+    assert len(found) == len(reference_learning.train(counts, alphabet.SYMBOLS, 10**6, 2)[1])
     assert found == sorted(found, reverse=True)
 
 

@@ -4,27 +4,18 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pairsmith.adaptation import caveats, styles
-from pairsmith.adaptation.renumbering import keeping_only
+from pairsmith.adaptation import extending, pruning
 from pairsmith.adaptation.results import EVALUATION_FILES, Adapted, Extended, Pruned
 from pairsmith.corpus.corpus import Corpus, Paths
-from pairsmith.errors import UsageError, option, option_name, warn
+from pairsmith.errors import UsageError, option, option_name
 from pairsmith.evaluation.suites import SuiteSource, read_suite
-from pairsmith.exports.llama_cpp import llama_cpp_warning
 from pairsmith.folders.saved_configuration import require_own_splitting
 from pairsmith.folders.writing import ClaimedFolder, claimed_folder, files_read_from
-from pairsmith.models.bpe import extending, pruning
-from pairsmith.native.table import Table
 from pairsmith.output import StrPath
-from pairsmith.spec.spec import MAX_TOKENS, Spec
+from pairsmith.spec.spec import MAX_TOKENS
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
-from pairsmith.training import marks
 from pairsmith.training.arguments import Arguments, files_of, require_output_for_force
 from pairsmith.training.option_groups import MERGING, SAMPLING
-from pairsmith.training.pieces import count_corpus
-from pairsmith.training.space_markers import split_into_words
-
-_MANY_CUT_AT_MARKS = 0.05
 
 
 def extend(
@@ -53,45 +44,15 @@ def extend(
     suite = _checked(suite, report)
     with _claimed(output, Extended, tokenizer, report, force) as folder:
         old = as_tokenizer(tokenizer)
-        styles.require_adaptable(old, "extend")
         _require_count("add", add, MAX_TOKENS - 1 - old.vocab_size)
-        spec = _keeping_marks(old) if keep_marks else old.spec
+        spec = extending.starting_spec(old, keep_marks=keep_marks)
         if folder:
             require_own_splitting(spec, folder.path, force=force)
-        pieces, excerpts = _count(arguments.corpus(files, texts), spec, arguments, folder)
-        _warn_of_cuts_at_marks(spec, pieces)
-        new = Extended(
-            extending.extended(spec, pieces, add, arguments.training, arguments.resources), old, suite, excerpts
-        )
-        for caveat in caveats.of_extension(old.spec, new.spec):
-            warn(caveat)
-        if (added := new.vocab_size - old.vocab_size) < add:
-            warn(
-                f"only {added:,} tokens of {add:,} were added: no other pair occurs "
-                f"{max(arguments.training.min_frequency, 1)} times or more within the length limit. Give it more text"
-            )
+        corpus = _corpus(arguments, files, texts, folder)
+        new = extending.run_extension(old, spec, corpus, add, arguments.training, arguments.resources, suite)
         if folder:
             folder.write(new.files(report=report))
     return new
-
-
-def _keeping_marks(old: Tokenizer) -> Spec:
-    keep_marks = option("keep_marks", True)
-    if not marks.cuts_at_marks(old.spec):
-        warn(f"{old.name} keeps combining marks with their letters already, so {keep_marks} changes nothing")
-        return old.spec
-    spec = marks.keeping_marks(old.spec)
-    if llama_cpp_warning(spec) and not llama_cpp_warning(old.spec):
-        warn(f"llama.cpp can run the pattern of {old.name}, but not the one that {keep_marks} makes of it")
-    return spec
-
-
-def _warn_of_cuts_at_marks(spec: Spec, pieces: Table) -> None:
-    if marks.cuts_at_marks(spec) and (share := marks.share_cut_at_marks(pieces)) >= _MANY_CUT_AT_MARKS:
-        warn(
-            f"the tokenizer's pattern cuts words at combining marks, where {share:.0%} of this text's pieces start. "
-            f"That is a ceiling which no new token can pass; {option('keep_marks', True)} lifts it"
-        )
 
 
 def prune(
@@ -122,17 +83,9 @@ def prune(
     suite = _checked(suite, report)
     with _claimed(output, Pruned, tokenizer, report, force) as folder:
         old = as_tokenizer(tokenizer)
-        styles.require_adaptable(old, "prune")
         _require_count("vocab_size", vocab_size, old.vocab_size)
-        corpus = arguments.corpus(files, texts) if has_corpus else None
-        forest = pruning.Forest(old.spec)
-        forest.require_room(vocab_size)
-
-        pieces, excerpts = _count(corpus, old.spec, arguments, folder) if corpus else (Table(), [])
-        uses = pruning.uses_of_tokens(old.spec, pieces, arguments.resources.threads) if pieces else {}
-        new = Pruned(keeping_only(old.spec, forest.survivors(vocab_size, uses)), old, suite, excerpts)
-        if new.vocab_size < vocab_size:
-            warn(f"only {new.vocab_size:,} tokens are left, not {vocab_size:,}: no text could ever give the others")
+        corpus = _corpus(arguments, files, texts, folder) if has_corpus else None
+        new = pruning.run_pruning(old, corpus, vocab_size, arguments.training, arguments.resources, suite)
         if folder:
             folder.write(new.files(report=report))
     return new
@@ -176,8 +129,10 @@ def _require_count(name: str, value: int, most: int) -> None:
         )
 
 
-def _count(corpus: Corpus, spec: Spec, arguments: Arguments, folder: ClaimedFolder | None) -> tuple[Table, list[bytes]]:
+def _corpus(
+    arguments: Arguments, files: Paths | None, texts: Iterable[str | bytes] | None, folder: ClaimedFolder | None
+) -> Corpus:
+    corpus = arguments.corpus(files, texts)
     if folder:
         folder.refuse_inputs(files_of(corpus))
-    counts = count_corpus(corpus, split_into_words(spec), arguments.resources, arguments.training)
-    return counts.groups[""], counts.excerpts
+    return corpus

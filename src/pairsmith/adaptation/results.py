@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from pairsmith import json_file
+from pairsmith.encoding.pieces import PieceEncoder
 from pairsmith.evaluation.api import evaluate
 from pairsmith.evaluation.changes import amount_of, as_change
 from pairsmith.evaluation.report import Report
@@ -12,8 +13,8 @@ from pairsmith.evaluation.suites import SuiteSource
 from pairsmith.folders.saved_configuration import require_own_splitting
 from pairsmith.folders.writing import claimed_folder
 from pairsmith.formats import tokenizer_json
-from pairsmith.models.bpe.extending import old_parts
 from pairsmith.output import StrPath
+from pairsmith.spec import alphabet
 from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
 
@@ -74,7 +75,10 @@ class Extended(Adapted):
     @cached_property
     def old_ids(self) -> dict[int, list[int]]:
         """For each new id, the original's ids for the same text. Empty if it could not encode that text."""
-        return old_parts(self.original.spec, self.spec)
+        old = self.original.spec
+        new_tokens = [token or "" for token in self.spec.tokens[len(old.tokens) :]]
+        pieces = [spelling or b"" for spelling in alphabet.spellings(new_tokens, old.byte_level)]
+        return dict(enumerate(PieceEncoder(old).encode(pieces).tolist(), start=len(old.tokens)))
 
     def _map(self) -> dict[str, Any]:
         tokens = self.spec.tokens

@@ -8,58 +8,65 @@ from pairsmith.corpus import parts
 from pairsmith.corpus.cluster import Tree, connected, reported
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.resources import Resources
-from pairsmith.counting import threads as text_counting
-from pairsmith.counting.store import Store, merged, run_of
-from pairsmith.counting.threads import Excerpts, Method
+from pairsmith.counting.excerpts import Excerpts
+from pairsmith.counting.plan import CountingPlan
+from pairsmith.counting.store import SortedRun, merged, run_of
+from pairsmith.counting.threads import Gathered, count_on_threads
+
+_PARTS_IN_MEMORY = 16
+"""Under `max_memory`, a part is so small that this many would fit."""
 
 
-class _Counted(NamedTuple):
+class _PartCounts(NamedTuple):
+    """What a task sends back."""
+
     records: dict[str, bytes]
-    """Sorted, by group."""
+    """The sorted records of each group."""
     totals: Totals
     excerpts: list[bytes]
 
 
-def count_text(
-    corpus: Corpus, method: Method, resources: Resources, store: Store, totals: Totals, excerpts: Excerpts
-) -> None:
-    """As `text_counting.count_text`. A tree's root holds all counts, so under `max_memory` they go to disk instead."""
+def count_on_cluster(corpus: Corpus, plan: CountingPlan, resources: Resources, into: Gathered) -> None:
+    """The tree's root would hold all counts at once, so under `max_memory` each part's go to disk instead."""
 
-    def receive(counted: _Counted) -> None:
-        for group, records in counted.records.items():
-            store.add_records(group, records)
-        totals.add(counted.totals)
-        excerpts.offer(counted.excerpts)
+    def receive(counts: _PartCounts) -> None:
+        for group, records in counts.records.items():
+            into.store.add_records(group, records)
+        into.totals.add(counts.totals)
+        into.excerpts.offer(counts.excerpts)
 
-    prepare = functools.partial(Method, *(getattr(method, field.name) for field in dataclasses.fields(method)))
-    with connected(resources, prepare) as cluster:
-        largest = 4 * parts.PART_BYTES
-        size = cluster.part_size(corpus.size, min(resources.memory // 16, largest) if resources.memory else largest)
-        divided = parts.parts_of(corpus, method.divider, size, method.step)
-        tree = Tree(cluster, _add)
-        for part, future in reported(cluster.finished(_count, divided), "Counting", corpus, resources):
-            if future is None:
-                here = dataclasses.replace(resources, progress=None)
-                text_counting.count_text(part.corpus, method, here, store, totals, excerpts)
-            elif store.spilling:
+    # A worker makes its own plan from the fields, since the compiled pipeline cannot be sent.
+    make_plan = functools.partial(CountingPlan, plan.spec, plan.sample, plan.by_group, plan.corpus_size, plan.divide_as)
+    largest_part = 4 * parts.PART_BYTES
+    if resources.memory:
+        largest_part = min(largest_part, resources.memory // _PARTS_IN_MEMORY)
+    with connected(resources, make_plan) as cluster:
+        divided = parts.parts_of(corpus, plan.divider, cluster.part_size(corpus.size, largest_part), plan.step)
+        tree = Tree(cluster, _add_up)
+        for part, future in reported(cluster.finished(_count_part, divided), "Counting", corpus, resources):
+            if future is None:  # the part cannot be sent to a worker
+                count_on_threads(part.corpus, plan, dataclasses.replace(resources, progress=None), into)
+            elif into.store.spilling:
                 receive(cluster.result(future))
             else:
                 tree.add(future)
-        for counted in tree.results():
-            receive(counted)
+        for counts in tree.results():
+            receive(counts)
 
 
-def _count(method: Method, corpus: Corpus, threads: int | None) -> _Counted:
-    store, totals, excerpts = Store(), Totals(), Excerpts()
-    text_counting.count_text(corpus, method, Resources(threads), store, totals, excerpts)
-    return _Counted({group: b"".join(store.records(group)) for group in store.groups}, totals, excerpts.texts)
+def _count_part(plan: CountingPlan, corpus: Corpus, threads: int | None) -> _PartCounts:
+    found = Gathered()
+    count_on_threads(corpus, plan, Resources(threads=threads), found)
+    records = {group: b"".join(found.store.records(group)) for group in found.store.groups}
+    return _PartCounts(records, found.totals, found.excerpts.texts)
 
 
-def _add(*results: _Counted) -> _Counted:
+def _add_up(*results: _PartCounts) -> _PartCounts:
     totals, excerpts = Totals(), Excerpts()
+    runs: dict[str, list[SortedRun]] = {}
     for result in results:
         totals.add(result.totals)
         excerpts.offer(result.excerpts)
-    groups = {group for result in results for group in result.records}
-    runs = {group: [run_of(result.records[group]) for result in results if group in result.records] for group in groups}
-    return _Counted({group: b"".join(merged(runs[group])) for group in groups}, totals, excerpts.texts)
+        for group, records in result.records.items():
+            runs.setdefault(group, []).append(run_of(records))
+    return _PartCounts({group: b"".join(merged(runs[group])) for group in runs}, totals, excerpts.texts)

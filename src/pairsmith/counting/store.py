@@ -12,7 +12,7 @@ from pairsmith.counting import sorted_counts
 from pairsmith.errors import OutputError, describe_os_error
 from pairsmith.native.table import Table
 
-Run = Callable[[], Iterator[bytes]]
+SortedRun = Callable[[], Iterator[bytes]]
 """Gives blocks of sorted records, as often as it is called."""
 
 BLOCK = 1 << 16
@@ -34,11 +34,11 @@ def blocks_in(read: Callable[[int, int], bytes], size: int, checker: sorted_coun
         raise ValueError("the last record is cut short")
 
 
-def run_of(records: bytes) -> Run:
+def run_of(records: bytes) -> SortedRun:
     return lambda: blocks_in(lambda at, size: records[at : at + size], len(records), sorted_counts.Checker(False))
 
 
-def merged(runs: list[Run]) -> Iterator[bytes]:
+def merged(runs: list[SortedRun]) -> Iterator[bytes]:
     """Their sum, two by two, with a block of each in memory."""
     if len(runs) < 2:
         yield from runs[0]() if runs else ()
@@ -59,7 +59,7 @@ class Store:
     def __init__(self, spilling: bool = False) -> None:
         self.spilling = spilling
         self._tables: dict[str, Table] = {}
-        self._runs: dict[str, list[Run]] = {}
+        self._runs: dict[str, list[SortedRun]] = {}
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
@@ -80,7 +80,7 @@ class Store:
     def add_records(self, group: str, records: bytes) -> None:
         self.add_run(group, self._spilled([records]) if self.spilling else run_of(records))
 
-    def add_run(self, group: str, run: Run) -> None:
+    def add_run(self, group: str, run: SortedRun) -> None:
         self._runs.setdefault(group, []).append(run)
 
     def records(self, group: str) -> Iterator[bytes]:
@@ -108,7 +108,7 @@ class Store:
             with contextlib.suppress(OSError):
                 self._file.close()
 
-    def _spilled(self, blocks: Iterable[bytes]) -> Run:
+    def _spilled(self, blocks: Iterable[bytes]) -> SortedRun:
         try:
             with self._lock:
                 file = self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115

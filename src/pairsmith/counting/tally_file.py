@@ -18,11 +18,11 @@ from pairsmith.corpus.names import display_name
 from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import open_raw
 from pairsmith.counting import sorted_counts
-from pairsmith.counting.store import Run, Store, blocks_in
+from pairsmith.counting.store import SortedRun, Store, blocks_in
 from pairsmith.errors import CorpusError, describe_os_error
+from pairsmith.models.table import untrained_model
 from pairsmith.own_files import TALLY_MAGIC
 from pairsmith.spec import components as parts
-from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
 
 VERSION = 1
@@ -30,7 +30,7 @@ MAX_FOOTER = 256 << 20
 _START = struct.Struct("<16sI")
 _END = struct.Struct("<QI")
 _Number = Annotated[int, Meta(ge=0, le=sorted_counts.MAX_BYTES)]
-Sample = tuple[float, int]
+StoredSample = tuple[float, int]
 """A ratio and a seed."""
 
 
@@ -53,7 +53,7 @@ class Splitting(Struct, frozen=True):
     def spec(self) -> Spec:
         """A tokenizer that splits so."""
         return Spec(
-            model=BPE(vocab={}, merges=[]),
+            model=untrained_model({}),
             added_tokens=self.added_tokens,
             normalizer=parts.NormalizerSequence(self.normalizers),
             pre_tokenizer=parts.PreTokenizerSequence(self.pre_tokenizers),
@@ -94,7 +94,7 @@ class Group(Struct):
 
 class Footer(Struct):
     splitting: Splitting
-    samples: list[Sample]
+    samples: list[StoredSample]
     """How the corpora that went into it were sampled; (1, 0) for not at all."""
     totals: Totals
     groups: list[Group]
@@ -115,7 +115,7 @@ class Tally:
     def grouped(self) -> bool:
         return any(group.name for group in self.footer.groups)
 
-    def runs(self) -> Iterator[tuple[str, Run]]:
+    def runs(self) -> Iterator[tuple[str, SortedRun]]:
         start, utf8 = _START.size, not self.footer.splitting.spec().byte_level
         for group in self.footer.groups:
             yield group.name, functools.partial(self._blocks, group, start, utf8)
@@ -173,7 +173,7 @@ def _read_footer(file: IO[bytes], body: int) -> Footer:
     return footer
 
 
-def write(file: IO[bytes], store: Store, splitting: Splitting, samples: list[Sample], totals: Totals) -> Footer:
+def write(file: IO[bytes], store: Store, splitting: Splitting, samples: list[StoredSample], totals: Totals) -> Footer:
     """The same counts always give the same bytes."""
     file.write(_START.pack(TALLY_MAGIC, VERSION))
     groups = [_write_group(file, name, store.records(name)) for name in store.groups]

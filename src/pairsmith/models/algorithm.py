@@ -4,12 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import TYPE_CHECKING, ClassVar
 
+from pairsmith.errors import TokenizerFileError
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.spec.spec import Spec
 
 if TYPE_CHECKING:
     from pairsmith.models.faults import Faults
+    from pairsmith.models.learning import Learner, LearningTools, TokenLimits
     from pairsmith.models.outline import Outline
+    from pairsmith.models.pruning import Pruner
 
 
 class Algorithm(ABC):
@@ -46,3 +49,15 @@ class Algorithm(ABC):
         from pairsmith.models.outline import Outline
 
         return Outline()
+
+    def learner(self, limits: "TokenLimits", tools: "LearningTools") -> "Learner":
+        """What learns more tokens for the model, in `train` and `extend`."""
+        raise TokenizerFileError(f"pairsmith cannot train or extend a {self.name} tokenizer")
+
+    def pruner(self, protected: set[str]) -> "Pruner":
+        """What removes tokens from the model, though none of these."""
+        raise TokenizerFileError(f"pairsmith cannot prune a {self.name} tokenizer")
+
+    def spans_words(self, space_marker: str) -> bool:
+        """Whether the model may give a token that has this marker anywhere but at its start."""
+        return any(space_marker in token.lstrip(space_marker) for token in self.spec.model.vocab)

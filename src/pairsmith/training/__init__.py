@@ -1,1 +1,1 @@
-"""Documents to counts, and counts to a spec."""
+"""Training a tokenizer: the options become a spec, the corpus is counted, and the algorithm learns its model."""

@@ -98,6 +98,6 @@ def _write(run: Run, folder: ClaimedFolder, suite: StrPath | None, report: bool)
     if run.options.sweep:
         from pairsmith.training import sweep
 
-        files |= sweep.sweep_files(run.tokenizer, run.options.sweep, suite, plot=report)
+        files |= sweep.sweep_files(run, suite, plot=report)
     folder.write(files)
     return built

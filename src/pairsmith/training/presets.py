@@ -5,10 +5,10 @@ import re
 from msgspec.structs import replace
 
 from pairsmith.errors import UsageError
+from pairsmith.models.table import untrained_model
 from pairsmith.patterns import dialects, well_known
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
-from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import surrounding
 from pairsmith.training.options import TrainingOptions
@@ -61,13 +61,9 @@ def skeleton(options: TrainingOptions) -> Spec:
     names = options.normalize or (("nfc",) if options.preset == "qwen2" else ())
     normalizers = tuple(normalizer for name in names for normalizer in _NORMALIZERS[name])
     can_meet_unknown = not options.byte_level or options.alphabet == "seen"
+    unk_token = roles.get("unk_token") if can_meet_unknown else None
     return Spec(
-        model=BPE(
-            dropout=options.bpe_dropout or None,
-            unk_token=roles.get("unk_token") if can_meet_unknown else None,
-            vocab=ids,
-            merges=[],
-        ),
+        model=untrained_model(ids, unk_token=unk_token, dropout=options.bpe_dropout or None),
         added_tokens=tuple(parts.AddedToken(id_, text, special=True) for text, id_ in ids.items()),
         normalizer=parts.NormalizerSequence(normalizers) if len(normalizers) > 1 else next(iter(normalizers), None),
         pre_tokenizer=_pre_tokenizer(options),

@@ -1,31 +1,39 @@
-"""Running a training job, and the record of what it did."""
+"""Running a training job, and the record of what it did.
 
-import functools
+    corpus  --counting/-->  counts by group  --Weighting-->  TrainingCounts  --the algorithm's Learner-->  model
+
+Superwords take that way a second time, with wider pieces, and go on from the first model.
+"""
+
 import time
-from array import array
 from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import is_tally
-from pairsmith.errors import CorpusError, UsageError, option, option_name, warn
+from pairsmith.counting.counts import count_corpus
+from pairsmith.errors import PairsmithError, UsageError, option, option_name, warn
 from pairsmith.exports.llama_cpp import llama_cpp_warning
-from pairsmith.models.bpe import rules as bans
-from pairsmith.models.bpe.vocabulary import Vocabulary
-from pairsmith.models.bpe.words import Words
+from pairsmith.models.learning import Fairness, Learned
 from pairsmith.native.table import Table
+from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training import presets, superwords
+from pairsmith.training.handover import learner_for, sample_of
 from pairsmith.training.options import TrainingOptions
-from pairsmith.training.pieces import count_corpus
-from pairsmith.training.stages import Stages
+from pairsmith.training.weighting import Weighting
+from pairsmith.wording import counted
 
 
 @dataclass(frozen=True)
 class Run:
     tokenizer: Tokenizer
+    sweep: dict[int, Spec]
+    """The tokenizer of each size in the sweep, from the smallest."""
     options: TrainingOptions
     reading: ReadOptions
     totals: Totals
@@ -40,48 +48,88 @@ class Run:
 def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources) -> Run:
     started = time.perf_counter()
     spec = presets.skeleton(options)
-    rules = [bans.whole_characters] if options.whole_characters and options.byte_level else []
-    vocabulary = Vocabulary(spec, options.max_token_length, rules)
-    _add_alphabet(vocabulary, [], options)
-    stages = Stages(options, resources, _parallel_text(options.fair) if options.fair else {})
-    _check_before_counting(corpus, options, stages)
+    _with_alphabet(spec, Table(), options, resources)  # a size that no corpus fits in is refused before the work
+    weighting = Weighting(options)
+    _refuse_before_counting(corpus, options, resources, weighting)
+    _warn_before_counting(options)
 
     by_group = options.by_group or corpus.options.group_field is not None
-    counts = count_corpus(corpus, spec, resources, options, by_group=by_group)
+    counts = count_corpus(corpus, spec, resources, sample_of(options), by_group=by_group)
     if by_group:
-        stages.set_mix(counts.groups)
-    used = [table for name, table in counts.groups.items() if not stages.mix or name in stages.mix.factors]
-    lay_out = functools.partial(_symbols, ids=_add_alphabet(vocabulary, used, options), bytewise=spec.byte_level)
-    del used
+        weighting.set_mix(counts.groups)
+    weighted = weighting.take_counts(counts.groups, spec)
 
-    size = round(options.vocab_size * options.superword_start) if options.superwords else options.vocab_size
-    stages.grow(vocabulary, counts.groups, lay_out, max(size, 1))
-    notes = superwords.add(vocabulary, corpus, counts.totals.bytes, stages) if options.superwords else {}
-    _warn_of_shortfalls(vocabulary, stages)
+    spec = _with_alphabet(spec, weighted.pieces, options, resources)
+    size = superwords.first_stage_size(options) if options.superwords else options.vocab_size
+    learned = learner_for(spec, options, resources).train(weighted, size, sorted(options.sweep))
+    spec = replace(spec, model=learned.model)
+    stages = [learned]
+
+    superword_notes = {}
+    if options.superwords:
+        spec = replace(superwords.wide_skeleton(options), model=learned.model)
+        wide = superwords.count_wide_pieces(
+            corpus, options, resources, bytes_read=counts.totals.bytes, by_group=by_group
+        )
+        superword_notes["superwords"] = {
+            "pattern": presets.pattern_of(presets.widened(options)),
+            "first_id": len(learned.model.vocab),
+            "sample_bytes": wide.totals.bytes,
+        }
+        learner = learner_for(spec, options, resources)
+        weighted = weighting.take_counts(wide.groups, spec)
+        stages.append(learner.add_superwords(weighted, options.vocab_size, options.superword_max_words))
+        spec = replace(spec, model=stages[-1].model)
+
+    fairness = _fairness_of(stages)
+    _warn_of_shortfalls(spec, fairness, options)
     return Run(
-        Tokenizer(vocabulary.to_spec(), "trained"),
-        options,
-        corpus.options,
-        counts.totals,
-        corpus.skipped,
-        counts.excerpts,
-        counts.notes | stages.notes() | notes,
-        time.perf_counter() - started,
+        tokenizer=Tokenizer(spec, "trained"),
+        sweep={size: replace(spec, model=model) for size, model in learned.smaller.items()},
+        options=options,
+        reading=corpus.options,
+        totals=counts.totals,
+        skipped=corpus.skipped,
+        excerpts=counts.excerpts,
+        notes=counts.notes | _notes_on_groups(weighting, fairness) | superword_notes,
+        seconds=time.perf_counter() - started,
     )
 
 
-def _check_before_counting(corpus: Corpus, options: TrainingOptions, stages: Stages) -> None:
+def _with_alphabet(spec: Spec, pieces: Table, options: TrainingOptions, resources: Resources) -> Spec:
+    """The alphabet must fit in every size that was asked for."""
+    model = learner_for(spec, options, resources).add_alphabet(pieces, all_bytes=options.alphabet == "full")
+    smallest = min([options.vocab_size, *options.sweep])
+    needed, special = len(model.vocab), len(spec.added)
+    if smallest < needed:
+        raise PairsmithError(
+            f"a vocabulary size of {smallest:,} is below the alphabet: {needed - special:,} symbols and "
+            f"{counted(special, 'special token')} need at least {needed:,}"
+        )
+    return replace(spec, model=model)
+
+
+def _refuse_before_counting(
+    corpus: Corpus, options: TrainingOptions, resources: Resources, weighting: Weighting
+) -> None:
     if options.superwords:
-        superwords.require_possible(corpus, options, stages.resources)
-    if options.fair and stages.resources.memory:
+        superwords.require_possible(corpus, options, resources)
+    if options.fair and resources.memory:
         raise UsageError(
             f"{option_name('fair')} and {option_name('max_memory')} cannot be combined: fair merging keeps every pair "
             f"of every language, which the limit does not allow for. {option_name('sample_ratio')} takes less memory"
         )
-    if options.by_group and corpus.options.group_field is None and not any(map(is_tally, corpus.sources)):
+    paths_name_the_groups = corpus.options.group_field is None and not any(map(is_tally, corpus.sources))
+    if options.by_group and paths_name_the_groups:
         groups = {source.group for source in corpus.sources}
-        stages.require_groups(groups if corpus.texts is None else {*groups, "texts"})
-    if reason := llama_cpp_warning(presets.skeleton(presets.widened(options) if options.superwords else options)):
+        if corpus.texts is not None:
+            groups.add("texts")
+        weighting.require_groups(groups)
+
+
+def _warn_before_counting(options: TrainingOptions) -> None:
+    final = superwords.wide_skeleton(options) if options.superwords else presets.skeleton(options)
+    if reason := llama_cpp_warning(final):
         warn(reason)
     if options.special_tokens and "eos_token" not in options.roles:
         warn(
@@ -95,40 +143,36 @@ def _check_before_counting(corpus: Corpus, options: TrainingOptions, stages: Sta
         )
 
 
-def _add_alphabet(vocabulary: Vocabulary, tables: list[Table], options: TrainingOptions) -> "array[int]":
-    ids = vocabulary.add_alphabet(tables, all_bytes=options.alphabet == "full")
-    vocabulary.require_room(min((options.vocab_size, *options.sweep)))
-    return ids
+def _fairness_of(stages: list[Learned]) -> Fairness:
+    """The languages' choices add up, and the last fair stage says which ones ran out."""
+    chosen: dict[str, int] = {}
+    exhausted = []
+    for stage in stages:
+        if stage.fairness:
+            for name, count in stage.fairness.chosen.items():
+                chosen[name] = chosen.get(name, 0) + count
+            exhausted = stage.fairness.exhausted
+    return Fairness(chosen, exhausted)
 
 
-def _symbols(table: Table, ids: "array[int]", bytewise: bool) -> Words:
-    words = Words()
-    words.add_pieces(table, ids, bytewise)
-    return words
-
-
-def _warn_of_shortfalls(vocabulary: Vocabulary, stages: Stages) -> None:
-    options = stages.options
-    if len(vocabulary) < options.vocab_size:
+def _warn_of_shortfalls(spec: Spec, fairness: Fairness, options: TrainingOptions) -> None:
+    size = len(spec.model.vocab)
+    if size < options.vocab_size:
         warn(
-            f"the vocabulary came out short, {len(vocabulary):,} tokens of {options.vocab_size:,}: no other pair "
+            f"the vocabulary came out short, {size:,} tokens of {options.vocab_size:,}: no other pair "
             f"occurs {max(options.min_frequency, 1)} times or more within the length limit. Give it more text"
         )
-    elif stages.exhausted:
+    elif fairness.exhausted:
         warn(
-            f"{option_name('fair')} ran out of pairs to merge for {', '.join(stages.exhausted)}, and served the next "
+            f"{option_name('fair')} ran out of pairs to merge for {', '.join(fairness.exhausted)}, and served the next "
             "worst off. More text in those languages would make the tokenizer fairer"
         )
 
 
-def _parallel_text(folder: str) -> dict[str, list[str]]:
-    from pairsmith.evaluation.suites import read_suite
-
-    suite = read_suite(folder)
-    if uneven := [name for name in suite.languages if name not in suite.parallel]:
-        lines = ", ".join(f"{name} has {len(suite.groups[name]):,}" for name in [*suite.parallel[:1], *uneven[:6]])
-        raise CorpusError(
-            f"{folder}: {option_name('fair')} needs parallel text, the same lines in two or more languages, with files "
-            f"named by language code; but {lines}"
-        )
-    return {name: suite.groups[name] for name in suite.parallel}
+def _notes_on_groups(weighting: Weighting, fairness: Fairness) -> dict[str, Any]:
+    notes: dict[str, Any] = {}
+    if weighting.mix:
+        notes["groups"] = weighting.mix.to_dict()
+    if weighting.options.fair:
+        notes["fairness"] = {"merges_chosen": fairness.chosen, "ran_out_of_text": fairness.exhausted}
+    return notes

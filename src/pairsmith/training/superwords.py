@@ -1,28 +1,34 @@
-"""The second stage of superword training: merges across spaces and punctuation.
+"""The counts for the second stage of superword training, whose tokens may cross spaces and punctuation.
 
-It goes on under a wider pattern, from what the first stage's merges make of the wider pieces, as encoding will.
-Nearly all of those pieces are distinct, so only a sample of the corpus is counted.
+That stage splits the corpus by a wider pattern. Nearly all such pieces are distinct, so only a sample is counted.
 """
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
 
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import is_tally
-from pairsmith.counting.counts import count_pieces
+from pairsmith.counting.counts import Counts, count_pieces
+from pairsmith.counting.plan import Sample
 from pairsmith.errors import CorpusError, UsageError, option_name
-from pairsmith.models.bpe import rules as bans
-from pairsmith.models.bpe.vocabulary import Vocabulary
+from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.training import presets
+from pairsmith.training.handover import sample_of
 from pairsmith.training.options import TrainingOptions
-from pairsmith.training.pieces import PieceEncoder
-from pairsmith.training.stages import Stages
 
-_FIXED_MB, _MB_FOR_A_SAMPLED_MB = 600, 5
-"""A little over the measured peaks."""
+# A little over the measured peaks of memory.
+_FIXED_MB = 600
+_MB_FOR_A_SAMPLED_MB = 5
+
+
+def wide_skeleton(options: TrainingOptions) -> Spec:
+    return presets.skeleton(presets.widened(options))
+
+
+def first_stage_size(options: TrainingOptions) -> int:
+    return max(round(options.vocab_size * options.superword_start), 1)
 
 
 def require_possible(corpus: Corpus, options: TrainingOptions, resources: Resources) -> None:
@@ -34,34 +40,31 @@ def require_possible(corpus: Corpus, options: TrainingOptions, resources: Resour
             f"{superwords} reads the corpus twice, and a pipe or an iterator can be read only once. "
             "Give files, or a list of texts"
         )
-    needed = _FIXED_MB + _MB_FOR_A_SAMPLED_MB * options.superword_sample_mb
-    if resources.memory and resources.memory < needed * 1e6:
+    needed_mb = _FIXED_MB + _MB_FOR_A_SAMPLED_MB * options.superword_sample_mb
+    if resources.memory and resources.memory < needed_mb * 1e6:
         raise UsageError(
-            f"{superwords} needs about {needed:,.0f} MB, which is more than {option_name('max_memory')}: "
+            f"{superwords} needs about {needed_mb:,.0f} MB, which is more than {option_name('max_memory')}: "
             f"{_FIXED_MB} MB, and {_MB_FOR_A_SAMPLED_MB} for each MB of {option_name('superword_sample_mb')}"
         )
-    Pipeline(presets.skeleton(presets.widened(options)))  # a malformed pattern says so now
+    Pipeline(wide_skeleton(options))  # a malformed pattern says so now
 
 
-def add(vocabulary: Vocabulary, corpus: Corpus, size: int, stages: Stages) -> dict[str, Any]:
-    """Fill the vocabulary, and return notes for the report. The first stage read `size` bytes."""
-    options, wide = stages.options, presets.widened(stages.options)
-    vocabulary.spec = presets.skeleton(wide)
-    vocabulary.rules.append(bans.words_at_most(options.superword_max_words))
+def count_wide_pieces(
+    corpus: Corpus, options: TrainingOptions, resources: Resources, *, bytes_read: int, by_group: bool
+) -> Counts:
+    """Count a part of the sample that the first stage read, which had `bytes_read` bytes."""
+    first_sample = sample_of(options)
+    share = min(options.superword_sample_mb * 1e6 / bytes_read, 1.0)
     counts = count_pieces(
         corpus,
-        vocabulary.spec,
-        dataclasses.replace(stages.resources, max_memory=None),  # it would drop the pieces that occur once
-        sample_ratio=(options.sample_ratio or 1.0) * min(options.superword_sample_mb * 1e6 / size, 1.0),
-        seed=options.seed,
-        by_group=stages.mix is not None,
+        wide_skeleton(options),
+        dataclasses.replace(resources, max_memory=None),  # a limit would drop the pieces that occur once
+        Sample(first_sample.ratio * share, first_sample.seed),
+        by_group=by_group,
         divide_as=presets.skeleton(options),  # the wider pattern has no cut in a document without digits
     )
-    if not any(counts.groups.values()):
+    if counts.is_empty:
         raise CorpusError(
             f"{corpus.describe()}: the sample for superwords is empty; raise {option_name('superword_sample_mb')}"
         )
-    notes = {"pattern": presets.pattern_of(wide), "first_id": len(vocabulary), "sample_bytes": counts.totals.bytes}
-    encoder = PieceEncoder(vocabulary.to_spec(), stages.resources.threads)
-    stages.grow(vocabulary, counts.groups, encoder.words, options.vocab_size)
-    return {"superwords": notes}
+    return counts

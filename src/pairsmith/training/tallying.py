@@ -4,21 +4,17 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from pairsmith.corpus.corpus import Corpus, Paths
-from pairsmith.counting import counts as counting
-from pairsmith.counting import tally_file
-from pairsmith.counting.tally_file import Splitting
-from pairsmith.counting.threads import Method
-from pairsmith.errors import CorpusError, UsageError, option_name
-from pairsmith.output import Claim, StrPath, claimed, local_path, staged
+from pairsmith.corpus.corpus import Paths
+from pairsmith.counting.tallying import splitting_for_extension, write_tally
+from pairsmith.errors import UsageError, option_name
+from pairsmith.output import StrPath, claimed, local_path
 from pairsmith.own_files import FileKind
-from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
-from pairsmith.training import marks, presets
+from pairsmith.training import presets
 from pairsmith.training.arguments import Arguments, files_of
 from pairsmith.training.config import ConfigSource
+from pairsmith.training.handover import sample_of
 from pairsmith.training.option_groups import SAMPLING, SPLITTING
-from pairsmith.training.space_markers import split_into_words
 
 
 def tally(
@@ -67,34 +63,13 @@ def tally(
         claim.refuse_inputs(files_of(corpus))
         spec = presets.skeleton(arguments.training) if described else None
         if tokenizer is not None:
-            spec = _spec_for_extending(as_tokenizer(tokenizer).spec, keep_marks)
-        return _count(corpus, spec, by_group, arguments, claim)
-
-
-def _count(corpus: Corpus, spec: Spec | None, by_group: bool, arguments: Arguments, claim: Claim) -> dict[str, Any]:
-    """Without a spec, split like the first tally in the corpus, or else as `train` does by default."""
-    training = arguments.training
-    text, tallies = counting.text_and_tallies(corpus)
-    if spec is None:
-        spec = tallies[0].footer.splitting.spec() if tallies else presets.skeleton(training)
-    has_groups = corpus.options.group_field is not None or any(given.grouped for given in tallies)
-    by_group = by_group or training.by_group or has_groups
-    method = Method(spec, training.sample_ratio or 1.0, training.seed, by_group, text.size)
-    samples = [sample for given in tallies for sample in given.footer.samples]
-    if text.sources or text.texts is not None:
-        samples.append(counting.sample_of(method))
-
-    with counting.gathered(text, tallies, method, arguments.resources) as (store, totals, _):
-        totals.warn_of_repairs()
-        (path,) = claim.kinds
-        with staged(path) as temporary, open(temporary, "wb") as file:
-            groups = tally_file.write(file, store, Splitting.of(spec), samples, totals).groups
-            if not groups:
-                raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is no text to count")
-            claim.check()  # a file may have appeared during the work
-    pieces = {group.name: group.pieces for group in groups}
-    return {"pieces": sum(pieces.values()), "groups": pieces if by_group else {}, **vars(totals)}
-
-
-def _spec_for_extending(spec: Spec, keep_marks: bool) -> Spec:
-    return split_into_words(marks.keeping_marks(spec) if keep_marks and marks.cuts_at_marks(spec) else spec)
+            spec = splitting_for_extension(as_tokenizer(tokenizer).spec, keep_marks=keep_marks)
+        return write_tally(
+            corpus,
+            claim,
+            arguments.resources,
+            spec=spec,
+            default_spec=presets.skeleton(arguments.training),
+            sample=sample_of(arguments.training),
+            by_group=by_group or arguments.training.by_group,
+        )

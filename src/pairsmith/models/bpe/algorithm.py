@@ -9,7 +9,9 @@ from pairsmith.models.segmenting import Segmenting
 
 if TYPE_CHECKING:
     from pairsmith.models.faults import Faults
+    from pairsmith.models.learning import Learner, LearningTools, TokenLimits
     from pairsmith.models.outline import Outline
+    from pairsmith.models.pruning import Pruner
 
 
 class BpeAlgorithm(Algorithm):
@@ -47,3 +49,24 @@ class BpeAlgorithm(Algorithm):
         from pairsmith.models.outline import Outline
 
         return Outline("joins", joins=np.array(self.spec.merge_ids, np.int64).reshape(-1, 3))
+
+    def learner(self, limits: "TokenLimits", tools: "LearningTools") -> "Learner":
+        from pairsmith.models.bpe.learner import BpeLearner
+
+        self._require_no_affix("extend")  # training never starts with one
+        return BpeLearner(self.spec, limits, tools)
+
+    def pruner(self, protected: set[str]) -> "Pruner":
+        from pairsmith.models.bpe.pruner import BpePruner
+
+        self._require_no_affix("prune")
+        return BpePruner(self.spec, protected)
+
+    def spans_words(self, space_marker: str) -> bool:
+        """Only a merge can join two words, so an entry of the vocabulary that none makes does not count."""
+        return any(space_marker in (left + right).lstrip(space_marker) for left, right in self.spec.bpe.merges)
+
+    def _require_no_affix(self, verb: str) -> None:
+        model = self.spec.model
+        if affix := model.continuing_subword_prefix or model.end_of_word_suffix:
+            raise TokenizerFileError(f"cannot {verb} a vocabulary that marks parts of words with {affix!r}")

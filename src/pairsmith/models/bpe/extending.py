@@ -1,65 +1,59 @@
 """Continued BPE: more merges after the last, learned from what the old merges make of new text.
 
-A character that the vocabulary lacks competes with the merges for a place. All of them are added for the merging,
-and then the most frequent of both kinds are kept. A character is at least as frequent as any pair that has it, so
-no kept merge lacks a part.
+A character that the vocabulary lacks competes with the merges for a place. All such characters are added for a trial
+run of merges, and then the most frequent of both kinds are kept. A character is at least as frequent as any pair that
+has it, so no kept merge lacks a part.
 """
 
 import math
 
-from msgspec.structs import replace
-
-from pairsmith.adaptation import styles
-from pairsmith.corpus.resources import Resources
-from pairsmith.models.bpe import rules as bans
+from pairsmith.models import rules
 from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import symbols_seen
 from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
+from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
-from pairsmith.training.options import TrainingOptions
-from pairsmith.training.pieces import PieceEncoder
 
 
-def extended(spec: Spec, pieces: Table, add: int, options: TrainingOptions, resources: Resources) -> Spec:
-    """The spec with at most `add` more tokens. Added tokens enter the vocabulary, which alone can pin their ids."""
-    missing = _missing_symbols(spec, pieces, options.min_frequency)
-    rules = styles.rules_of(spec) + ([bans.whole_characters] if options.whole_characters and spec.byte_level else [])
-    trial = Vocabulary(spec, options.max_token_length, rules)
-    for symbol in missing:
-        trial.add(symbol)
-    words = PieceEncoder(trial.to_spec(), resources.threads).words(pieces)
-    trial.grow(words, len(trial) + add, options.min_frequency, resources.progress)
-
-    frequencies = [*missing.values(), *trial.counts]
-    kept = sorted(range(len(frequencies)), key=lambda at: -frequencies[at])[:add]
-    symbols = list(missing)[: sum(at < len(missing) for at in kept)]
-    merges = trial.merges[len(spec.bpe.merges) :][: len(kept) - len(symbols)]
-    new = {token: id_ for id_, token in enumerate([*symbols, *map("".join, merges)], len(spec.tokens))}
-    return replace(spec, model=replace(spec.model, vocab=spec.ids | new, merges=[*spec.bpe.merges, *merges]))
-
-
-def _missing_symbols(spec: Spec, pieces: Table, min_frequency: int) -> dict[str, float]:
-    """The symbols that occur and have no token, the most frequent first."""
+def missing_symbols(spec: Spec, pieces: Table, min_frequency: int) -> dict[str, float]:
+    """The symbols that occur and have no token, with their counts, the most frequent first."""
     seen = symbols_seen(pieces, spec.byte_level)
-    if spec.byte_level:  # few can be missing, and text is lost without them
-        return {alphabet.SYMBOLS[byte]: math.inf for byte in seen if alphabet.SYMBOLS[byte] not in spec.ids}
-    stand_ins = styles.stand_ins(spec)
-    counts = {
-        chr(point): 0
-        for point in seen
-        if chr(point) not in spec.ids and not (point < 128 and alphabet.fallback_token(point) in stand_ins)
-    }
-    for piece, count in pieces.counts() if counts else ():
-        for character in filter(counts.__contains__, piece.decode()):
-            counts[character] += count
-    ranked = sorted(counts.items(), key=lambda entry: -entry[1])
+    if spec.byte_level:
+        # Few bytes can be missing, and text is lost without them. So they win against any merge.
+        symbols = (alphabet.SYMBOLS[byte] for byte in seen)
+        return {symbol: math.inf for symbol in symbols if symbol not in spec.ids}
+
+    stand_ins = rules.stand_ins(spec)
+    # An ASCII character that falls back to its byte is one token already.
+    as_bytes = {chr(byte) for byte in range(128) if alphabet.fallback_token(byte) in stand_ins}
+    missing = [character for character in map(chr, seen) if character not in spec.ids and character not in as_bytes]
+    ranked = sorted(_count_characters(missing, pieces).items(), key=lambda entry: -entry[1])
     return {character: count for character, count in ranked if count >= min_frequency}
 
 
-def old_parts(old: Spec, new: Spec) -> dict[int, list[int]]:
-    """The ids that the old model gives to the text of each new token."""
-    ids = range(len(old.tokens), len(new.tokens))
-    texts = [new.tokens[id_] or "" for id_ in ids]
-    pieces = [alphabet.to_bytes(text) or b"" if old.byte_level else text.encode() for text in texts]
-    return dict(zip(ids, PieceEncoder(old).encode(pieces).tolist(), strict=True))
+def _count_characters(characters: list[str], pieces: Table) -> dict[str, int]:
+    if not characters:
+        return {}
+    counts = dict.fromkeys(characters, 0)
+    for piece, count in pieces.counts():
+        for character in piece.decode():
+            if character in counts:
+                counts[character] += count
+    return counts
+
+
+def with_most_frequent(spec: Spec, missing: dict[str, float], trial: Vocabulary, add: int) -> BPE:
+    """The spec's model with the `add` most frequent of the missing symbols and the trial's merges."""
+    candidates = [(count, "symbol") for count in missing.values()]
+    candidates += [(count, "merge") for count in trial.new_counts]
+    candidates.sort(key=lambda candidate: -candidate[0])  # the sort is stable, so a symbol wins a tie
+    winners = [kind for _, kind in candidates[:add]]
+
+    extended = Vocabulary(spec)
+    for symbol in list(missing)[: winners.count("symbol")]:
+        extended.add(symbol)
+    extended.new_merges = trial.new_merges[: winners.count("merge")]
+    for left, right in extended.new_merges:
+        extended.add(left + right)
+    return extended.to_model()

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pairsmith.models.bpe.pairs import Pairs
 from pairsmith.models.bpe.vocabulary import Merge, Vocabulary
 from pairsmith.models.bpe.words import Words
+from pairsmith.models.learning import Fairness
 
 
 class FairMerges:
@@ -27,26 +28,25 @@ class FairMerges:
         min_frequency: int,
         mix_unit: int,
     ) -> None:
-        self.vocabulary, self.share = vocabulary, share
-        self.minimum, self.mix_minimum = min_frequency, min_frequency * mix_unit
+        self.vocabulary = vocabulary
+        self.share = share
+        self.min_frequency = min_frequency
+        self.min_frequency_in_mix = min_frequency * mix_unit
         # A merge that one text chose may be rare in another, so each tracks all of its pairs.
-        self.mix = Pairs(mix, len(vocabulary), 1)
-        self.training = {name: Pairs(words, len(vocabulary), 1) for name, words in training.items()}
-        self.parallel = {name: Pairs(words, len(vocabulary), 1) for name, words in parallel.items()}
-        self.served = dict.fromkeys(training, 0)
-        """How many merges each language chose."""
-        self.exhausted: list[str] = []
-        """The languages that were worst off when their text had no pair left."""
-        self._owed = 0.0
+        self.mix = Pairs(mix, len(vocabulary), minimum=1)
+        self.training = {name: Pairs(words, len(vocabulary), minimum=1) for name, words in training.items()}
+        self.parallel = {name: Pairs(words, len(vocabulary), minimum=1) for name, words in parallel.items()}
+        self.fairness = Fairness(chosen=dict.fromkeys(training, 0), exhausted=[])
+        self._fair_merges_owed = 0.0
 
-    def step(self) -> bool:
-        """Make one merge, if there is one."""
-        self._owed += self.share
-        if self._owed >= 1:
-            self._owed -= 1
-            merge = self._fair() or self._ordinary()
+    def merge_once(self) -> bool:
+        """Make one merge, or return False if there is none."""
+        self._fair_merges_owed += self.share
+        if self._fair_merges_owed >= 1:
+            self._fair_merges_owed -= 1
+            merge = self._choose_fair() or self._choose_ordinary()
         else:
-            merge = self._ordinary() or self._fair()
+            merge = self._choose_ordinary() or self._choose_fair()
         if merge is None:
             return False
         left, right, token = merge
@@ -54,16 +54,21 @@ class FairMerges:
             pairs.merge(left, right, token)
         return True
 
-    def _ordinary(self) -> Merge | None:
-        return self.vocabulary.next_merge(self.mix, self.mix_minimum)
+    def _choose_ordinary(self) -> Merge | None:
+        return self.vocabulary.choose_merge(self.mix, self.min_frequency_in_mix)
 
-    def _fair(self) -> Merge | None:
+    def _choose_fair(self) -> Merge | None:
+        """A language whose text has no pair left gives way to the next worst off."""
         while self.parallel:
-            tokens = [pairs.tokens for pairs in self.parallel.values()]
-            worst = list(self.parallel)[tokens.index(max(tokens))]
-            if merge := self.vocabulary.next_merge(self.training[worst], self.minimum):
-                self.served[worst] += 1
+            worst_off = self._worst_off()
+            if merge := self.vocabulary.choose_merge(self.training[worst_off], self.min_frequency):
+                self.fairness.chosen[worst_off] += 1
                 return merge
-            self.exhausted.append(worst)
-            del self.parallel[worst], self.training[worst]
+            self.fairness.exhausted.append(worst_off)
+            del self.parallel[worst_off], self.training[worst_off]
         return None
+
+    def _worst_off(self) -> str:
+        """The first of the languages that need the most tokens."""
+        tokens = [pairs.tokens for pairs in self.parallel.values()]
+        return list(self.parallel)[tokens.index(max(tokens))]

@@ -1,0 +1,75 @@
+"""Extending a tokenizer: count the new text, let the algorithm learn more tokens, and say what falls short."""
+
+from msgspec.structs import replace
+
+from pairsmith.adaptation import caveats, refusals
+from pairsmith.adaptation.results import Extended
+from pairsmith.corpus.corpus import Corpus
+from pairsmith.corpus.resources import Resources
+from pairsmith.counting.counts import count_corpus
+from pairsmith.counting.marked_words import split_into_words
+from pairsmith.counting.plan import UNGROUPED
+from pairsmith.errors import option, warn
+from pairsmith.evaluation.suites import SuiteSource
+from pairsmith.exports.llama_cpp import llama_cpp_warning
+from pairsmith.native.table import Table
+from pairsmith.spec.spec import Spec
+from pairsmith.splitting import combining_marks
+from pairsmith.tokenizer import Tokenizer
+from pairsmith.training.handover import learner_for, sample_of
+from pairsmith.training.options import TrainingOptions
+
+_MANY_CUT_AT_MARKS = 0.05
+
+
+def starting_spec(old: Tokenizer, *, keep_marks: bool) -> Spec:
+    """The tokenizer as it will split text, before it has the new tokens."""
+    if not keep_marks:
+        return old.spec
+    switch = option("keep_marks", True)
+    if not combining_marks.cuts_at_marks(old.spec):
+        warn(f"{old.name} keeps combining marks with their letters already, so {switch} changes nothing")
+        return old.spec
+    spec = combining_marks.keeping_marks(old.spec)
+    if llama_cpp_warning(spec) and not llama_cpp_warning(old.spec):
+        warn(f"llama.cpp can run the pattern of {old.name}, but not the one that {switch} makes of it")
+    return spec
+
+
+def run_extension(
+    old: Tokenizer,
+    spec: Spec,
+    corpus: Corpus,
+    add: int,
+    options: TrainingOptions,
+    resources: Resources,
+    suite: SuiteSource,
+) -> Extended:
+    """`spec` is the `starting_spec`. Only the sample and the limits on tokens are read from `options`."""
+    with refusals.naming(old):
+        learner = learner_for(spec, options, resources)
+    refusals.require_distinct_ids(old, "extend")
+
+    counts = count_corpus(corpus, split_into_words(spec), resources, sample_of(options))
+    pieces = counts.groups[UNGROUPED]
+    _warn_of_cuts_at_marks(spec, pieces)
+    new = Extended(replace(spec, model=learner.extend(pieces, add)), old, suite, counts.excerpts)
+
+    for caveat in caveats.of_extension(old.spec, new.spec):
+        warn(caveat)
+    if (added := new.vocab_size - old.vocab_size) < add:
+        warn(
+            f"only {added:,} tokens of {add:,} were added: no other pair occurs "
+            f"{max(options.min_frequency, 1)} times or more within the length limit. Give it more text"
+        )
+    return new
+
+
+def _warn_of_cuts_at_marks(spec: Spec, pieces: Table) -> None:
+    if not combining_marks.cuts_at_marks(spec):
+        return
+    if (share := combining_marks.share_cut_at_marks(pieces)) >= _MANY_CUT_AT_MARKS:
+        warn(
+            f"the tokenizer's pattern cuts words at combining marks, where {share:.0%} of this text's pieces start. "
+            f"That is a ceiling which no new token can pass; {option('keep_marks', True)} lifts it"
+        )

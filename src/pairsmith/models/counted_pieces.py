@@ -1,0 +1,46 @@
+"""The tokens that a model makes of a corpus's counted pieces, which is where learning goes on and pruning starts.
+
+The encoder that runs a model on all threads lies above this room, so a learner or a pruner is handed the way to one.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.native.table import Table
+from pairsmith.spec.spec import Spec
+
+_PIECES_AT_ONCE = 1 << 18
+
+
+class Rows(Protocol):
+    """The ids of piece `i` are `ids[bounds[i]:bounds[i + 1]]`."""
+
+    ids: NDArray[np.uint32]
+    bounds: NDArray[np.int64]
+
+
+class EncodesPieces(Protocol):
+    def encode(self, pieces: list[bytes]) -> Rows: ...
+
+
+MakeEncoder = Callable[[Spec], EncodesPieces]
+"""Gives an encoder that runs a spec's model alone, such as `encoding.pieces.PieceEncoder`."""
+
+
+class CountedRows(NamedTuple):
+    ids: NDArray[np.uint32]
+    bounds: NDArray[np.int64]
+    counts: NDArray[np.uint64]
+    """How often each piece occurs."""
+
+
+def encode_counted(encoder: EncodesPieces, pieces: Table) -> Iterator[CountedRows]:
+    """Encode some of the pieces at a time, so that they are never all Python objects at once."""
+    entries = pieces.counts()
+    while counts := dict(islice(entries, _PIECES_AT_ONCE)):
+        rows = encoder.encode(list(counts))
+        yield CountedRows(rows.ids, rows.bounds, np.fromiter(counts.values(), np.uint64, len(counts)))

@@ -1,0 +1,90 @@
+"""The part of an algorithm that learns tokens: counts of pieces go in, and a model comes out.
+
+A learner starts from the model of the spec that its `Algorithm` was made for, and never sees text or files.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from pairsmith.corpus.corpus import Progress
+from pairsmith.models.counted_pieces import MakeEncoder
+from pairsmith.native.table import Table
+from pairsmith.spec.models import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenLimits:
+    """Which tokens may be learned. docs/training.md describes the options of the same names."""
+
+    min_frequency: int
+    max_token_length: int | None
+    whole_characters: bool
+
+
+@dataclass(frozen=True)
+class LearningTools:
+    """What a learner is handed from the rooms above it. Neither changes what it learns."""
+
+    make_encoder: MakeEncoder
+    progress: Progress | None = None
+
+
+class LanguageCounts(NamedTuple):
+    """A language that the vocabulary is to be fair to."""
+
+    training: Table
+    """The pieces of its share of the corpus, from which its tokens are learned."""
+    parallel: Table
+    """The pieces of the text that every language has, which shows who is worst off."""
+
+
+@dataclass
+class TrainingCounts:
+    """What a learner learns from."""
+
+    pieces: Table
+    """The whole corpus, with each group weighted as the mix says."""
+    unit: int = 1
+    """What one occurrence counts in `pieces`. It is above 1 if the mix has fractional weights."""
+    languages: dict[str, LanguageCounts] = field(default_factory=dict)
+    """Empty unless the training is to be fair."""
+    fair_share: float = 0.0
+    """The share of the tokens that go to whichever of the languages is worst off."""
+
+    def release(self) -> None:
+        """Free the tables. A learner calls this once it has its own form of them, so that their memory serves it."""
+        self.pieces = Table()
+        self.languages = {}
+
+
+class Fairness(NamedTuple):
+    """How fair training went."""
+
+    chosen: dict[str, int]
+    """How many tokens each language chose."""
+    exhausted: list[str]
+    """The languages that were worst off when their text had nothing more to learn from."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    model: Model
+    """It has fewer tokens than were asked for if the counts gave no more."""
+    smaller: dict[int, Model] = field(default_factory=dict)
+    """The model for each of the smaller sizes that were asked for."""
+    fairness: Fairness | None = None
+
+
+class Learner(Protocol):
+    def add_alphabet(self, pieces: Table, *, all_bytes: bool) -> Model:
+        """The model with the tokens that it needs to spell these pieces, or any bytes. Training starts from that."""
+
+    def train(self, counts: TrainingCounts, vocab_size: int, smaller_sizes: Collection[int] = ()) -> Learned:
+        """Grow a model that has only its special tokens and the alphabet of these counts."""
+
+    def add_superwords(self, counts: TrainingCounts, vocab_size: int, max_words: int) -> Learned:
+        """Grow a trained model further, on pieces that are wider than those that it was trained on."""
+
+    def extend(self, pieces: Table, add: int) -> Model:
+        """Anyone's model with at most `add` more tokens. Every id stays, those of added tokens too."""

@@ -1,0 +1,20 @@
+"""The part of an algorithm that removes tokens from a model."""
+
+from typing import Protocol
+
+from pairsmith.models.counted_pieces import MakeEncoder
+from pairsmith.native.table import Table
+from pairsmith.spec.models import Model
+
+
+class Pruner(Protocol):
+    """It is made with a set of protected tokens, which always stay. Sizes count the added tokens too."""
+
+    def smallest_size(self) -> int:
+        """The number of protected tokens, and of those that the model needs in order to give them."""
+
+    def prune(self, pieces: Table, vocab_size: int, make_encoder: MakeEncoder) -> Model:
+        """The model without the tokens that these pieces need least. There may be no pieces.
+
+        The tokens that stay keep their old ids, so the caller closes the gaps.
+        """
