@@ -1,161 +1,214 @@
-"""One case of the encoding benchmark for one tool: encode_tools.py TOOL CASE VOCABULARY TEXT_FILE
+"""One timed call of one tool: encode_tools.py TOOL CALL VOCABULARY TEXT_FILE
 
-Each tool is called in its fastest documented way, and returns its own kind of result unless the case names one.
-Imports, loading and one tiny call come before the clock. Prints seconds, peak memory and a digest as JSON.
+Each tool is called in its fastest documented way. The loops are written out for each, so that none pays for a wrapper.
+A batch is the tool's own kind of result; a short line becomes a list of ids, and ids become a `str`.
+The imports come before the clock. So do loading and a tiny call of each kind, unless the call is `load`.
 """
 
-import gc
-import json
-import resource
+import importlib
+import os
 import sys
-import time
+import tempfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+import measure
 import numpy as np
+import outside
+from inputs import SEPARATOR
 
-SEPARATOR = "<|endoftext|>"
-LINES = 200_000
-DECODED_BYTES = 30_000_000
+Ids = list[int]
 
 
-def documents(path: str, size: int = -1) -> list[str]:
-    with open(path, "rb") as file:
-        found = file.read(size).split(SEPARATOR.encode())
-    return [document.decode() for document in (found if size < 0 else found[:-1] or found)]
+def documents(path: str) -> list[str]:
+    return Path(path).read_bytes().decode().split(SEPARATOR)
 
 
 class Tool:
-    encode: Callable[[str], list[int]]
-    encode_batch: Callable[[list[str]], Any]
-    decode: Callable[[list[int]], str]
+    """What a tool does where it has no call of its own."""
 
     def encode_files(self, path: str) -> Any:
         return self.encode_batch(documents(path))
 
-    def decode_batch(self, rows: list[list[int]]) -> list[str]:
-        return list(map(self.decode, rows))
+    def decode_batch(self, rows: list[Ids]) -> list[str]:
+        return self.decode_each(rows)
 
     def rows(self, batch: Any) -> Iterable[Any]:
+        """A batch's rows of ids, for the digest."""
         return batch
 
 
 class Pairsmith(Tool):
-    def __init__(self, path: str) -> None:
-        tok = self.tok = MODULE.load(path)
-        # Like the peers: no template, and a byte without a token is left out.
-        self.encode = (
-            tok.encode if not tok.spec.post_processor or not tok.engine.before else lambda t: tok.encode(t, False)
-        )
-        self.encode_batch = lambda texts: tok.encode_batch(texts, template=False, unknown="drop")
-        self.decode, self.decode_batch = tok.decode, tok.decode_batch
+    """Set to do what the peers do: no template, special tokens are matched, and a byte without a token is left out."""
+
+    def __init__(self, module: ModuleType, path: str) -> None:
+        self.tok = module.load(path)
 
     def encode_files(self, path: str) -> Any:
-        return self.tok.encode_files([path], separator=SEPARATOR, unknown="drop")
+        return self.tok.encode_files([path], separator=SEPARATOR, special="match", unknown="drop")
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tok.encode_batch(texts, template=False, unknown="drop")
+
+    def encode_each(self, lines: list[str]) -> list[Ids]:
+        encode = self.tok.encode
+        return [encode(line) for line in lines]
+
+    def decode_each(self, rows: list[Ids]) -> list[str]:
+        decode = self.tok.decode
+        return [decode(ids) for ids in rows]
+
+    def decode_batch(self, rows: list[Ids]) -> list[str]:
+        return self.tok.decode_batch(rows)
 
 
 class Gigatoken(Tool):
-    def __init__(self, path: str) -> None:
-        self.tok = MODULE.Tokenizer(path)
-        encode, decode = self.tok.backend.encode, self.tok.backend.decode
-        self.encode, self.encode_batch = lambda text: encode(text).tolist(), self.tok.encode_batch
-        self.decode = lambda ids: decode(ids).decode(errors="replace")
+    def __init__(self, module: ModuleType, path: str) -> None:
+        self.tok = module.Tokenizer(path)
+        self.source = module.TextFileSource
 
     def encode_files(self, path: str) -> Any:
-        return self.tok.encode_files(MODULE.TextFileSource([path], separator=SEPARATOR.encode()))
+        return self.tok.encode_files(self.source([path], separator=SEPARATOR))
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tok.encode_batch(texts)
+
+    def encode_each(self, lines: list[str]) -> list[Ids]:
+        encode = self.tok.backend.encode
+        return [encode(line).tolist() for line in lines]
+
+    def decode_each(self, rows: list[Ids]) -> list[str]:
+        decode = self.tok.backend.decode
+        return [decode(ids).decode("utf-8", "replace") for ids in rows]
 
     def rows(self, batch: Any) -> Iterable[Any]:
         return np.split(np.asarray(batch.layout.content.data), np.asarray(batch.layout.offsets.data)[1:-1])
 
 
 class Tokenizers(Tool):
-    def __init__(self, path: str) -> None:
-        tok = MODULE.Tokenizer.from_file(path)
+    def __init__(self, module: ModuleType, path: str) -> None:
+        tok = module.Tokenizer.from_file(path)
         tok.post_processor = None
-        tok = tok.compile()
-        self.encode, self.encode_batch = lambda text: tok.encode(text).ids, tok.encode_batch
-        self.decode = lambda ids: tok.decode(ids, skip_special_tokens=False)
+        self.tok = tok.compile()
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tok.encode_batch(texts)
+
+    def encode_each(self, lines: list[str]) -> list[Ids]:
+        encode = self.tok.encode
+        return [encode(line).ids for line in lines]
+
+    def decode_each(self, rows: list[Ids]) -> list[str]:
+        decode = self.tok.decode
+        return [decode(ids, False) for ids in rows]
 
     def rows(self, batch: Any) -> Iterable[Any]:
-        return (encoding.ids for encoding in batch)
+        return (np.from_dlpack(encoding.ids_dlpack) for encoding in batch)
 
 
 class Fastokens(Tool):
-    def __init__(self, path: str) -> None:
-        tok = MODULE.Tokenizer.from_file(path)
-        self.encode, self.encode_batch = lambda text: tok.encode(text).ids, tok.encode_batch_flat
-        self.decode, self.decode_batch = tok.decode, tok.decode_batch
+    def __init__(self, module: ModuleType, path: str) -> None:
+        self.tok = module.Tokenizer.from_file(path)
+
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tok.encode_batch_flat(texts)
+
+    def encode_each(self, lines: list[str]) -> list[Ids]:
+        encode = self.tok.encode
+        return [encode(line).ids for line in lines]
+
+    def decode_each(self, rows: list[Ids]) -> list[str]:
+        decode = self.tok.decode
+        return [decode(ids) for ids in rows]
+
+    def decode_batch(self, rows: list[Ids]) -> list[str]:
+        return self.tok.decode_batch(rows)
 
     def rows(self, batch: Any) -> Iterable[Any]:
-        return np.split(np.frombuffer(batch[0], np.uint32), np.frombuffer(batch[1], np.uint64)[1:-1].astype(int))
+        ids, bounds = batch
+        return np.split(np.frombuffer(ids, np.uint32), np.frombuffer(bounds, np.uint64)[1:-1].astype(int))
 
 
 class Tiktoken(Tool):
-    def __init__(self, path: str) -> None:
-        from pairsmith.spec import alphabet, patterns
+    """It reads the same vocabulary in its own format. Its `decode_batch` is slower than a loop."""
 
-        vocab = json.loads(Path(path).read_bytes())["model"]["vocab"]
-        ranks = {alphabet.to_bytes(token): rank for token, rank in vocab.items() if token != SEPARATOR}
-        tok = MODULE.Encoding("", pat_str=patterns.NAMED[Path(path).stem], mergeable_ranks=ranks, special_tokens={})
-        self.encode, self.encode_batch, self.decode = tok.encode_ordinary, tok.encode_ordinary_batch, tok.decode
+    def __init__(self, module: ModuleType, path: str) -> None:
+        ranks = module.load.load_tiktoken_bpe(path)
+        self.tok = module.Encoding("", pat_str=self.pattern, mergeable_ranks=ranks, special_tokens={})
 
+    @classmethod
+    def use(cls, vocabulary: Path) -> str:
+        """Take the pattern of this tokenizer.json, and return the path of its ranks."""
+        from tiktoken_ext.openai_public import r50k_pat_str
 
-def short_lines(path: str) -> list[str]:
-    """Distinct lines of 20 to 100 bytes, so that no cache of whole inputs can help."""
-    lines = (line for document in documents(path, 40_000_000) for line in document.split("\n"))
-    return list(dict.fromkeys(line for line in lines if 20 <= len(line.encode()) <= 100))[:LINES]
+        cls.pattern = r50k_pat_str if vocabulary.stem == "gpt2" else outside.split_pattern(vocabulary)
+        return str(outside.ranks(vocabulary.stem))
 
+    def encode_batch(self, texts: list[str]) -> Any:
+        return self.tok.encode_ordinary_batch(texts, num_threads=os.cpu_count())
 
-def each(function: Callable[[Any], Any], items: list[Any]) -> None:
-    for item in items:
-        function(item)
+    def encode_each(self, lines: list[str]) -> list[Ids]:
+        encode = self.tok.encode_ordinary
+        return [encode(line) for line in lines]
+
+    def decode_each(self, rows: list[Ids]) -> list[str]:
+        decode = self.tok.decode
+        return [decode(ids) for ids in rows]
 
 
 def digest(rows: Iterable[Any]) -> str:
+    """Of texts or rows of ids. Where each one ends counts too."""
     checksum = 0
     for row in rows:
-        checksum = zlib.crc32(row.encode() if isinstance(row, str) else np.asarray(row, np.uint32), checksum ^ len(row))
+        data = row.encode() if isinstance(row, str) else np.asarray(row, np.uint32)
+        checksum = zlib.crc32(data, checksum ^ len(row))
     return f"{checksum:08x}"
 
 
-def prepare(kind: type[Tool], case: str, vocabulary: str, path: str) -> tuple[Callable[[], Any], Callable[[Any], Any]]:
-    """What to time, and how to get rows from its result."""
-    if case == "load":
-        kind(str(Path(vocabulary).with_name("tiny.json"))).encode("a")
-        return lambda: (tool := kind(vocabulary), tool.encode("Hello, world!")), lambda result: result[1:]
-    tool = kind(vocabulary)
-    tool.decode(tool.encode("a"))
+def warm_up(tool: Tool) -> None:
+    """Whatever a tool imports or starts on its first call is not timed."""
+    tool.decode_batch(tool.encode_each(["a"]))
     tool.encode_batch(["a", "b"])
-    if case == "files":
-        tool.encode_files(str(Path(vocabulary).with_name("tiny.json")))
-        return lambda: tool.encode_files(path), tool.rows
-    if case in ("line", "new_line"):
-        lines = short_lines(path)
-        if case == "line":  # a few thousand lines that have been seen, as a server sees its languages' words
-            lines = lines[:2000] * (LINES // 2000)
-            each(tool.encode, lines[:2000])
-        return lambda: each(tool.encode, lines), lambda _: map(tool.encode, lines)
-    texts = documents(path, DECODED_BYTES if case.startswith("decode") else -1)
-    if case == "batch":
-        return lambda: tool.encode_batch(texts), tool.rows
-    rows = [np.asarray(row).tolist() for row in tool.rows(tool.encode_batch(texts))]
-    if case == "decode":
-        return lambda: each(tool.decode, rows), lambda _: map(tool.decode, rows)
-    return lambda: tool.decode_batch(rows), lambda decoded: decoded
+    with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
+        print(f"a{SEPARATOR}b", file=file, flush=True)
+        tool.encode_files(file.name)
+
+
+def main(name: str, call: str, vocabulary: str, path: str) -> None:
+    kind = {kind.__name__.lower(): kind for kind in Tool.__subclasses__()}[name]
+    module = importlib.import_module(name)
+    if kind is Pairsmith:
+        module.load  # noqa: B018 - the package imports its parts on first use
+    if kind is Tiktoken:
+        vocabulary = Tiktoken.use(Path(vocabulary))
+
+    def load() -> Tool:
+        try:
+            return kind(module, vocabulary)
+        except Exception as error:
+            sys.exit(f"{error!r}\ncannot load the tokenizer")
+
+    def load_and_use() -> list[Any]:
+        tool = load()
+        rows = tool.encode_each(["Hello, world!"])
+        return [tool, *rows, *tool.decode_each(rows)]  # the tool is kept, or freeing it would be timed
+
+    if call == "load":
+        return measure.time_call(load_and_use, lambda result: digest(result[1:]))
+    tool = load()
+    warm_up(tool)
+    method = getattr(tool, call)
+    if call in ("encode_files", "encode_batch"):
+        argument = path if call == "encode_files" else documents(path)
+        return measure.time_call(lambda: method(argument), lambda batch: digest(tool.rows(batch)))
+    items = documents(path)
+    if call.startswith("decode"):
+        items = [np.asarray(row).tolist() for row in tool.rows(tool.encode_batch(items))]
+    return measure.time_call(lambda: method(items), digest)
 
 
 if __name__ == "__main__":
-    name, *arguments = sys.argv[1:]
-    MODULE = __import__(name)
-    if name == "pairsmith":
-        MODULE.load  # noqa: B018 - it imports on first use
-    kinds = {kind.__name__.lower(): kind for kind in Tool.__subclasses__()}
-    work, rows_of = prepare(kinds[name], *arguments)
-    gc.collect()
-    started = time.perf_counter()
-    result = work()
-    seconds = time.perf_counter() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(json.dumps([seconds, peak, digest(rows_of(result))]))
+    main(*sys.argv[1:])

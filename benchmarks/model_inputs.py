@@ -1,98 +1,81 @@
-"""Batched model inputs with offsets, against `encode_batch` of `tokenizers` 0.23.3.
+"""Batched model inputs with offsets, against `encode_batch` of tokenizers 0.23.3.
 
-    python benchmarks/model_inputs.py CORPUS_FOLDER [--megabytes 10] [--runs 2] [--vocabulary gpt2]...
-
-Both sides use every core and start with empty caches, in a fresh process, after one short call. pairsmith fills every
-array; `tokenizers` is not made to convert its results to Python. Results are compared before anything is timed.
+Both sides use every core and start with empty caches, after one short call. pairsmith fills every array; `tokenizers`
+is not made to convert its results to Python. Six fields of every row that the timed call returns are compared.
 """
 
-import argparse
-import itertools
-import json
-import subprocess
 import sys
-import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import inputs
+import measure
+import msgspec
 import outside
+from inputs import Inputs
+from measure import Row, Run
 
-LIBRARIES = ("pairsmith", "tokenizers")
-SHAPES = ("lines", "documents", "padded lines")
 FIELDS = ("ids", "type_ids", "attention_mask", "special_tokens_mask", "offsets", "word_ids")
-PADDED = 64
+MEGABYTES = 3
+PADDED_LENGTH = 64
+ONE_CALL = "--one-call"
+"""The first argument with which this script runs itself, for one timed call."""
 
 
-def texts_of(corpus: Path, shape: str, size: int) -> list[str]:
-    """Every tenth document of the mixed corpus, up to `size` bytes; or their lines."""
-    documents, total = [], 0
-    with (corpus / "mix.jsonl").open("rb") as records:
-        for record in itertools.islice(records, 0, None, 10):
-            documents.append(json.loads(record)["text"])
-            if (total := total + len(documents[-1].encode())) >= size:
-                break
-    return documents if shape == "documents" else [line for text in documents for line in text.splitlines() if line]
-
-
-def caller(library: str, vocabulary: str, shape: str) -> Any:
-    path, padded = outside.vocabulary(vocabulary), shape == "padded lines"
+def batch_call(library: str, vocabulary: str, padded: bool) -> Callable[[list[str]], Any]:
     if library == "pairsmith":
         import pairsmith
 
-        tok = pairsmith.load(path)
-        fitting = {"max_length": PADDED, "padding": PADDED, "pad_token": tok.id_to_token(0)} if padded else {}
-        return lambda texts: tok.model_inputs_batch(texts, **fitting)
+        tok = pairsmith.load(vocabulary)
+        if not padded:
+            return tok.model_inputs_batch
+        pad_token = tok.id_to_token(0)
+        return partial(tok.model_inputs_batch, max_length=PADDED_LENGTH, padding=PADDED_LENGTH, pad_token=pad_token)
     import tokenizers
 
-    peer = tokenizers.Tokenizer.from_file(str(path))
+    peer = tokenizers.Tokenizer.from_file(vocabulary)
     if padded:
-        peer.enable_truncation(PADDED)
-        peer.enable_padding(length=PADDED, pad_id=0, pad_token=peer.id_to_token(0))
+        peer.enable_truncation(PADDED_LENGTH)
+        peer.enable_padding(length=PADDED_LENGTH, pad_id=0, pad_token=peer.id_to_token(0))
     return peer.encode_batch
 
 
-def require_equal(vocabulary: str, shape: str, texts: list[str]) -> None:
-    ours, theirs = (caller(library, vocabulary, shape)(texts) for library in LIBRARIES)
-    for text, got, wanted in zip(texts, ours, theirs, strict=True):
-        if any(getattr(got, field) != getattr(wanted, field) for field in FIELDS):
-            sys.exit(f"{vocabulary}: the results differ on {text[:200]!r}")
+def digest(rows: Iterable[Any]) -> str:
+    checksum = 0
+    for row in rows:
+        checksum = zlib.crc32(msgspec.msgpack.encode([getattr(row, field) for field in FIELDS]), checksum)
+    return f"{checksum:08x}"
 
 
-def seconds(library: str, vocabulary: str, shape: str, texts: list[str]) -> float:
-    call = caller(library, vocabulary, shape)
+def time_one_call(library: str, vocabulary: str, shape: str, jsonl: str) -> None:
+    texts = list(inputs.texts_in(Path(jsonl)))
+    if shape != "documents":
+        texts = [line for text in texts for line in text.splitlines() if line]
+    call = batch_call(library, vocabulary, padded=shape == "padded lines")
     call(["warm up"])
-    start = time.perf_counter()
-    result = call(texts)
-    elapsed = time.perf_counter() - start
-    assert len(result) == len(texts)
-    return elapsed
+    measure.time_call(lambda: call(texts), digest)
 
 
-def in_new_process(*measure: str) -> float:
-    return float(subprocess.check_output([sys.executable, *sys.argv, "--measure", *measure]))
+def rows(data: Inputs) -> Iterator[Row]:
+    def run(library: str, vocabulary: str, shape: str, package: Path | None = None) -> Run:
+        arguments = (library, outside.vocabulary(vocabulary), shape, data.jsonl("mix", MEGABYTES))
+        return measure.run_call(__file__, ONE_CALL, *arguments, packages=package)
+
+    for name, shape in (("RoBERTa", "lines"), ("RoBERTa", "padded lines"), ("Mistral", "documents")):
+        peers = {inputs.OLDER_TOKENIZERS: partial(run, "tokenizers", name.lower(), shape)}
+        yield Row(f"{name}, {shape}", partial(run, "pairsmith", name.lower(), shape), peers)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--megabytes", type=float, default=10)
-    parser.add_argument("--runs", type=int, default=2, help="each side's best run counts")
-    parser.add_argument("--vocabulary", action="append", choices=outside.REAL)
-    parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    size = int(arguments.megabytes * 1e6)
-    if arguments.measure:
-        print(seconds(*arguments.measure, texts_of(arguments.corpus, arguments.measure[2], size)))
-        return
-    print("| vocabulary | input | pairsmith MB/s | tokenizers MB/s | ratio |\n|---|---|---|---|---|")
-    for vocabulary, shape in itertools.product(arguments.vocabulary or ("roberta", "mistral"), SHAPES):
-        texts = texts_of(arguments.corpus, shape, size)
-        require_equal(vocabulary, shape, texts[::20])
-        megabytes = sum(len(text.encode()) for text in texts) / 1e6
-        runs = [[in_new_process(name, vocabulary, shape) for name in LIBRARIES] for _ in range(arguments.runs)]
-        ours, theirs = (megabytes / min(times) for times in zip(*runs, strict=True))
-        print(f"| {vocabulary} | {shape} | {ours:.0f} | {theirs:.1f} | {ours / theirs:.1f} |", flush=True)
+def main() -> int:
+    options = measure.parse_options(__doc__)
+    return measure.report({"Model inputs": rows(Inputs(options.corpus, options.ntrex))}, options)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == [ONE_CALL]:
+        time_one_call(*sys.argv[2:])
+    else:
+        sys.exit(main())

@@ -1,114 +1,70 @@
-"""`pack` against the usual script around `tokenizers`; and `pack`, `tally` and `train` on more text or in less memory.
+"""`pack` against the usual scripts around gigatoken and `tokenizers`.
 
-    python benchmarks/pack.py CORPUS_DIR [--only peers|old|scale|memory]...
-
-Every run is a whole process, start-up included. A peer counts only if it writes the same bytes.
-Outputs, of up to 7 GB, go to a temporary folder. `old`, the script around 0.23.3, takes two minutes by itself.
+Times are of whole processes. The file of ids that each timed run writes is compared.
 """
 
-import argparse
-import functools
-import hashlib
-import json
-import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import inputs
 import measure
 import outside
-from measure import Measure
+from inputs import Inputs
+from measure import Row, Run
 
-CASES = {"gpt2": ("nanogpt", "uint16", 50256), "llama3": ("megatron", "int32", 128001)}
-
-
-def pairsmith(*arguments: object) -> tuple[float, float, str]:
-    return measure.run([sys.executable, "-m", "pairsmith", *map(str, arguments)])
+USUAL_SCRIPT = Path(__file__).with_name("pack_usual.py")
 
 
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+class Target(NamedTuple):
+    vocabulary: str
+    format: str
+    dtype: str
+    end_id: int
 
 
-def ours(name: str, files: list[Path], scratch: Path, check: bool = True) -> Measure:
-    out = scratch / "shards"
-    seconds, peak, _ = pairsmith("pack", outside.vocabulary(name), *files, "-o", out, "--format", CASES[name][0])
-    result = digest(out / "train.bin") if check else ""
-    shutil.rmtree(out)
-    return Measure(seconds, peak, result)
+LLAMA3 = Target("llama3", "megatron", "int32", 128_001)
+GPT2 = Target("gpt2", "nanogpt", "uint16", 50_256)
 
 
-def usual(name: str, file: Path, scratch: Path, packages: Path | None, *flags: str) -> Measure:
-    _, dtype, end = CASES[name]
-    script, out = Path(__file__).with_name("pack_usual.py"), scratch / "usual.bin"
-    command = [sys.executable, script, outside.vocabulary(name), file, out, end, dtype, *flags]
-    seconds, peak, _ = measure.run(list(map(str, command)), packages)
-    result = digest(out)
-    out.unlink()
-    return Measure(seconds, peak, result)
-
-
-def against(peers: dict[str, tuple], names: tuple[str, ...], repeats: int, mix: Path, scratch: Path) -> None:
-    measure.header("Vocabulary, format", "pack, s", "Script around", "Its s", "Ratio", "pack, MB", "Its MB")
-    for name in names:
-        tools = {peer: functools.partial(usual, name, mix, scratch, *how) for peer, how in peers.items()}
-        best = measure.best_of({"pairsmith": functools.partial(ours, name, [mix], scratch), **tools}, repeats)
-        seconds, peak, _ = best.pop("pairsmith")
-        for peer, theirs in best.items():
-            times = f"{seconds:.2f}", peer, f"{theirs.seconds:.2f}", f"{theirs.seconds / seconds:.1f}"
-            measure.row(f"{name}, {CASES[name][0]}", *times, f"{peak:.0f}", f"{theirs.peak_mb:.0f}")
-
-
-def peers(mix: Path, scratch: Path) -> None:
-    newer = outside.tokenizers_1()
-    against({"1.0.1": (newer,), "1.0.1, DLPack": (newer, "dlpack")}, tuple(CASES), 2, mix, scratch)
-
-
-def old(mix: Path, scratch: Path) -> None:
-    against({"0.23.3": (None,)}, ("llama3",), 1, mix, scratch)
-
-
-def scale(mix: Path, scratch: Path) -> None:
-    def tally(files: list[Path]) -> Measure:
-        return Measure(*pairsmith("tally", *files, "-o", scratch / "mix.tally", "--force"))
-
-    measure.header("Command", "Once, s", "Ten times, s", "Ratio", "Once, MB", "Ten times, MB")
-    for label, run in (("pack", lambda files: ours("llama3", files, scratch, check=False)), ("tally", tally)):
-        one, ten = run([mix]), run([mix] * 10)
-        times = f"{one.seconds:.2f}", f"{ten.seconds:.2f}", f"{ten.seconds / one.seconds:.1f}"
-        measure.row(label, *times, f"{one.peak_mb:.0f}", f"{ten.peak_mb:.0f}")
-
-
-def memory(mix: Path, scratch: Path) -> None:
-    """Training 96,000 tokens."""
-    tally, out = scratch / "mix.tally", scratch / "tokenizer"
-    pairsmith("tally", mix, "-o", tally, "--force")
-    measure.header("From", "--max-memory", "Seconds", "Peak MB", "Text left out", "Tokens kept")
-    unlimited: set[str] = set()
-    for source, limit in ((mix, None), (tally, None), (mix, "1GB"), (mix, "400MB"), (mix, "250MB")):
-        flags = ["--max-memory", limit] if limit else []
-        seconds, peak, _ = pairsmith("train", source, "-o", out, "--vocab-size", 96_000, "--force", *flags)
-        vocabulary = set(json.loads((out / "tokenizer.json").read_bytes())["model"]["vocab"])
-        unlimited = unlimited or vocabulary
-        account = json.loads((out / "report.json").read_bytes())["notes"].get("max_memory")
-        lost = account["dropped"]["bytes"] / (account["dropped"]["bytes"] + account["kept"]["bytes"]) if account else 0
-        label = f"a tally of {tally.stat().st_size / 1e6:.0f} MB" if source == tally else "text"
-        shares = f"{lost:.1%}", f"{len(vocabulary & unlimited) / len(unlimited):.1%}"
-        measure.row(label, limit or "none", f"{seconds:.2f}", f"{peak:.0f}", *shares)
-
-
-def main() -> None:
-    tables = {table.__name__: table for table in (peers, old, scale, memory)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path, help="the folder that make_corpus.py wrote")
-    parser.add_argument("--only", action="append", choices=tables)
-    options = parser.parse_args()
-    for name in options.only or tables:
+def rows(data: Inputs) -> list[Row]:
+    def pack(target: Target, megabytes: int | None, package: Path | None) -> Run:
         with tempfile.TemporaryDirectory() as scratch:
-            tables[name](options.corpus / "mix.jsonl", Path(scratch))
-        print()
+            out = Path(scratch, "shards")
+            arguments = (outside.vocabulary(target.vocabulary), data.jsonl("mix", megabytes), "-o", out)
+            timed = measure.run("-m", "pairsmith", "pack", *arguments, "--format", target.format, packages=package)
+            return timed._replace(result=measure.digest_of_file(out / "train.bin"))
+
+    def script(target: Target, megabytes: int | None, library: str, newest: bool = True) -> Run:
+        with tempfile.TemporaryDirectory() as scratch:
+            out = Path(scratch, "train.bin")
+            files = (outside.vocabulary(target.vocabulary), data.jsonl("mix", megabytes), out)
+            packages = inputs.peers() if newest else None
+            timed = measure.run(USUAL_SCRIPT, library, *files, target.end_id, target.dtype, packages=packages)
+            return timed._replace(result=measure.digest_of_file(out))
+
+    def against_the_newest(job: str, target: Target, megabytes: int | None) -> Row:
+        libraries = ("gigatoken", "tokenizers")
+        peers = {inputs.versioned(library): partial(script, target, megabytes, library) for library in libraries}
+        return Row(job, partial(pack, target, megabytes), peers)
+
+    return [
+        against_the_newest("Llama 3, megatron, the mix", LLAMA3, None),
+        against_the_newest("GPT-2, nanogpt, 100 MB of the mix", GPT2, 100),
+        Row(
+            "GPT-2, nanogpt, 20 MB of the mix",
+            partial(pack, GPT2, 20),
+            {inputs.OLDER_TOKENIZERS: partial(script, GPT2, 20, "tokenizers", newest=False)},
+        ),
+    ]
+
+
+def main() -> int:
+    options = measure.parse_options(__doc__)
+    return measure.report({"Packing": rows(Inputs(options.corpus, options.ntrex))}, options)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,22 +1,53 @@
-"""The usual way to pack JSONL with `tokenizers`: pack_usual.py TOKENIZER JSONL OUTPUT END_ID DTYPE [dlpack]
+"""The usual way to pack JSONL with a library: pack_usual.py LIBRARY TOKENIZER JSONL OUTPUT END_ID DTYPE
 
-It writes bare ids, with no index, checksums or checkpoints. `dlpack` takes them from 1.0 without making lists.
+It writes bare ids, with no index, checksums or checkpoints.
 """
 
 import itertools
-import json
 import sys
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-import tokenizers
 
-path, source, output, end, dtype, *dlpack = sys.argv[1:]
-tokenizer = tokenizers.Tokenizer.from_file(path)
-encode = tokenizer.compile().encode_batch if hasattr(tokenizer, "compile") else tokenizer.encode_batch_fast
-end_bytes = np.array([int(end)], dtype).tobytes()
+DOCUMENTS_AT_ONCE = 1000
 
-with open(source, "rb") as lines, open(output, "wb") as out:
-    while texts := [json.loads(line)["text"] for line in itertools.islice(lines, 1000)]:
-        for encoding in encode(texts, add_special_tokens=False):
-            out.write(np.array(np.from_dlpack(encoding.ids_dlpack) if dlpack else encoding.ids, dtype))
-            out.write(end_bytes)
+
+def with_gigatoken(tokenizer: str, source: str) -> Iterator[Any]:
+    """It reads the JSONL itself, and holds all ids in memory."""
+    import gigatoken
+
+    batch = gigatoken.Tokenizer(tokenizer).encode_files(gigatoken.JsonlFileSource([source]))
+    ids = np.asarray(batch.layout.content.data)
+    for start, end in itertools.pairwise(np.asarray(batch.layout.offsets.data).tolist()):
+        yield ids[start:end]
+
+
+def with_tokenizers(tokenizer: str, source: str) -> Iterator[Any]:
+    """JSON is parsed by msgspec, as in pairsmith. Version 1.0 hands over its ids without making lists."""
+    import msgspec
+    import tokenizers
+
+    tok = tokenizers.Tokenizer.from_file(tokenizer)
+    compiled = tok.compile() if hasattr(tok, "compile") else None
+    with open(source, "rb") as lines:
+        while texts := [msgspec.json.decode(line)["text"] for line in itertools.islice(lines, DOCUMENTS_AT_ONCE)]:
+            if compiled:
+                for encoding in compiled.encode_batch(texts, add_special_tokens=False):
+                    yield np.from_dlpack(encoding.ids_dlpack)
+            else:
+                for encoding in tok.encode_batch_fast(texts, add_special_tokens=False):
+                    yield encoding.ids
+
+
+def main(library: str, tokenizer: str, source: str, output: str, end_id: str, dtype: str) -> None:
+    rows = {"gigatoken": with_gigatoken, "tokenizers": with_tokenizers}[library]
+    end = np.array([int(end_id)], dtype).tobytes()
+    with open(output, "wb", buffering=1 << 20) as out:
+        for ids in rows(tokenizer, source):
+            out.write(np.asarray(ids, dtype))
+            out.write(end)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,97 +1,152 @@
-"""Training at 96,000 tokens against gigabpe and tokenizers 0.23.3: python benchmarks/train.py CORPUS_DIR
+"""Training against gigabpe, gigatoken and tokenizers 0.23.3; and the commands that make a vocabulary, by themselves.
 
-Whole processes. The vocabulary and the merges must be equal before a ratio is printed. gigabpe
-takes each line as a document, learns fragments of the special token and keeps only the bytes that it sees; so for that
-comparison pairsmith is set to do the same in one extra run, and is timed with its own defaults.
+Times are of whole processes. The vocabulary and the merges that each timed run writes are compared.
 """
 
-import argparse
-import functools
-import hashlib
 import json
+import pickle
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
+import inputs
 import measure
-from measure import SEPARATOR, Measure
-from pairsmith.spec.patterns import QWEN2
+import outside
+from inputs import SEPARATOR, Inputs
+from measure import Row, Run
 
-SPECIAL = ["<pad>", "<|bos|>", SEPARATOR]
-RECIPE = "--preset llama3 --single-digit --max-token-length 16".split()
-RECIPE += [word for token in SPECIAL for word in ("--special-token", token)]
-
+# Each script takes the text file, the vocabulary's size and the folder to write to.
+PAIRSMITH = """
+import sys, pairsmith
+pairsmith.train([sys.argv[1]], vocab_size=int(sys.argv[2]), min_frequency=2, **{options!r}).save(sys.argv[3])
+"""
 GIGABPE = f"""
 import sys, gigabpe
 gigabpe.train_tokenizer(
-    [sys.argv[1]], vocab_size=96000, output=sys.argv[2], pretokenizer="bytelevel", special_tokens=[{SEPARATOR!r}],
-    min_frequency=2,
+    [sys.argv[1]], vocab_size=int(sys.argv[2]), output=sys.argv[3] + "/tokenizer.json", pretokenizer="bytelevel",
+    special_tokens=[{SEPARATOR!r}], min_frequency=2,
 )
 """
-LIKE_GIGABPE = """
-import sys, pairsmith
-options = {"preset": "gpt2", "alphabet": "seen", "max_token_length": None, "special_tokens": ["\\0\\1\\2\\3"]}
-pairsmith.train(texts=open(sys.argv[1], "rb"), vocab_size=96000, **options).save(sys.argv[2], force=True)
+GIGATOKEN = f"""
+import pickle, sys, gigatoken
+trained = gigatoken.train_bpe(sys.argv[1], int(sys.argv[2]), [{SEPARATOR!r}], separator=b"\\n")
+with open(sys.argv[3] + "/gigatoken.pickle", "wb") as file:
+    pickle.dump(trained, file)
 """
 TOKENIZERS = f"""
-import json, sys
-from tokenizers import Regex, Tokenizer, models, pre_tokenizers as split, trainers
+import sys
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 tok = Tokenizer(models.BPE())
-tok.pre_tokenizer = split.Sequence([split.Split(Regex({QWEN2!r}), "isolated"), split.ByteLevel(False, use_regex=False)])
+tok.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
 trainer = trainers.BpeTrainer(
-    vocab_size=96000, min_frequency=2, max_token_length=17, special_tokens={SPECIAL!r},
-    initial_alphabet=split.ByteLevel.alphabet(), show_progress=False,
+    vocab_size=int(sys.argv[2]), min_frequency=2, special_tokens=[{SEPARATOR!r}],
+    initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), show_progress=False,
 )
-tok.train_from_iterator((json.loads(line)["text"] for line in open(sys.argv[1], "rb")), trainer)
-tok.save(sys.argv[2])
+tok.train([sys.argv[1]], trainer)
+tok.save(sys.argv[3] + "/tokenizer.json")
 """
+LIKE_THE_PEERS = {"preset": "gpt2", "max_token_length": None, "special_tokens": [SEPARATOR]}
+Arguments = Callable[[], tuple[object, ...]]
+"""A command's arguments. They are asked for only if its row runs, because that makes its input files."""
 
 
-def measured(command: list[object], out: Path, packages: Path | None = None) -> Measure:
-    seconds, peak, _ = measure.run([sys.executable, *map(str, command)], packages)
-    model = json.loads((out / "tokenizer.json").read_bytes())["model"]
-    merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in model["merges"]]
-    vocab = sorted(model["vocab"], key=model["vocab"].get)[1:]  # less the first special token
-    return Measure(seconds, peak, hashlib.sha256(json.dumps([vocab, merges]).encode()).hexdigest())
+def digest(folder: Path) -> str:
+    """Of the tokens and the merges. Trainers differ in the ids that they give the bytes, so ids are left out."""
+    if (folder / "gigatoken.pickle").exists():
+        tokens, merges = spelled(*pickle.loads((folder / "gigatoken.pickle").read_bytes()))
+    else:
+        model = json.loads((folder / "tokenizer.json").read_bytes())["model"]
+        tokens = list(model["vocab"])
+        merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in model["merges"]]
+    return measure.digest_of([sorted(tokens), merges])
 
 
-def ours(source: Path, options: list[str], out: Path) -> Measure:
-    return measured(["-m", "pairsmith", "train", source, "-o", out, "--force", "--vocab-size", 96000, *options], out)
+def spelled(vocab: dict[int, bytes], merges: list[tuple[bytes, bytes]]) -> tuple[list[str], list[str]]:
+    """gigatoken's bytes, as a tokenizer.json spells them."""
+    from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+    letters = bytes_to_unicode()
+
+    def spell(token: bytes) -> str:
+        return token.decode("latin-1").translate(letters)
+
+    return list(map(spell, vocab.values())), [f"{spell(left)} {spell(right)}" for left, right in merges]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="the folder that make_corpus.py wrote")
-    parser.add_argument("--repeats", type=int, default=3, help="for us and gigabpe; tokenizers runs once")
-    options = parser.parse_args()
-    text, jsonl = measure.as_text_file(options.corpus, "mix"), options.corpus / "mix.jsonl"
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch)
-        file = out / "tokenizer.json"
-        gpt2 = ["--preset", "gpt2", "--no-report"]
-        like_gigabpe = measured(["-c", LIKE_GIGABPE, text, out], out).result
-        once = functools.cache(lambda: measured(["-c", TOKENIZERS, jsonl, file], out))
-        cases = {
-            "gpt2 preset, one text file": {
-                "pairsmith": lambda: ours(text, gpt2, out)._replace(result=like_gigabpe),
-                "gigabpe": lambda: measured(["-c", GIGABPE, text, file], out, measure.rust_peers()),
-            },
-            "Llama 3 recipe, JSONL": {
-                "pairsmith": lambda: ours(jsonl, [*RECIPE, "--no-report"], out),
-                "tokenizers": once,
-            },
-        }
-        measure.header("Case", "Ours, s", "Peer, s", "Ratio", "Our MB", "Peer MB")
-        for case, tools in cases.items():
-            best = measure.best_of(tools, options.repeats)
-            mine = best.pop("pairsmith")
-            for name, peer in best.items():
-                ratio = f"{peer.seconds / mine.seconds:.1f}"
-                memory = f"{mine.peak_mb:.0f}", f"{peer.peak_mb:.0f}"
-                measure.row(case, f"{mine.seconds:.2f}", f"{name} {peer.seconds:.1f}", ratio, *memory)
-        with_report = min(ours(jsonl, RECIPE, out) for _ in range(options.repeats))
-        print(f"\nThe report adds {with_report.seconds - mine.seconds:.2f} s.")
+def against_peers(data: Inputs) -> Iterator[Row]:
+    def run(script: str, size: int, megabytes: int | None, packages: Path | None = None) -> Run:
+        with tempfile.TemporaryDirectory() as out:
+            timed = measure.run("-c", script, data.document_a_line("mix", megabytes), size, out, packages=packages)
+            return timed._replace(result=digest(Path(out)))
+
+    def run_peer(script: str, size: int, megabytes: int | None) -> Run:
+        return run(script, size, megabytes, inputs.peers())
+
+    seen_bytes = PAIRSMITH.format(options=LIKE_THE_PEERS | {"alphabet": "seen"})  # gigabpe has no other way
+    yield Row(
+        "96,000 tokens on the mix",
+        partial(run, seen_bytes, 96_000, None),
+        {inputs.versioned("gigabpe"): partial(run_peer, GIGABPE, 96_000, None)},
+    )
+    yield Row(
+        "32,000 tokens on 20 MB of the mix",
+        partial(run, PAIRSMITH.format(options=LIKE_THE_PEERS), 32_000, 20),
+        {
+            inputs.versioned("gigatoken"): partial(run_peer, GIGATOKEN, 32_000, 20),
+            inputs.OLDER_TOKENIZERS: partial(run, TOKENIZERS, 32_000, 20),
+        },
+    )
+
+
+def command(job: str, arguments: Arguments, written: str = "tokenizer.json") -> Row:
+    """`written` is the file, in the command's output, whose bytes are compared."""
+
+    def run(package: Path | None) -> Run:
+        with tempfile.TemporaryDirectory() as scratch:
+            out = Path(scratch, "out")
+            timed = measure.run("-m", "pairsmith", *arguments(), "-o", out, packages=package)
+            return timed._replace(result=measure.digest_of_file(out / written))
+
+    return Row(job, run)
+
+
+def by_themselves(data: Inputs) -> list[Row]:
+    mix = data.jsonl("mix")
+    large = ("--vocab-size", 96_000, "--no-report")
+    small = ("--vocab-size", 32_000, "--no-report")
+
+    def fair() -> tuple[object, ...]:
+        return "train", data.ntrex_with_more_english(), "--lines", "--fair", data.ntrex_folder("steer"), *small
+
+    def extend() -> tuple[object, ...]:
+        hindi = data.ntrex_folder("train") / "hi.txt"
+        return "extend", outside.vocabulary("smollm2"), hindi, "--lines", "--add", 4000, "--keep-marks", "--no-report"
+
+    return [
+        command("`tally`, the mix", lambda: ("tally", mix), written="."),
+        command("`train`, the mix", lambda: ("train", mix, *large)),
+        command("`train` from the mix's tally", lambda: ("train", data.tally(), *large)),
+        command("The same with the report", lambda: ("train", data.tally(), "--vocab-size", 96_000)),
+        command("`train --max-memory 400MB`, the mix", lambda: ("train", mix, "--max-memory", "400MB", *large)),
+        command(
+            "`train --superwords`, 50 MB of the mix", lambda: ("train", data.jsonl("mix", 50), "--superwords", *large)
+        ),
+        command("`train --fair`, 32,000 tokens on NTREX and 8 MB more English", fair),
+        command("`extend --keep-marks`, SmolLM2 by 4,000 tokens of Hindi", extend),
+        command(
+            "`prune`, GPT-2 to 32,000 tokens by the prose",
+            lambda: ("prune", outside.vocabulary("gpt2"), data.jsonl("prose"), *small),
+        ),
+    ]
+
+
+def main() -> int:
+    options = measure.parse_options(__doc__)
+    data = Inputs(options.corpus, options.ntrex)
+    return measure.report({"Training": against_peers(data), "Making a vocabulary": by_themselves(data)}, options)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
