@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 from pairsmith import arguments
 from pairsmith.decoding.decoder import Decoder, DecodeStream
 from pairsmith.encoding.batch import Batch
-from pairsmith.encoding.engine import Engine, Job
+from pairsmith.encoding.engine import Engine
+from pairsmith.encoding.job import Job
 from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
 from pairsmith.folders import saved_configuration
 from pairsmith.formats import loading, locating, tokenizer_json
@@ -69,7 +70,7 @@ class Tokenizer:
     @cached_property
     def _encode_short(self) -> Callable[[str | bytes, bool, str, str], list[int] | None]:
         """Looked up once: for a short line, finding the method is a measurable part of the call."""
-        return self.engine.lists.encode
+        return self.engine.short_texts.encode
 
     @cached_property
     def _layout(self) -> Layout:

@@ -43,7 +43,7 @@ def test_a_strangers_text_does_not_become_a_control_token():
 
 def test_without_an_unknown_token_a_word_is_not_lost_silently():
     tok = ours(document({"un": 0, "[CLS]": 1}))
-    with pytest.raises(EncodeError, match="'unx' at character 3"):
+    with pytest.raises(EncodeError, match=r"the word that starts with 'u' .* at character 3"):
         tok.encode("un unx")
     batch = tok.encode_batch(["un unx"], unknown="drop")
     assert (batch.tolist(), batch.lost) == ([[0]], 3)
@@ -62,6 +62,8 @@ def test_dropout_is_refused_by_name():
 
 def test_a_copy_is_the_same_tokenizer(real, loaded, tmp_path):
     loaded("bert").save(tmp_path)
-    saved, original = (tokenizers.Tokenizer.from_file(str(path)) for path in (tmp_path / "tokenizer.json", real("bert")))
+    saved, original = (
+        tokenizers.Tokenizer.from_file(str(path)) for path in (tmp_path / "tokenizer.json", real("bert"))
+    )
     assert json.loads(saved.to_str()) == json.loads(original.to_str())
     assert pickle.loads(pickle.dumps(loaded("bert"))).encode("Hello, world") == original.encode("Hello, world").ids

@@ -7,8 +7,10 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.encoding.lists import Lists
+from pairsmith.encoding.lists import ListMaker
 from pairsmith.native.buffer import Buffer
+
+_MOST_SHARED_INTEGERS = 1 << 18
 
 
 class Batch(Sequence[NDArray[np.uint32]]):
@@ -48,7 +50,7 @@ class Batch(Sequence[NDArray[np.uint32]]):
         return (self.ids[start:end] for start, end in pairwise(self.bounds.tolist()))
 
     def tolist(self) -> list[list[int]]:
-        return Lists(min(len(self.ids), 1 << 18)).rows(buffer_of(self.ids), Buffer(self.bounds))
+        return ListMaker(min(len(self.ids), _MOST_SHARED_INTEGERS)).rows(buffer_of(self.ids), Buffer(self.bounds))
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} rows, {len(self.ids):,} ids>"

@@ -15,9 +15,11 @@ from pairsmith.corpus.corpus import Corpus, Paths, Progress, Totals
 from pairsmith.corpus.parts import Part, Position, parts_of
 from pairsmith.corpus.resources import Resources
 from pairsmith.encoding.batch import Batch
-from pairsmith.encoding.engine import Engine, Job, Rows
+from pairsmith.encoding.engine import Engine
 from pairsmith.encoding.findings import Account, Findings
 from pairsmith.encoding.formatting import Evidence, Watch, grouped_by_file
+from pairsmith.encoding.job import Job
+from pairsmith.encoding.rows import Rows
 from pairsmith.errors import warn
 from pairsmith.spec.spec import Spec
 

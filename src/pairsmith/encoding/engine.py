@@ -1,16 +1,13 @@
-"""A spec made ready to encode: the shared tables, an encoder for each busy thread, and errors with their place."""
+"""A spec made ready to encode: it compiles the shared tables, and runs blocks of texts on threads."""
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 import os
-from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +16,19 @@ from pairsmith.corpus import blocks
 from pairsmith.corpus.blocks import Block
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.encoder import Encoder
-from pairsmith.encoding.findings import Findings, Literal
-from pairsmith.encoding.lists import Lists
-from pairsmith.encoding.survey import HEAD_BYTES, Survey
-from pairsmith.errors import EncodeError, UsageError, option, option_name, require_choice
+from pairsmith.encoding.findings import Findings
+from pairsmith.encoding.job import Job, packed
+from pairsmith.encoding.pool import Pool
+from pairsmith.encoding.rows import LOCATED, Rows
+from pairsmith.encoding.short_texts import ShortTextEncoder
+from pairsmith.encoding.survey import Survey
+from pairsmith.errors import EncodeError, UsageError, option_name, require_choice
+from pairsmith.models.segmenting import Segmenting
 from pairsmith.models.table import algorithm_of
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.concatenation import Concatenation
 from pairsmith.native.parallel import ordered_map
-from pairsmith.native.texts import SurrogateFound, Texts
-from pairsmith.patterns.matcher import Automaton
+from pairsmith.native.texts import SurrogateFound
 from pairsmith.spec import alphabet, controls
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
@@ -41,58 +41,8 @@ if TYPE_CHECKING:
 
 CACHE_BYTES = 128 << 20
 """For each thread that encodes."""
-_LARGEST_KEPT = 16 << 20
-
-LOCATED = np.dtype([("id", np.uint32), ("start", np.uint32), ("end", np.uint32), ("word", np.uint32)])
-"""A token with its characters in the original text and the number of its piece."""
-
-
-@dataclass(frozen=True)
-class Job:
-    """How to encode."""
-
-    special: str = "text"
-    unknown: str = "error"
-    before: bytes = b""
-    after: bytes = b""
-    """32-bit ids to put around each document; see `packed`."""
-    dropout: float = 0.0
-    seed: int = 0
-    located: bool = False
-    """Give a LOCATED for each token, not only its id."""
-    surveyed: bool = False
-    """Give each block's Findings."""
-    counts_literals: bool = False
-    watched: bool = False
-    """The user has not said what special tokens' text means, so the findings describe each literal."""
-    fingerprinted: bool = False
-
-    def __post_init__(self) -> None:
-        require_choice("special", self.special, ("match", "text", "error"))
-        require_choice("unknown", self.unknown, ("error", "drop"))
-
-
-_unlocated = functools.cache(Job)
-
-
-def packed(ids: Iterable[int]) -> bytes:
-    return array("I", ids).tobytes()
-
-
-class Rows(NamedTuple):
-    """One block's tokens. Hand them to `Engine.recycle` when done, and their memory serves a later block."""
-
-    tokens: Buffer
-    ends: NDArray[np.int64]
-    """Where each text's tokens end."""
-    unfinished: bool
-    """The last document goes on in the next block."""
-    lost: int
-    findings: Findings | None = None
-
-    @property
-    def document_ends(self) -> NDArray[np.int64]:
-        return self.ends[: len(self.ends) - self.unfinished]
+_SEED_STEP = 0x9E3779B97F4A7C15
+"""Between the seeds of two blocks."""
 
 
 class Engine:
@@ -107,14 +57,11 @@ class Engine:
         }
         self._algorithm = algorithm_of(spec)
         self._segmenting = segmenting = self._algorithm.segmenting(steering, guarded=guarded)
-        never_joined = segmenting.never_joined
-        self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else never_joined)
-        self._seams = Cuts(never_joined, np.zeros_like(never_joined)).table()
+        self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else segmenting.never_joined)
         self._needs_guard = not guarded and not all(map(self._is_always_split, segmenting.spelled_controls))
-        self._idle: list[Encoder] = []
-        self._spare: list[Buffer] = []
+        self._pool = Pool(functools.partial(_new_encoder, self.pipeline, segmenting, cache_bytes))
         id_count = len(spec.model.vocab) + len(spec.added)
-        self.lists = Lists(id_count, self._idle, self.before, self.after, only_match=self._needs_guard)
+        self.short_texts = ShortTextEncoder(id_count, self._pool.idle, self.before, self.after, self._needs_guard)
 
     def _is_always_split(self, id_: int) -> bool:
         """Whether the pre-tokenizer cuts inside a token's text, so that the model never sees all of it."""
@@ -144,7 +91,7 @@ class Engine:
         self, template: bool, special: str, unknown: str, dropout: float | bool | None = None, seed: int | None = None
     ) -> Job:
         """A job from the public keyword arguments."""
-        if dropout and not self._algorithm.can_sample():
+        if dropout and not self._algorithm.can_sample:
             raise UsageError(f"{option_name('dropout')} skips merges, and a {self._algorithm.name} tokenizer has none")
         if dropout is True and (dropout := self.spec.model.dropout) is None:
             raise UsageError("dropout=True takes the file's dropout, but it stores none; give a probability")
@@ -165,47 +112,34 @@ class Engine:
         pipeline = self._engine_for(job).pipeline
         return None if job.located or job.dropout else lambda text, start: pipeline.divider(text, start)
 
-    @contextlib.contextmanager
-    def _encoder(self) -> Iterator[Encoder]:
-        try:
-            encoder = self._idle.pop()
-        except IndexError:
-            encoder = Encoder(self.pipeline.splitter(), self._segmenting, self._seams, self.cache_bytes)
-        yield encoder
-        if encoder.scratch_bytes() < 4 * _LARGEST_KEPT:
-            self._idle.append(encoder)
-
     def encode_block(self, block: Block, job: Job) -> Rows:
         """Safe to call from any thread."""
         if (engine := self._engine_for(job)) is not self:
             return engine.encode_block(block, job)
-        survey = self._survey(job) if job.surveyed else None
-        with self._encoder() as encoder:
+        survey = self.sought.survey(job) if job.surveyed else None
+        with self._pool.encoder() as encoder:
             try:
                 ends, lost, failed = self._encode(encoder, block, job, survey)
             except SurrogateFound as found:
                 raise EncodeError(block.surrogate_problem(found.args[0])) from None
             if failed >= 0:
-                raise EncodeError(self._explain(encoder, block, failed, job))
-            findings = _findings(block, encoder, survey, lost, job) if survey else None
-            tokens, encoder.out = encoder.out, Buffer()
-            with contextlib.suppress(IndexError):
-                encoder.out = self._spare.pop()
+                from pairsmith.encoding.refusals import explain
+
+                raise EncodeError(explain(self.spec, self.pipeline, encoder.locator, block, failed, job))
+            findings = Findings.of(block, encoder, survey, lost) if survey else None
+            tokens, encoder.out = encoder.out, self._pool.buffer()
         return Rows(tokens, ends.array(np.int64), block.unfinished, lost, findings)
 
-    def _survey(self, job: Job) -> Survey:
-        if not job.counts_literals or self.sought.trie is None:
-            return Survey(None, None, False, job.fingerprinted)
-        return Survey(Automaton(self.sought.trie), self.sought.numbers, job.watched, job.fingerprinted)
-
-    def _encode(self, encoder: Encoder, block: Block, job: Job, survey: Survey | None) -> Any:
-        """Where it can, locating finds the ids the quick way first, and lays them along the pieces."""
-        if job.located and not job.dropout and self._widths is not None:
-            ends, lost, failed = encoder.encode(block.texts, _unlocated(job.special, job.unknown), False)
+    def _encode(self, encoder: Encoder, block: Block, job: Job, survey: Survey | None) -> tuple[Buffer, int, int]:
+        if not job.located and not job.dropout:
+            return encoder.encode(block.texts, job, block.unfinished, survey)
+        if not job.dropout and self._widths is not None:
+            # It is quicker to find the ids in the usual way, and to lay them along the pieces.
+            ends, lost, failed = encoder.encode(block.texts, job, False)
             if not lost and failed < 0:
                 encoder.locator.align(block.texts, job.special == "text", encoder.out, self._widths)
                 return ends, lost, failed
-        return encoder.encode(block.texts, job, block.unfinished, survey)
+        return encoder.locator.encode(block.texts, job, encoder.out)
 
     @functools.cached_property
     def _widths(self) -> Buffer | None:
@@ -214,14 +148,13 @@ class Engine:
 
     def recycle(self, rows: Rows) -> None:
         """No view of the tokens may be left."""
-        if rows.tokens.capacity <= _LARGEST_KEPT and len(self._spare) <= 2 * len(self._idle) + 2:
-            self._spare.append(rows.tokens)
+        self._pool.recycle(rows.tokens)
 
     def encode_texts(self, texts: Iterable[str | bytes], job: Job, threads: int | None = None) -> Iterator[Rows]:
         numbered = enumerate(blocks.blocks_of(texts, self.divider(job), blocks.BLOCK_BYTES // 2))
 
         def work(item: tuple[int, Block]) -> Rows:
-            seed = (job.seed + item[0] * 0x9E3779B97F4A7C15) % 2**64
+            seed = (job.seed + item[0] * _SEED_STEP) % 2**64
             return self.encode_block(item[1], dataclasses.replace(job, seed=seed) if job.dropout else job)
 
         return ordered_map(work, numbered, threads)
@@ -236,7 +169,7 @@ class Engine:
         """The number of tokens."""
         count = 0
         for rows in results:
-            count += rows.tokens.size // 4
+            count += rows.token_count
             self.recycle(rows)
         return count
 
@@ -246,7 +179,7 @@ class Engine:
         with Concatenation(threads) as tokens:
             for rows in results:
                 bounds.append(rows.document_ends + done)
-                done += int(rows.ends[-1]) if len(rows.ends) else 0
+                done += rows.token_count
                 lost += rows.lost
                 tokens.append(rows.tokens, functools.partial(self.recycle, rows))
         return tokens.buffer, np.concatenate(bounds), lost
@@ -263,55 +196,7 @@ class Engine:
         tokens, bounds, _ = self.collect(self.encode_texts(texts, job, threads), threads)
         return tokens.array(LOCATED), bounds
 
-    def _explain(self, encoder: Encoder, block: Block, index: int, job: Job) -> str:
-        """Encode the text that failed again, with offsets, to say where."""
-        data = block.texts[index]
-        text = data.decode(errors="surrogateescape")
-        encoder.encode(Texts([data]), Job("text" if job.special == "text" else "match", "drop", located=True), False)
-        dropping = f"{option('unknown', 'drop')} leaves it out"
-        if job.unknown == "error" and (at := encoder.locator.first_lost) >= 0:
-            place, position = _place(block, index, text, at)
-            unknown = self.spec.model.unk_token
-            lacks = "no unknown token" if unknown is None else f"no entry for its unknown token {unknown!r}"
-            repair = "`pairsmith check --fix` adds missing bytes; " if self.spec.byte_level else ""
-            return (
-                f"{place}: {text[at]!r} (U+{ord(text[at]):04X}){position} has no token, and the tokenizer has {lacks}. "
-                f"{repair}{dropping}, as `tokenizers` does"
-            )
-        special = {id_: text for text, id_ in self.controls.items()}
-        found = (piece for piece in self.pipeline.pieces(data) if piece.added_id in special)
-        if job.special == "error" and (token := next(found, None)):
-            place, position = _place(block, index, text, token.start)
-            return (
-                f"{place}: the text has the special token {special[token.added_id]!r}{position}. "
-                f"{option('special', 'match')} encodes it as that token, {option('special', 'text')} as plain text"
-            )
-        return f"{block.place(index)}: a character has no token. {dropping}"
 
-
-def _findings(block: Block, encoder: Encoder, survey: Survey, lost: int, job: Job) -> Findings:
-    texts = block.texts
-
-    def head(index: int, spans_blocks: bool) -> bytes:
-        return texts.head(index, HEAD_BYTES) if job.fingerprinted and spans_blocks and len(texts) else b""
-
-    return Findings(
-        tokens=encoder.out.size // 4,
-        documents=max(len(texts) - block.unfinished, 0),
-        dropped_symbols=lost,
-        unknown_tokens=encoder.unknown_tokens,
-        unknown_symbols=Buffer(encoder.unknown_symbols if encoder.unknown_tokens else None).array(np.int64),
-        special_tokens_as_text=survey.literals,
-        literals=list(map(Literal._make, survey.runs.array(np.int64).reshape(-1, 4).tolist())),
-        groups=block.groups,
-        fingerprints=survey.prints.array(np.uint64),
-        first_head=head(0, texts.is_continued(0)),
-        last_head=head(len(texts) - 1, block.unfinished),
-    )
-
-
-def _place(block: Block, index: int, text: str, at: int) -> tuple[str, str]:
-    """Where a character of a text is: the document or line, and the position in it if that is known."""
-    if block.line_of is None:
-        return block.place(index), f" at character {block.offset + at}"
-    return block.line_of(index, len(text[:at].encode(errors="surrogateescape"))), ""
+def _new_encoder(pipeline: Pipeline, segmenting: Segmenting, cache_bytes: int) -> Encoder:
+    seams = Cuts(segmenting.never_joined, np.zeros_like(segmenting.never_joined)).table()
+    return Encoder(pipeline.splitter(), segmenting, seams, cache_bytes)

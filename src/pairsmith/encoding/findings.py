@@ -7,16 +7,20 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from pairsmith.corpus.blocks import Block
+from pairsmith.encoding.encoder import Encoder
+from pairsmith.encoding.survey import HEAD_BYTES, Survey
 from pairsmith.errors import warn
+from pairsmith.native.buffer import Buffer
 
 
-class Literal(NamedTuple):
-    """The text of a control token, or of several in a row. encoding/survey.py explains the numbers."""
+class ControlRun(NamedTuple):
+    """The text of a control token, or of several in a row. survey.pxd explains the fields."""
 
     text: int
     number: int
-    before: int
-    after: int
+    before: bytes
+    after: bytes
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Findings:
     unknown_symbols: NDArray[np.int64]
     """How many symbols have become unknown tokens by the end of each text. Empty if none has."""
     special_tokens_as_text: int
-    literals: list[Literal]
+    literals: list[ControlRun]
     groups: str | list[str]
     fingerprints: NDArray[np.uint64]
     """Of each text by itself, if the job asks for them."""
@@ -39,6 +43,28 @@ class Findings:
     last_head: bytes
     """For the fingerprint of a document that spans blocks: the start of a continued first text, and of an unfinished
     last one."""
+
+    @classmethod
+    def of(cls, block: Block, encoder: Encoder, survey: Survey, lost: int) -> "Findings":
+        """Just after the encoder has encoded the block."""
+        texts = block.texts
+
+        def head(index: int, spans_blocks: bool) -> bytes:
+            return texts.head(index, HEAD_BYTES) if survey.fingerprints and spans_blocks and len(texts) else b""
+
+        return cls(
+            tokens=encoder.out.size // np.dtype(np.uint32).itemsize,
+            documents=max(len(texts) - block.unfinished, 0),
+            dropped_symbols=lost,
+            unknown_tokens=encoder.unknown_tokens,
+            unknown_symbols=Buffer(encoder.unknown_symbols if encoder.unknown_tokens else None).array(np.int64),
+            special_tokens_as_text=survey.literals,
+            literals=list(map(ControlRun._make, survey.described_runs())),
+            groups=block.groups,
+            fingerprints=survey.prints.array(np.uint64),
+            first_head=head(0, texts.is_continued(0)),
+            last_head=head(len(texts) - 1, block.unfinished),
+        )
 
 
 class Account(Struct):

@@ -15,10 +15,13 @@ from msgspec import Struct, field
 
 from pairsmith.corpus import kinds
 from pairsmith.corpus.corpus import Corpus
-from pairsmith.encoding.findings import Findings, Literal
+from pairsmith.encoding.findings import ControlRun, Findings
+from pairsmith.encoding.job import Job
+from pairsmith.encoding.survey import Survey
 from pairsmith.errors import CorpusError, option
 from pairsmith.native.table import Table
 from pairsmith.patterns import dfa
+from pairsmith.patterns.matcher import Automaton
 from pairsmith.spec import controls, ends
 from pairsmith.spec.spec import Spec
 
@@ -56,6 +59,12 @@ class Sought:
         self.numbers = Table()
         self.numbers.put_all((text.encode(), number) for number, text in enumerate(self.texts))
 
+    def survey(self, job: Job) -> Survey:
+        """For one block."""
+        if not job.counts_literals or self.trie is None:
+            return Survey(None, None, False, job.fingerprinted)
+        return Survey(Automaton(self.trie), self.numbers, job.watched, job.fingerprinted)
+
 
 class _Side(enum.Enum):
     EDGE = "the document's start or end"
@@ -67,8 +76,8 @@ class _Side(enum.Enum):
     OTHER = "other punctuation"
 
 
-def _side(described: int, *, is_before: bool) -> _Side:
-    nearest, following, is_last = (bytes([byte]) for byte in described.to_bytes(3, "little"))
+def _side(described: bytes, *, is_before: bool) -> _Side:
+    nearest, following, is_last = (bytes([byte]) for byte in described)
     if (nearest + following).isspace() and is_last != b"\0":
         return _Side.EDGE
     if nearest in b"\r\n" or (nearest in b" \t" and following in b"\r\n"):
@@ -83,7 +92,7 @@ def _side(described: int, *, is_before: bool) -> _Side:
 
 
 @functools.lru_cache(1 << 14)
-def _points(ends_text: bool, before: int, after: int) -> int:
+def _points(ends_text: bool, before: bytes, after: bytes) -> int:
     left, right = _side(before, is_before=True), _side(after, is_before=False)
     if _Side.EDGE in (left, right):
         return _LIKELY if _Side.SPACE in (left, right) else _CLEAR
@@ -165,7 +174,7 @@ class Watch:
         """Its strings and comments may quote whole chats."""
         return any(kinds.kind_by_name(source.path) is kinds.CODE for source in self._file().sources)
 
-    def _add_literal(self, first: int, literal: Literal) -> None:
+    def _add_literal(self, first: int, literal: ControlRun) -> None:
         seen = self._seen
         if first + literal.text != seen.document:
             self._end_document()

@@ -1,14 +1,17 @@
-"""Going through a document piece by piece: to say where each token is, and to merge with dropout."""
+"""Going through a document piece by piece: to say where each token is, and to segment at random."""
+
+from typing import Any
 
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.encoding.located import Located, p_Located
-from cython.cimports.pairsmith.models.segmenter import Segmenter, push_traced
+from cython.cimports.pairsmith.encoding.locator import count_located, located_in, set_count_located
+from cython.cimports.pairsmith.models.segmenter import Segmenter, Traced, p_Traced, push_traced
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, hash_bytes, value_of
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, u32, u64, unlikely
+from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, u32, unlikely
 from cython.cimports.pairsmith.splitting.ranges import Range, p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
@@ -16,60 +19,83 @@ _LONGEST_KEPT = cython.declare(i64, 128)
 
 
 class Locator:
-    """`lost` counts the symbols left out since `start`, and `first_lost` is the character that the first came from."""
+    """`traces` is a cache of pieces' tokens. `first_lost` is the character that the first lost symbol came from."""
 
-    def __init__(self, splitter: Splitter, segmenter: Segmenter, whole: Table | None, cache_bytes: i64) -> None:
-        self.splitter, self.segmenter, self.whole, self.cache_bytes = splitter, segmenter, whole, cache_bytes
-        self.traces, self.trace, self.located, self.ids = Table(), Buffer(), Buffer(), Buffer()
+    def __init__(self, splitter: Splitter, segmenter: Segmenter, whole_pieces: Table | None, cache_bytes: i64) -> None:
+        self.splitter, self.segmenter, self.whole_pieces = splitter, segmenter, whole_pieces
+        self.traces, self.cache_bytes = Table(), cache_bytes
+        self.trace, self.located, self.ids = Buffer(), Buffer(), Buffer()
         self.lost, self.first_lost = 0, -1
 
-    def start(self, dropout: cython.double, seed: u64) -> cython.void:
-        self.segmenter.sample(dropout, seed)
+    def encode(self, texts: Texts, job: Any, out: Buffer) -> tuple[Buffer, int, int]:
+        """Like `Encoder.encode`, for whole documents. A located job gives a Located for each token, and no template."""
+        before: Buffer = Buffer(job.before)
+        after: Buffer = Buffer(job.after)
+        ends: Buffer = Buffer()
+        special_as_text: cython.bint = job.special == "text"
+        forbids_special: cython.bint = job.special == "error"
+        with_offsets: cython.bint = job.located
+        first_with_special: i64 = -1
+        first_with_loss: i64 = -1
+        index: i64
+        out.clear()
         self.lost, self.first_lost = 0, -1
-
-    def finish(self) -> cython.void:
+        self.segmenter.sample(job.dropout, job.seed)
+        with cython.nogil:
+            for index in range(texts.count):
+                texts.load(index, self.splitter.document)
+                out.append(before.data, before.size)
+                self._add_document(special_as_text, with_offsets, out)
+                out.append(after.data, after.size)
+                ends.push_i64(count_located(out) if with_offsets else out.count_u32())
+                if self.lost and first_with_loss < 0:
+                    first_with_loss = index
+                if forbids_special and self.splitter.segments.saw_special:
+                    first_with_special = index
+                    break
         self.segmenter.sample(0, 0)
+        return ends, self.lost, first_with_loss if self.lost and job.unknown == "error" else first_with_special
 
-    def add_document(self, special: cython.int, located: cython.bint, out: Buffer) -> cython.int:
-        """Append each token of the splitter's document: a Located, or only its id."""
-        if self.segmenter.is_sampling:  # one seed must not drop the same merges of every text
-            self.segmenter.reseed(hash_bytes(self.splitter.document.data, self.splitter.document.size, 1))
-        sheet: p_SplitText = self._pieces(special)
-        word: i64
-        at: i64
-        for word in range(sheet.count):
-            if located:
-                self._merge_piece(sheet, word, out)
-                continue
-            self.located.size = 0
-            for at in range(self._merge_piece(sheet, word, self.located)):
-                out.append(cast(p_Located, self.located.data) + at, 4)
-        return 0
-
-    def align(self, texts: Texts, special: cython.int, out: Buffer, widths: Buffer) -> None:
+    def align(self, texts: Texts, special_as_text: cython.bint, out: Buffer, widths: Buffer) -> None:
         """Replace the texts' ids in `out`, of which none was lost, with a Located each.
 
-        `widths` has the bytes that each id covers, or 0 if that varies: only such a token's piece is merged again.
+        `widths` has the bytes that each id covers, or 0 if that varies: only such a token's piece is segmented again.
         """
         index: i64
         with cython.nogil:
-            self.ids.size = 0
-            ids: p_u32 = cast(p_u32, self.ids.append(out.data, out.size))
-            out.size = 0
-            out.reserve(4 * self.ids.size)
+            self.ids.clear()
+            self.ids.append(out.data, out.size)
+            out.clear()
+            out.reserve(self.ids.count_u32() * cython.sizeof(Located))
             for index in range(texts.count):
                 texts.load(index, self.splitter.document)
-                self._align_document(self._pieces(special), ids, cast(p_u32, widths.data), out)
+                self._align_document(self._find_pieces(special_as_text), self.ids.as_u32(), widths.as_u32(), out)
 
-    def _align_document(self, sheet: p_SplitText, ids: p_u32, widths: p_u32, out: Buffer) -> cython.int:
-        """`out` has room for every id, and its next token is that of `ids[done]`."""
-        tokens: p_Located = cast(p_Located, out.data)
-        origins: p_u32 = sheet.origins
-        done: i64 = out.size // cython.sizeof(Located)
-        total: i64 = self.ids.size // 4
+    def _add_document(self, special_as_text: cython.bint, with_offsets: cython.bint, out: Buffer) -> cython.int:
+        """Append each token of the splitter's document: a Located, or only its id."""
+        if self.segmenter.is_sampling:  # one seed must not make the same choices in every text
+            self.segmenter.reseed(hash_bytes(self.splitter.document.data, self.splitter.document.size, 1))
+        pieces: p_SplitText = self._find_pieces(special_as_text)
         word: i64
-        for word in range(sheet.count):
-            piece: Range = sheet.ranges[word]
+        at: i64
+        for word in range(pieces.count):
+            if with_offsets:
+                self._locate_piece(pieces, word, out)
+            else:
+                self.located.clear()
+                for at in range(self._locate_piece(pieces, word, self.located)):
+                    out.push_u32(located_in(self.located)[at].id)
+        return 0
+
+    def _align_document(self, pieces: p_SplitText, ids: p_u32, widths: p_u32, out: Buffer) -> cython.int:
+        """Lay the ids along the pieces. `out` has room for every id, and its next token is that of `ids[done]`."""
+        tokens: p_Located = located_in(out)
+        origins: p_u32 = pieces.origins
+        done: i64 = count_located(out)
+        total: i64 = self.ids.count_u32()
+        word: i64
+        for word in range(pieces.count):
+            piece: Range = pieces.ranges[word]
             first: i64 = done
             at: i64 = piece.start
             while piece.kind < 0 and at < piece.end and done < total:
@@ -77,59 +103,60 @@ class Locator:
                 if unlikely(not at < end <= piece.end):
                     break
                 tokens[done] = Located(ids[done], origins[at], origins[end - 1] + 1, word)
-                at, done = end, done + 1
-            if unlikely(at < piece.end):
-                out.size = first * cython.sizeof(Located)
-                done = first + self._merge_piece(sheet, word, out)
-                tokens = cast(p_Located, out.data)
-        out.size = done * cython.sizeof(Located)
+                at = end
+                done += 1
+            if unlikely(at < piece.end):  # an added token, or the widths did not fill the piece
+                set_count_located(out, first)
+                done = first + self._locate_piece(pieces, word, out)
+                tokens = located_in(out)
+        set_count_located(out, done)
         return 0
 
-    def _pieces(self, special: cython.int) -> p_SplitText:
+    def _find_pieces(self, special_as_text: cython.bint) -> p_SplitText:
         """Those of the splitter's document, with their origins."""
-        self.splitter.find_segments(False, special, True)
+        self.splitter.find_segments(False, special_as_text, True)
         if self.splitter.back is not None:
             self.splitter.back.run(address(self.splitter.segments))
         return address(self.splitter.segments)
 
-    def _merge_piece(self, sheet: p_SplitText, word: i64, out: Buffer) -> i64:
+    def _locate_piece(self, pieces: p_SplitText, word: i64, out: Buffer) -> i64:
         """Append a Located for each token of one piece, and return how many there are."""
-        piece: p_Range = sheet.ranges + word
-        origins: p_u32 = sheet.origins + piece.start
-        added = cython.declare(u32[3])
-        triples = cython.declare(p_u32)
+        piece: p_Range = pieces.ranges + word
+        size: i64 = piece.end - piece.start
+        origins: p_u32 = pieces.origins + piece.start
+        added_token: Traced = Traced(piece.kind, 0, size)
+        traced: p_Traced = address(added_token)
         count: i64 = 1
-        at: i64
         if piece.kind < 0:
-            count = self._trace_piece(sheet.text + piece.start, piece.end - piece.start, origins, address(triples))
-        else:
-            added[0], added[1], added[2], triples = piece.kind, 0, piece.end - piece.start, added
-        token: p_Located = cast(p_Located, out.extend(count * cython.sizeof(Located)))
+            count = self._trace_piece(pieces.text + piece.start, size, origins, address(traced))
+        tokens: p_Located = cast(p_Located, out.extend(count * cython.sizeof(Located)))
+        at: i64
         for at in range(count):
-            token[at].id, token[at].word = triples[3 * at], word
-            token[at].start, token[at].end = origins[triples[3 * at + 1]], origins[triples[3 * at + 2] - 1] + 1
+            tokens[at] = Located(traced[at].id, origins[traced[at].start], origins[traced[at].end - 1] + 1, word)
         return count
 
-    def _trace_piece(self, text: p_u8, size: i64, origins: p_u32, triples: cython.pointer[p_u32]) -> i64:
-        """Point `triples` at the id, first byte and past-last byte of each token, and return how many there are."""
-        repeatable: cython.bint = not self.segmenter.is_sampling
-        record: p_Record = self.traces.find(text, size) if repeatable else NULL
-        if record != NULL:
-            triples[0] = value_of(record)
-            return record.value_size // 3
-        self.trace.size = 0
-        if self.whole is not None and repeatable:
-            record = self.whole.find(text, size)
-        if record != NULL:
-            push_traced(self.trace, value_of(record)[0], 0, size)
+    def _trace_piece(self, text: p_u8, size: i64, origins: p_u32, tokens: cython.pointer[p_Traced]) -> i64:
+        """Point `tokens` at a piece's tokens, from the cache if they are there, and return how many there are."""
+        is_repeatable: cython.bint = not self.segmenter.is_sampling
+        known: p_Record = self.traces.find(text, size) if is_repeatable else NULL
+        if known != NULL:
+            tokens[0] = cast(p_Traced, value_of(known))
+            return known.value_size * cython.sizeof(u32) // cython.sizeof(Traced)
+        whole: p_Record = NULL
+        if self.whole_pieces is not None and is_repeatable:
+            whole = self.whole_pieces.find(text, size)
+        self.trace.clear()
+        if whole != NULL:
+            push_traced(self.trace, value_of(whole)[0], 0, size)
         else:
             self.segmenter.trace(text, size, self.trace)
             if self.segmenter.lost:
-                self.first_lost = self.first_lost if self.lost else origins[self.segmenter.first_lost]
+                if not self.lost:
+                    self.first_lost = origins[self.segmenter.first_lost]
                 self.lost += self.segmenter.lost
-                repeatable = False
-        if repeatable and size <= _LONGEST_KEPT:
+                is_repeatable = False  # a loss has to be counted each time
+        if is_repeatable and size <= _LONGEST_KEPT:
             self.traces.trim(self.cache_bytes)
-            memcpy(self.traces.insert(text, size, self.trace.size // 4), self.trace.data, self.trace.size)
-        triples[0] = cast(p_u32, self.trace.data)
-        return self.trace.size // 12
+            memcpy(self.traces.insert(text, size, self.trace.count_u32()), self.trace.data, self.trace.size)
+        tokens[0] = cast(p_Traced, self.trace.data)
+        return self.trace.size // cython.sizeof(Traced)

@@ -1,7 +1,8 @@
 """Encoding pieces that are split already, as training and adapting have them."""
 
 from pairsmith.encoding.batch import Batch
-from pairsmith.encoding.engine import Engine, Job
+from pairsmith.encoding.engine import Engine
+from pairsmith.encoding.job import Job
 from pairsmith.spec.components import ByteLevel
 from pairsmith.spec.spec import Spec
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.encoding.engine import LOCATED, Job
+from pairsmith.encoding.job import Job
+from pairsmith.encoding.rows import LOCATED
 from pairsmith.evaluation import characters
 from pairsmith.evaluation.alterations import alterations
 from pairsmith.evaluation.vocabulary import BLANK, PARTIAL, SHORT, UNKNOWN, Vocabulary

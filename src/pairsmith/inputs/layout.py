@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.corpus.blocks import require_texts
-from pairsmith.encoding.engine import Engine, Job
+from pairsmith.encoding.engine import Engine
+from pairsmith.encoding.job import Job
 from pairsmith.errors import CorpusError, EncodeError, UsageError, option_name
 from pairsmith.inputs import trimming
 from pairsmith.inputs.columns import ITEM, Columns, Writer, row_lists

@@ -19,16 +19,16 @@ class Algorithm(ABC):
     """One algorithm, applied to one tokenizer's model. A method imports its part only when it is called."""
 
     name: ClassVar[str]
+    can_sample: ClassVar[bool] = False
+    """It has random segmentations, as BPE has dropout."""
+    loses_whole_pieces: ClassVar[bool] = False
+    """One symbol without a token makes all of its piece unknown."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
 
     def require_runnable(self) -> None:  # noqa: B027
         """Raise TokenizerFileError for a fault that must keep the tokenizer from loading."""
-
-    def can_sample(self) -> bool:
-        """Whether it has random segmentations, as BPE has dropout."""
-        return False
 
     @abstractmethod
     def segmenting(self, controls: Collection[int] = (), *, guarded: bool = False) -> Segmenting:

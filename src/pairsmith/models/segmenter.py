@@ -58,9 +58,9 @@ class Segmenter:
                 self.add(text.data + done, len(piece))
                 done += len(piece)
             self.segment_all(ids, ends)
-            found: p_u32 = cast(p_u32, ids.data)
-            bounds: p_i64 = cast(p_i64, ends.data)
-            for row in range(ends.size // 8 - 1):
+            found: p_u32 = ids.as_u32()
+            bounds: p_i64 = ends.as_i64()
+            for row in range(ends.count_i64() - 1):
                 rows.append([])
                 for at in range(bounds[row], bounds[row + 1]):
                     if found[at] < LOST:
@@ -70,7 +70,7 @@ class Segmenter:
 
 def push_marks(ids: Buffer, mark: u32, count: i64) -> cython.int:
     for _ in range(count):
-        cast(p_u32, ids.extend(4))[0] = mark
+        ids.push_u32(mark)
     return 0
 
 

@@ -15,8 +15,8 @@ from pairsmith.corpus import urls
 from pairsmith.corpus.corpus import Corpus, Paths
 from pairsmith.corpus.resources import Resources, amount
 from pairsmith.encoding.corpora import Audit, encoded_parts
-from pairsmith.encoding.engine import Job, packed
 from pairsmith.encoding.formatting import FormattedCorpus
+from pairsmith.encoding.job import Job, packed
 from pairsmith.errors import CorpusError, PairsmithError, UsageError, option, option_name, require_choice
 from pairsmith.formats import tokenizer_json
 from pairsmith.output import StrPath

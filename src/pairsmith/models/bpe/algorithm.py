@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 class BpeAlgorithm(Algorithm):
     name = "BPE"
+    can_sample = True
 
     def require_runnable(self) -> None:
         self.spec.merge_ids  # noqa: B018 (it raises for a merge whose token is missing)
@@ -24,9 +25,6 @@ class BpeAlgorithm(Algorithm):
                 f"{count:,} tokens have no merge, so the file of merges seems truncated. "
                 "Copy or download it again. If it is meant so, `pairsmith check --fix` writes a copy that loads"
             )
-
-    def can_sample(self) -> bool:
-        return True
 
     def segmenting(self, controls: Collection[int] = (), *, guarded: bool = False) -> Segmenting:
         from pairsmith.models.bpe.segmenting import BpeSegmenting

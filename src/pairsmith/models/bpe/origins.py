@@ -4,7 +4,6 @@ Whatever its neighbours, a token is always made in the same way: where it comes 
 inside was merged just as it is alone.
 """
 
-from pairsmith.models.bpe import speller
 from pairsmith.models.bpe.segmenting import BpeSegmenting
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
@@ -21,7 +20,7 @@ def last_joins(model: BPE) -> dict[str, int]:
     That is 0 for a token that starts out whole, and -1 for one that the merges do not make.
     """
     spellings = [token.encode() for token in model.vocab]
-    joins = speller.last_joins(_merges_alone(model).alphabet, spellings, list(model.vocab.values()))
+    joins = _merges_alone(model).segmenter().last_joins(spellings, list(model.vocab.values()))
     return dict(zip(model.vocab, joins, strict=True))
 
 

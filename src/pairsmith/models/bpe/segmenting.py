@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.models.bpe.speller import Alphabet, Speller, last_joins
+from pairsmith.models.bpe.lookups import Lookups
+from pairsmith.models.bpe.segmenter import BpeSegmenter
 from pairsmith.models.bpe.tables import NEVER, Tables, tables_of
-from pairsmith.models.segmenter import Segmenter
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
@@ -21,7 +21,7 @@ class BpeSegmenting(Segmenting):
         parts = _parts_of_controls(spec, tables, controls)
         self._spec = spec
         self._tokens_spell_text = bool(tables.seams.any())
-        self.alphabet = Alphabet(tables, parts if guarded else {})
+        self._lookups = Lookups(tables, parts if guarded else {})
         self.never_joined = tables.seams == NEVER
         self.spelled_controls = set(parts)
         if spec.bpe.ignore_merges:
@@ -29,14 +29,14 @@ class BpeSegmenting(Segmenting):
             self.spelled_controls |= set(controls) - special
             self.whole_pieces = self._missed_by_merging(tables, special | set(controls) if guarded else special)
 
-    def segmenter(self) -> Segmenter:
-        return Speller(self.alphabet)
+    def segmenter(self) -> BpeSegmenter:
+        return BpeSegmenter(self._lookups)
 
     def _missed_by_merging(self, tables: Tables, left_out: set[int]) -> Table | None:
         """With `ignore_merges`, a piece that is a token is that token. Merging finds most of those by itself."""
         entries = zip(tables.spellings, self._spec.model.vocab.values(), strict=True)
         candidates = {spelling: id_ for spelling, id_ in entries if spelling and id_ not in left_out}
-        joins = last_joins(self.alphabet, list(candidates), list(candidates.values()))
+        joins = self.segmenter().last_joins(list(candidates), list(candidates.values()))
         missed = Table()
         missed.put_all(entry for entry, join in zip(candidates.items(), joins, strict=True) if join < 0)
         return missed or None

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class WordPieceAlgorithm(Algorithm):
     name = "WordPiece"
+    loses_whole_pieces = True
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)

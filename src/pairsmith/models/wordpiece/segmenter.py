@@ -19,7 +19,7 @@ from cython.cimports.pairsmith.models.segmenter import (
 )
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, value_of
-from cython.cimports.pairsmith.native.types import i64, p_i64, p_Record, p_u8, p_u32, u32, unlikely
+from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, u32, unlikely
 from cython.cimports.pairsmith.native.utf8 import read_character
 
 
@@ -48,29 +48,32 @@ class WordPieceSegmenter(Segmenter):
 
     def add(self, text: p_u8, size: i64) -> cython.int:
         """The tables are small, so nothing is gained by waiting for more pieces."""
-        self.tokens.size = 0
+        self.tokens.clear()
         at: i64
         if self._match(text, size, self.tokens):
             for at in range(self.tokens.size // cython.sizeof(Traced)):
-                cast(p_u32, self.ids.extend(4))[0] = cast(p_Traced, self.tokens.data)[at].id
+                self.ids.push_u32(cast(p_Traced, self.tokens.data)[at].id)
         elif self.unknown_id >= 0:
-            cast(p_u32, self.ids.extend(4))[0] = self.unknown_id
+            self.ids.push_u32(self.unknown_id)
             push_marks(self.ids, UNKNOWN, 1)
             push_marks(self.ids, FUSED, self._symbols(text, size) - 1)
             self.has_marks = True
         else:
             push_marks(self.ids, LOST, self._symbols(text, size))
             self.has_marks = True
-        cast(p_i64, self.ends.extend(8))[0] = self.ids.size // 4
+        self.ends.push_i64(self.ids.count_u32())
         self.waiting += 1
         return 0
 
     def segment_all(self, ids: Buffer, ends: Buffer) -> cython.int:
-        ids.size = ends.size = 0
+        ids.clear()
+        ends.clear()
         ids.append(self.ids.data, self.ids.size)
-        cast(p_i64, ends.extend(8))[0] = 0
+        ends.push_i64(0)
         ends.append(self.ends.data, self.ends.size)
-        self.ids.size = self.ends.size = self.waiting = 0
+        self.ids.clear()
+        self.ends.clear()
+        self.waiting = 0
         return 0
 
     def trace(self, text: p_u8, size: i64, tokens: Buffer) -> cython.int:

@@ -1,0 +1,36 @@
+"""What is asked of the encoder for some texts."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pairsmith.errors import require_choice
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to encode."""
+
+    special: str = "text"
+    unknown: str = "error"
+    before: bytes = b""
+    after: bytes = b""
+    """32-bit ids to put around each document; see `packed`."""
+    dropout: float = 0.0
+    seed: int = 0
+    located: bool = False
+    """Give a LOCATED for each token, not only its id."""
+    surveyed: bool = False
+    """Give each block's Findings."""
+    counts_literals: bool = False
+    watched: bool = False
+    """The user has not said what special tokens' text means, so the findings describe each literal."""
+    fingerprinted: bool = False
+
+    def __post_init__(self) -> None:
+        require_choice("special", self.special, ("match", "text", "error"))
+        require_choice("unknown", self.unknown, ("error", "drop"))
+
+
+def packed(ids: Iterable[int]) -> bytes:
+    return array("I", ids).tobytes()

@@ -1,0 +1,44 @@
+cimport cython
+from pairsmith.models.segmenter cimport Segmenter
+from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.cache cimport Cache
+from pairsmith.native.table cimport Table
+from pairsmith.native.types cimport *
+
+cdef enum:
+    LONGEST_UNCUT = 15  # bytes of a piece that is not worth cutting into parts
+
+
+@cython.final
+cdef class PartEncoder:
+    cdef Segmenter segmenter
+    cdef Table whole_pieces
+    cdef Buffer seams
+    cdef Cache cache
+    cdef Keys waiting
+    cdef Keys cut
+    cdef Buffer waiting_text
+    cdef Buffer segmented
+    cdef Buffer segmented_ends
+    cdef Buffer ids
+    cdef Buffer ends
+
+    cdef int start(self) except -1 nogil
+    cdef int add_piece(self, p_u8 text, i64 size) except -1 nogil
+    cdef int end_span(self) except -1 nogil
+    cdef int finish(self) except -1 nogil
+
+    cdef int _add_part(self, p_u8 text, i64 size) except -1 nogil
+    cdef int _look_up(self) except -1 nogil
+    cdef int _answer(self) except -1 nogil
+
+# The token that a piece is as a whole, although the segmenter would cut it; or NULL.
+cdef inline p_Record whole_token(Table whole_pieces, p_u8 text, i64 size) noexcept nogil:
+    return NULL if whole_pieces is None or size > whole_pieces.longest else whole_pieces.find(text, size)
+
+cdef inline p_Question questions_of(Cache cache) noexcept nogil:
+    return <p_Question>cache.questions.data
+
+# Answer a cache's question with the ids between two bounds.
+cdef inline void answer(p_Question question, Buffer ids, p_i64 bounds) noexcept nogil:
+    question.answer, question.count = ids.as_u32() + bounds[0], bounds[1] - bounds[0]

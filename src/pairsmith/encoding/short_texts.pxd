@@ -1,0 +1,16 @@
+cimport cython
+from pairsmith.encoding.encoder cimport Encoder
+from pairsmith.encoding.lists cimport ListMaker
+from pairsmith.native.buffer cimport Buffer
+
+
+@cython.final
+cdef class ShortTextEncoder:
+    cdef ListMaker lists
+    cdef list idle
+    cdef Buffer before
+    cdef Buffer after
+    cdef bint only_matches
+
+    cdef int _draft(self, Encoder encoder, bint with_template, bint special_as_text) except -1
+    cdef list _result(self, Encoder encoder, bint may_lose)

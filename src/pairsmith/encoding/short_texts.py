@@ -1,0 +1,70 @@
+"""The shortest way from one short text to a list of ids. Anything unusual is left to the way of batches."""
+
+from typing import Any
+
+import cython
+from cython import address
+from cython.cimports.pairsmith.encoding.encoder import Encoder
+from cython.cimports.pairsmith.encoding.lists import ListMaker
+from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.texts import copy_text, view_text
+from cython.cimports.pairsmith.native.types import TextView, i64
+
+_LONGEST_WITH_GIL = cython.declare(i64, 2048)
+_LONGEST_SHORT = cython.declare(i64, 1 << 18)
+
+
+class ShortTextEncoder:
+    def __init__(self, id_count: int, idle: Any, before: bytes, after: bytes, only_matches: bool) -> None:
+        """`idle` is the pool's stack of unused encoders. `before` and `after` are the template's ids.
+
+        `only_matches` says that these encoders do not serve `special="text"`.
+        """
+        self.lists, self.idle, self.only_matches = ListMaker(id_count), idle, only_matches
+        self.before, self.after = Buffer(before), Buffer(after)
+
+    def encode(self, text: object, template: object, special: object, unknown: object) -> Any:
+        """The ids, or None if this takes more than the usual: a long text, an error or a new encoder."""
+        view = cython.declare(TextView)
+        view_text(text, address(view))
+        may_lose: cython.bint = unknown != "error"
+        special_as_text: cython.bint = special != "match"
+        if view.length > _LONGEST_SHORT or not self.idle or (may_lose and unknown != "drop"):
+            return None
+        if special_as_text and (self.only_matches or special != "text"):
+            return None
+        with_template: cython.bint = bool(template)
+        encoder: Encoder = self.idle.pop()
+        ids = None
+        if copy_text(address(view), encoder.splitter.document):
+            self._draft(encoder, with_template, special_as_text)
+            ids = self._result(encoder, may_lose)
+        self.idle.append(encoder)  # not after an exception, which may leave it halfway
+        return ids
+
+    def _draft(self, encoder: Encoder, with_template: cython.bint, special_as_text: cython.bint) -> cython.int:
+        encoder.out.clear()
+        encoder.ends.clear()
+        if with_template and self.before.size:
+            encoder.spans.draft.append(self.before.data, self.before.size)
+        if encoder.splitter.document.size <= _LONGEST_WITH_GIL:
+            encoder.add_document(False, special_as_text)
+        else:
+            with cython.nogil:
+                encoder.add_document(False, special_as_text)
+        if with_template and self.after.size:
+            encoder.spans.draft.append(self.after.data, self.after.size)
+        return 0
+
+    def _result(self, encoder: Encoder, may_lose: cython.bint) -> Any:
+        if not (encoder.spans.asked or encoder.out.size or encoder.has_marks()):
+            # The cache had every span, so its draft is the result.
+            ids = self.lists.to_list(encoder.spans.draft.as_u32(), encoder.spans.draft.count_u32())
+            encoder.spans.draft.clear()
+            return ids
+        encoder.spans.mark()
+        encoder.flush()
+        first_lost: i64 = -1
+        if encoder.remove_marks(address(first_lost)) and not may_lose:
+            return None
+        return self.lists.to_list(encoder.out.as_u32(), encoder.out.count_u32())
