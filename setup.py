@@ -4,6 +4,7 @@ PAIRSMITH_SANITIZE=1 builds them with AddressSanitizer and UndefinedBehaviorSani
 """
 
 import os
+import re
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -22,7 +23,7 @@ kernels = [
         extra_link_args=SANITIZE,
     )
     for path in sorted(SOURCE.rglob("*.py"))
-    if "\nimport cython\n" in path.read_text(encoding="utf-8")
+    if re.search(r"(?m)^(import|from) cython\b", path.read_text(encoding="utf-8"))
 ]
 
 setup(
