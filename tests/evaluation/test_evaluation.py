@@ -151,7 +151,7 @@ def test_rows_equal_a_plain_count_on_tokenizers(name, real, loaded):
 
 def test_figures_do_not_depend_on_threads_or_chunks(small, monkeypatch):
     whole = pairsmith.evaluate(small, threads=1).to_dict()
-    monkeypatch.setattr(counting, "_CHUNK_CHARS", 300)
+    monkeypatch.setattr(counting, "_BATCH_CHARS", 300)
     assert pairsmith.evaluate(small, threads=3).to_dict() == whole
 
 

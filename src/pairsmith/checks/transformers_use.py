@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from pairsmith.errors import option
 from pairsmith.folders import classes
 from pairsmith.folders.saved_configuration import roles_in_template
 from pairsmith.models.faults import Finding, fix_option
@@ -37,11 +38,12 @@ def findings(spec: Spec) -> Iterator[Finding]:
         )
     if spec.config.get("split_special_tokens"):
         yield Finding(
-            "warning",
+            "note",
             "split-special-tokens",
             "The configuration sets split_special_tokens.",
-            "transformers encodes the text of a special token as plain text. In pairsmith the caller decides.",
-            'Encode with special="text" for the ids of transformers.',
+            "transformers and pairsmith encode the text of a special token as plain text. `tokenizers` alone does not "
+            "read that setting, and gives the token.",
+            f"None needed. {option('special', 'match')} gives the token.",
         )
 
 

@@ -9,7 +9,7 @@ from pairsmith.cli.terminal import console, inert
 from pairsmith.evaluation import changes, figures
 from pairsmith.evaluation.figures import ABSENT, Column
 from pairsmith.evaluation.report import Report
-from pairsmith.evaluation.schema import Change, Finding, Gate, Result, Row
+from pairsmith.evaluation.schema import Change, Gate, Remark, Result, Row
 from pairsmith.evaluation.verdicts import same_texts
 
 _COLOURS = {"problem": "bold red", "warning": "yellow", "note": "cyan"}
@@ -134,7 +134,7 @@ def _overall(results: list[Result]) -> Table:
     return table
 
 
-def _print_findings(out: Console, title: str, findings: list[Finding] | None) -> None:
+def _print_findings(out: Console, title: str, findings: list[Remark] | None) -> None:
     if not findings:
         return
     out.print(Text(inert(title), "bold"))

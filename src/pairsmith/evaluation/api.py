@@ -18,7 +18,8 @@ from pairsmith.evaluation.findings import findings_of
 from pairsmith.evaluation.measuring import measure
 from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.schema import Comparison, Result
-from pairsmith.evaluation.suites import SuiteSource, read_suite, storable
+from pairsmith.evaluation.suite_files import storable
+from pairsmith.evaluation.suites import SuiteSource, read_suite
 from pairsmith.output import StrPath
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 

@@ -11,7 +11,8 @@ from pairsmith.evaluation.figures import row_labels
 from pairsmith.evaluation.findings import findings_of
 from pairsmith.evaluation.languages import label, listed
 from pairsmith.evaluation.report import Report
-from pairsmith.evaluation.schema import NEGLIGIBLE, Amount, Change, Finding, Result, Row, Verdict
+from pairsmith.evaluation.schema import NEGLIGIBLE, Amount, Change, Remark, Result, Row, Verdict
+from pairsmith.evaluation.vocabulary import unknown_id
 from pairsmith.tokenizer import Tokenizer
 
 _SLIGHT = 0.01
@@ -26,8 +27,8 @@ _MOST_NAMED = 3
 def amount_of(tok: Tokenizer, texts: list[str]) -> Amount:
     """Encoded as a corpus is."""
     batch = tok.encode_batch(texts, template=False, special="text", unknown="drop")
-    unknown_id = tok.spec.model.vocab.get(tok.spec.model.unk_token or "")
-    unknown = 0 if unknown_id is None else int((batch.ids == unknown_id).sum())
+    id_ = unknown_id(tok.spec)
+    unknown = 0 if id_ is None else int((batch.ids == id_).sum())
     return Amount(tokens=len(batch.ids), missing=batch.lost + unknown)
 
 
@@ -167,7 +168,7 @@ def _others(before: Result, after: Result, subjects: list[str]) -> Iterator[str]
         yield f"The count stays the same in {listed(same, 2)}."
 
 
-def _findings(before: Result, after: Result, subjects: list[str]) -> list[Finding]:
+def _findings(before: Result, after: Result, subjects: list[str]) -> list[Remark]:
     """Each kind of finding is made again, from just the subjects and the rows of which it is newly true."""
     findings = []
     for kind in dict.fromkeys(finding.kind for finding in after.findings or ()):

@@ -1,6 +1,7 @@
 """Unicode 16 classes as lookup tables, to classify whole texts at once."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,17 @@ SPACE, LETTER, MARK, UNSPACED, DIGIT = 1, 2, 4, 8, 16
 
 _UNSPACED_SCRIPTS = "hani hiragana katakana thai laoo khmer myanmar tibetan javanese balinese taitham yiii".split()
 _SCRIPT_NAMES = {"hani": "Han", "laoo": "Lao", "nkoo": "NKo", "vaii": "Vai", "yiii": "Yi"}
+
+
+class Scripts(NamedTuple):
+    names: list[str]
+    indices: NDArray[np.uint8]
+    """Each code point's index among the names. It is 0 for one that belongs to no script."""
+
+
+def has(classes: NDArray[np.uint8], flag: int) -> NDArray[np.bool_]:
+    """Which of these characters have the flag."""
+    return (classes & flag) != 0
 
 
 def code_points(text: str) -> NDArray[np.uint32]:
@@ -34,11 +46,10 @@ def classes() -> NDArray[np.uint8]:
 
 
 @functools.cache
-def scripts() -> tuple[list[str], NDArray[np.uint8]]:
-    """The names of the scripts, and each code point's index among them: 0 where it belongs to none."""
+def scripts() -> Scripts:
     names = [name for name in unicode.table("scripts") if name not in ("common", "inherited", "unknown")]
     table = np.zeros(unicode.LIMIT, np.uint8)
     for index, name in enumerate(names, 1):
         for start, end in unicode.ranges(unicode.named(name)):
             table[start:end] = index
-    return ["", *(_SCRIPT_NAMES.get(name, name.title()) for name in names)], table
+    return Scripts(["", *(_SCRIPT_NAMES.get(name, name.title()) for name in names)], table)

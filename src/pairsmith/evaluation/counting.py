@@ -12,9 +12,9 @@ from pairsmith.encoding.job import Job
 from pairsmith.encoding.rows import LOCATED
 from pairsmith.evaluation import characters
 from pairsmith.evaluation.alterations import alterations
-from pairsmith.evaluation.vocabulary import BLANK, PARTIAL, SHORT, UNKNOWN, Vocabulary
+from pairsmith.evaluation.vocabulary import BLANK, PARTIAL, SHORT, UNKNOWN, TokenFacts, with_spaces
 from pairsmith.patterns import well_known
-from pairsmith.spec.models import BPE
+from pairsmith.spec.models import WordPiece
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.tokenizer import Tokenizer
@@ -23,10 +23,10 @@ Ints = NDArray[np.int64]
 Counts = dict[str, Ints]
 """Each array has one number for each text."""
 
-_CHUNK_CHARS = 1 << 18
+_BATCH_CHARS = 1 << 18
 
 
-class Chunk:
+class TextBatch:
     """Some texts of one group, laid end to end with a line end after each, and what no tokenizer changes of them."""
 
     def __init__(self, texts: list[str]) -> None:
@@ -34,11 +34,12 @@ class Chunk:
         lengths = np.array([len(text) for text in texts], np.int64)
         self.bounds = np.concatenate(([0], np.cumsum(lengths + 1)))
         classes = characters.classes()[characters.code_points("\n".join(texts) + "\n")]
-        self.word_starts, self.word_ends = _runs(classes & characters.LETTER > 0)
+        self.word_starts, self.word_ends = _runs(characters.has(classes, characters.LETTER))
+        spaced_word_starts, _ = _runs(~characters.has(classes, characters.SPACE))
         self.counts: Counts = {
             "chars": lengths,
             "bytes": np.array([len(text.encode()) for text in texts], np.int64),
-            "words": per_text(_runs(classes & characters.SPACE == 0)[0], self.bounds),
+            "words": per_text(spaced_word_starts, self.bounds),
             "letter_words": per_text(self.word_starts, self.bounds),
         }
         for name, flag in (
@@ -49,53 +50,55 @@ class Chunk:
             self.counts[name] = per_text(np.flatnonzero(classes & flag), self.bounds)
 
 
-class Located(NamedTuple):
+class LocatedTokens(NamedTuple):
     tokens: NDArray[np.void]
     bounds: Ints
     lost: int
 
 
-def chunks_of(texts: list[str]) -> Iterator[list[str]]:
+def batches_of(texts: list[str]) -> Iterator[list[str]]:
+    """Runs of texts with about equally many characters, each a task for one thread."""
     ends = np.cumsum([len(text) for text in texts])
-    cuts = np.flatnonzero(np.diff(ends // _CHUNK_CHARS)) + 1
+    cuts = np.flatnonzero(np.diff(ends // _BATCH_CHARS)) + 1
     return (texts[start:end] for start, end in pairwise([0, *cuts.tolist(), len(texts)]))
 
 
-def locate(tok: Tokenizer, texts: list[str]) -> Located:
+def locate(tok: Tokenizer, texts: list[str]) -> LocatedTokens:
     """As a corpus is read: no template, no special tokens, nothing cut. What has no token is counted and left out."""
     job = Job(unknown="drop", located=True)
     tokens, bounds, lost = tok.engine.collect(tok.engine.encode_texts(texts, job, 1))
-    return Located(tokens.array(LOCATED), bounds, lost)
+    return LocatedTokens(tokens.array(LOCATED), bounds, lost)
 
 
-def count_tokens(tok: Tokenizer, vocabulary: Vocabulary, chunk: Chunk) -> tuple[Counts, NDArray[np.uint32]]:
+def count_tokens(tok: Tokenizer, vocabulary: TokenFacts, batch: TextBatch) -> tuple[Counts, NDArray[np.uint32]]:
     """One tokenizer's counts, and its ids."""
-    tokens, bounds, lost = locate(tok, chunk.texts)
+    tokens, bounds, lost = locate(tok, batch.texts)
     ids = np.ascontiguousarray(tokens["id"])
     flags = vocabulary.flags.take(ids)
-    spans = zip(chunk.texts, pairwise(bounds.tolist()), strict=True)
+    spans = zip(batch.texts, pairwise(bounds.tolist()), strict=True)
     counts = {
         "tokens": np.diff(bounds),
-        "pieces": count_pieces(tok.engine.pipeline, chunk.texts) if lost else _pieces_seen(tokens, bounds),
-        "whole_words": per_text(_whole_words(chunk, tokens, bounds, flags), chunk.bounds),
+        "pieces": count_pieces(tok.engine.pipeline, batch.texts) if lost else _pieces_seen(tokens, bounds),
+        "whole_words": per_text(_whole_words(batch, tokens, bounds, flags), batch.bounds),
         "changed": np.array([tok.decode(ids[start:end]) != text for text, (start, end) in spans], np.int64),
-        "lost": np.zeros(len(chunk.texts), np.int64),
+        "lost": np.zeros(len(batch.texts), np.int64),
     }
     counts["lost"][0] = lost  # only the sum is known
-    counts |= _count_alterations(tok.engine.pipeline, vocabulary, chunk.texts, counts["changed"])
+    counts |= _count_alterations(tok.engine.pipeline, vocabulary, batch.texts, counts["changed"])
     for name, flag in (("short", SHORT), ("partial", PARTIAL), ("unknown", UNKNOWN)):
         counts[name] = per_text(np.flatnonzero(flags & flag), bounds)
     return counts, ids
 
 
-def _count_alterations(pipeline: Pipeline, vocabulary: Vocabulary, texts: list[str], changed: Ints) -> Counts:
+def _count_alterations(pipeline: Pipeline, vocabulary: TokenFacts, texts: list[str], changed: Ints) -> Counts:
     """Nothing was taken from a text that decodes back exactly."""
     counts = np.zeros((len(texts), 2), np.int64)
     if changed.any():
         splitter = pipeline.splitter()
         for index in np.flatnonzero(changed).tolist():
-            seen = b"".join(piece[0] for piece in splitter.split(texts[index].encode(), True)).decode(errors="ignore")
-            counts[index] = alterations(texts[index], seen.translate(vocabulary.space_marks))
+            pieces = splitter.split(texts[index].encode(), True)
+            seen = b"".join(piece[0] for piece in pieces).decode(errors="ignore")
+            counts[index] = alterations(texts[index], with_spaces(vocabulary.spec, seen))
     return {"removed": counts[:, 0], "altered": counts[:, 1]}
 
 
@@ -106,8 +109,9 @@ def count_pieces(pipeline: Pipeline, texts: list[str]) -> Ints:
 
 @functools.cache
 def multilingual_pipeline() -> Pipeline:
+    """It splits as the multilingual preset does. A pipeline never runs the model, so an empty one will do."""
     pre_tokenizer = well_known.byte_level_pre_tokenizer(well_known.MULTILINGUAL)
-    return Pipeline(Spec(model=BPE(vocab={}, merges=[]), pre_tokenizer=pre_tokenizer))
+    return Pipeline(Spec(model=WordPiece(vocab={}), pre_tokenizer=pre_tokenizer))
 
 
 def per_text(positions: NDArray[Any], bounds: Ints) -> Ints:
@@ -129,13 +133,16 @@ def _pieces_seen(tokens: NDArray[np.void], bounds: Ints) -> Ints:
     return pieces
 
 
-def _whole_words(chunk: Chunk, tokens: NDArray[np.void], bounds: Ints, flags: NDArray[np.uint8]) -> Ints:
+def _whole_words(batch: TextBatch, tokens: NDArray[np.void], bounds: Ints, flags: NDArray[np.uint8]) -> Ints:
     """The starts of the words that one token covers and no other touches."""
-    shift = np.repeat(chunk.bounds[:-1].astype(np.uint32), np.diff(bounds))
-    # A space that the tokenizer puts before a text has the offsets of the first letter.
-    kept = flags & (BLANK | UNKNOWN) == 0
-    beyond = np.full(2, chunk.bounds[-1], np.uint32)
-    starts, ends = (np.concatenate(((tokens[edge] + shift)[kept], beyond)) for edge in ("start", "end"))
-    first = np.searchsorted(ends, chunk.word_starts.astype(np.uint32), "right")
-    covered = (starts[first] <= chunk.word_starts) & (ends[first] >= chunk.word_ends)
-    return chunk.word_starts[covered & (starts[first + 1] >= chunk.word_ends)]
+    word_starts, word_ends = batch.word_starts, batch.word_ends
+    text_starts = np.repeat(batch.bounds[:-1].astype(np.uint32), np.diff(bounds))  # for each token
+    # Blank tokens are left out because a space that the tokenizer puts before a text has the first letter's offsets.
+    kept = (flags & (BLANK | UNKNOWN)) == 0
+    past_the_end = np.full(2, batch.bounds[-1], np.uint32)  # so that every word has a first token and a next one
+    starts = np.concatenate(((tokens["start"] + text_starts)[kept], past_the_end))
+    ends = np.concatenate(((tokens["end"] + text_starts)[kept], past_the_end))
+    first = np.searchsorted(ends, word_starts.astype(np.uint32), "right")
+    first_covers_it = (starts[first] <= word_starts) & (ends[first] >= word_ends)
+    next_is_outside = starts[first + 1] >= word_ends
+    return word_starts[first_covers_it & next_is_outside]

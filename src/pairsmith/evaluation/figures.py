@@ -127,7 +127,7 @@ _FIGURES: dict[str, Callable[[Result], str | None]] = {
     "Worst language": _unless_lossy(_worst),
     "Rényi efficiency": _of_overall(lambda overall: _number(overall.renyi_efficiency, ".3f")),
     "Vocabulary used": _of_overall(lambda overall: f"{overall.vocabulary_use:.1%}"),
-    "Only merge steps": _of_overall(lambda overall: f"{overall.merge_step_tokens:,}"),
+    "Only merge steps": _of_overall(lambda overall: _number(overall.merge_step_tokens, ",")),
     "Token length, mean / longest": lambda result: f"{result.avg_token_length_chars} / {result.max_token_length_chars}",
     "Digit groups": _of_overall(_digits),
     "Python operators at edges": _of_overall(lambda overall: f"{overall.python.operators:.0%}"),

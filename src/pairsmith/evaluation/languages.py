@@ -51,4 +51,6 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     shown = list(labels(names).values())
     if len(shown) > most:
         shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
-    return " and ".join([", ".join(shown[:-1]), shown[-1]] if len(shown) > 1 else shown)
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"

@@ -11,16 +11,21 @@ from numpy.typing import NDArray
 import pairsmith
 from pairsmith.corpus.corpus import Progress
 from pairsmith.evaluation import counting, probes, statistics
-from pairsmith.evaluation.counting import Chunk, Counts, Ints
+from pairsmith.evaluation.counting import Counts, Ints, TextBatch
 from pairsmith.evaluation.schema import SCHEMA_VERSION, Overall, Result, Row, SpecialToken, SuiteFacts
 from pairsmith.evaluation.statistics import Floats, divide, interval, value
 from pairsmith.evaluation.suites import Suite, built_in_sample
-from pairsmith.evaluation.vocabulary import Vocabulary
+from pairsmith.evaluation.vocabulary import TokenFacts
+from pairsmith.models.table import algorithm_of
 from pairsmith.native.parallel import ordered_map
 from pairsmith.tokenizer import Tokenizer
 
 _EXAMPLES = 3
 _EXAMPLE_CHARS = 700
+_RESAMPLED = ("chars", "tokens", "words", "partial", "whole_words", "letter_words")
+
+Draws = dict[str, Floats]
+"""Each count's sum, and then its value in each resample."""
 
 
 class Example(NamedTuple):
@@ -31,12 +36,16 @@ class Example(NamedTuple):
     """None if it is the text."""
     shortened: bool
 
+    @property
+    def ids(self) -> list[int]:
+        return self.tokens[::3]
+
 
 @dataclass(frozen=True)
 class Detail:
     """What the page and the verdict can use while the tokenizer is at hand. No report stores it."""
 
-    vocabulary: Vocabulary
+    vocabulary: TokenFacts
     uses: Ints
     """Of each id, in the suite."""
     examples: dict[str, list[Example]]
@@ -48,28 +57,41 @@ class Detail:
 def measure(
     tokenizers: list[Tokenizer], suite: Suite, seed: int, threads: int | None, progress: Progress | None
 ) -> list[tuple[Result, Detail]]:
-    vocabularies = [Vocabulary(tok) for tok in tokenizers]
+    vocabularies = [TokenFacts(tok) for tok in tokenizers]
     counts, uses = _count(tokenizers, vocabularies, suite, threads, progress)
-    rows: list[dict[str, Row]] = [{} for _ in tokenizers]
-    draws: list[dict[str, dict[str, Floats]]] = [{} for _ in tokenizers]
-    for name in sorted(suite.groups, key=lambda name: name != suite.english):
-        for index, groups in enumerate(counts):
-            draws[index][name] = {key: statistics.sums(groups[name][key], seed) for key in _RESAMPLED}
-            english = draws[index][suite.english]["tokens"] if suite.english and name in suite.parallel else None
-            rows[index][name] = _row(groups[name], draws[index][name], english)
     facts = _suite_facts(suite, seed)
     measured = []
-    for tok, vocabulary, used, own_rows, drawn in zip(tokenizers, vocabularies, uses, rows, draws, strict=True):
-        rates = [divide(drawn[name]["chars"], drawn[name]["tokens"]) for name in suite.languages]
+    for tok, vocabulary, used, draws, groups in zip(
+        tokenizers, vocabularies, uses, _resampled(counts, seed), counts, strict=True
+    ):
+        rows = _rows(suite, groups, draws)
+        rates = [divide(draws[name]["chars"], draws[name]["tokens"]) for name in suite.languages]
         detail = Detail(vocabulary, used, _examples(tok, suite), statistics.geometric_mean(np.array(rates)))
-        overall = _overall(tok, detail, suite, {name: drawn[name]["tokens"] for name in suite.parallel})
-        measured.append((_result(tok, vocabulary, dict(sorted(own_rows.items())), overall, facts), detail))
+        overall = _overall(tok, detail, suite, {name: draws[name]["tokens"] for name in suite.parallel})
+        measured.append((_result(tok, vocabulary, rows, overall, facts), detail))
     return measured
+
+
+def _resampled(counts: list[dict[str, Counts]], seed: int) -> list[dict[str, Draws]]:
+    """For each tokenizer, each group's draws. A group is done for all tokenizers while its resamples are cached."""
+    draws: list[dict[str, Draws]] = [{} for _ in counts]
+    for name in counts[0]:
+        for groups, drawn in zip(counts, draws, strict=True):
+            drawn[name] = {key: statistics.sums(groups[name][key], seed) for key in _RESAMPLED}
+    return draws
+
+
+def _rows(suite: Suite, groups: dict[str, Counts], draws: dict[str, Draws]) -> dict[str, Row]:
+    rows = {}
+    for name in sorted(suite.groups):
+        english = draws[suite.english]["tokens"] if suite.english and name in suite.parallel else None
+        rows[name] = _row(groups[name], draws[name], english)
+    return rows
 
 
 def _count(
     tokenizers: list[Tokenizer],
-    vocabularies: list[Vocabulary],
+    vocabularies: list[TokenFacts],
     suite: Suite,
     threads: int | None,
     progress: Progress | None,
@@ -79,42 +101,43 @@ def _count(
         tok.engine  # noqa: B018 (built once, before the threads want it)
 
     def work(task: tuple[str, list[str]]) -> list[tuple[Counts, NDArray[np.uint32]]]:
-        chunk = Chunk(task[1])
-        counted = (counting.count_tokens(*pair, chunk) for pair in zip(tokenizers, vocabularies, strict=True))
-        return [(chunk.counts | counts, ids) for counts, ids in counted]
+        _, texts = task
+        batch = TextBatch(texts)
+        counted = (counting.count_tokens(*pair, batch) for pair in zip(tokenizers, vocabularies, strict=True))
+        return [(batch.counts | counts, ids) for counts, ids in counted]
 
-    tasks = [(name, texts) for name, group in suite.groups.items() for texts in counting.chunks_of(group)]
+    tasks = [(name, texts) for name, group in suite.groups.items() for texts in counting.batches_of(group)]
     parts: list[dict[str, list[Counts]]] = [defaultdict(list) for _ in tokenizers]
     uses = [np.zeros(tok.vocab_size, np.int64) for tok in tokenizers]
     for done, counted in enumerate(ordered_map(work, tasks, threads)):
+        name, _ = tasks[done]
         for index, (counts, ids) in enumerate(counted):
-            parts[index][tasks[done][0]].append(counts)
+            parts[index][name].append(counts)
             np.add.at(uses[index], ids, 1)
         if progress:
             progress("Measuring", done + 1, len(tasks), "parts")
-    joined = [{name: _joined(chunks) for name, chunks in groups.items()} for groups in parts]
+    joined = [{name: _joined(batches) for name, batches in groups.items()} for groups in parts]
     for name, texts in suite.groups.items():
-        if joined[0][name]["marks"].sum() >= joined[0][name]["chars"].sum() / 100:
+        counts = joined[0][name]
+        has_many_marks = counts["marks"].sum() >= counts["chars"].sum() / 100
+        if has_many_marks:
             pieces = counting.count_pieces(counting.multilingual_pipeline(), texts)
             for groups in joined:
                 groups[name]["multilingual_pieces"] = pieces
     return joined, uses
 
 
-def _joined(chunks: list[Counts]) -> Counts:
-    return {key: np.concatenate([chunk[key] for chunk in chunks]) for key in chunks[0]}
-
-
-_RESAMPLED = ("chars", "tokens", "words", "partial", "whole_words", "letter_words")
+def _joined(batches: list[Counts]) -> Counts:
+    return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
 
 
 def ratio(above: float, below: float) -> float | None:
     return round(above / below, 3) if below else None
 
 
-def _row(counts: Counts, draws: dict[str, Floats], english: Floats | None) -> Row:
+def _row(counts: Counts, draws: Draws, english: Floats | None) -> Row:
     total = {key: int(values.sum()) for key, values in counts.items()}
-    spaced = 2 * total["unspaced"] <= total["letters"]
+    spaced = 2 * total["unspaced"] <= total["letters"]  # at most half its letters are of scripts without spaces
     nothing = np.full_like(draws["tokens"], np.nan)
     drawn = {
         "chars_per_token": divide(draws["chars"], draws["tokens"]),
@@ -167,7 +190,7 @@ def _overall(tok: Tokenizer, detail: Detail, suite: Suite, costs: dict[str, Floa
         renyi_efficiency=statistics.renyi_efficiency(detail.uses, vocabulary.size),
         tokens_used=int(used.sum()),
         vocabulary_use=ratio(int(used.sum()), vocabulary.size) or 0.0,
-        merge_step_tokens=vocabulary.merge_steps(used),
+        merge_step_tokens=vocabulary.count_stepping_stones(used),
         tokens_by_script=vocabulary.by_script(),
         tokens_by_length=vocabulary.by_length(),
         digits=probes.digit_grouping(tok, vocabulary),
@@ -184,7 +207,7 @@ def _examples(tok: Tokenizer, suite: Suite) -> dict[str, list[Example]]:
         flat = np.column_stack([tokens["id"], tokens["start"], tokens["end"]])
         for text, whole, (start, end) in zip(texts, group, pairwise(bounds.tolist()), strict=False):
             own = flat[start:end].ravel().tolist()
-            decoded = tok.decode(own[::3])
+            decoded = tok.decode(tokens["id"][start:end].tolist())
             examples[name].append(Example(text, own, None if decoded == text else decoded, text != whole))
     return examples
 
@@ -203,7 +226,7 @@ def _suite_facts(suite: Suite, seed: int) -> SuiteFacts:
 
 
 def _result(
-    tok: Tokenizer, vocabulary: Vocabulary, rows: dict[str, Row], overall: Overall, suite: SuiteFacts
+    tok: Tokenizer, vocabulary: TokenFacts, rows: dict[str, Row], overall: Overall, suite: SuiteFacts
 ) -> Result:
     lengths = vocabulary.symbol_lengths()
     spaced = [row for row in rows.values() if row.tokens_per_word_meaningful]
@@ -211,6 +234,7 @@ def _result(
         schema_version=SCHEMA_VERSION,
         version=pairsmith.__version__,
         name=tok.name,
+        algorithm=algorithm_of(tok.spec).name,
         vocab_size=tok.vocab_size,
         avg_token_length_chars=round(float(lengths.sum() / max(len(lengths), 1)), 1),
         max_token_length_chars=int(lengths.max(initial=0)),

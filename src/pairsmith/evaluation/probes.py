@@ -7,12 +7,14 @@ from itertools import pairwise
 from typing import Any
 
 from pairsmith.evaluation.counting import locate
-from pairsmith.evaluation.schema import Digits, PythonEdges
-from pairsmith.evaluation.vocabulary import UNKNOWN, Vocabulary
+from pairsmith.evaluation.schema import DigitGroups, PythonEdges
+from pairsmith.evaluation.vocabulary import TokenFacts
 from pairsmith.tokenizer import Tokenizer
 
 _BEFORE_NUMBER = "x = "
 _EXAMPLE = "1234567"
+_LENGTHS = range(2, 10)
+_NUMBERS_OF_EACH_LENGTH = 100
 
 # The `tokenize` module would do, but what it makes of f-strings depends on Python's version.
 _LEXEME = re.compile(
@@ -22,13 +24,18 @@ _LEXEME = re.compile(
 )
 
 
-def digit_grouping(tok: Tokenizer, vocabulary: Vocabulary) -> Digits:
-    """From 100 numbers of each length from 2 to 9."""
+def digit_grouping(tok: Tokenizer, vocabulary: TokenFacts) -> DigitGroups:
+    """How the tokenizer cuts some fixed random numbers."""
     draw = random.Random(0).random
-    numbers = [str(int((1 + 9 * draw()) * 10 ** (length - 1))) for length in range(2, 10) for _ in range(100)]
+    numbers = []
+    for length in _LENGTHS:
+        numbers += [str(int((1 + 9 * draw()) * 10 ** (length - 1))) for _ in range(_NUMBERS_OF_EACH_LENGTH)]
     *cuts, example = _digit_groups(tok, vocabulary, [*numbers, _EXAMPLE])
+    # A shape is the number of digits in each token: 123|45 has the length 5 and the shape (3, 2).
     shapes = Counter((len(number), tuple(map(len, cut))) for number, cut in zip(numbers, cuts, strict=True))
-    usual = {length: max(count for (other, _), count in shapes.items() if other == length) for length in range(2, 10)}
+    commonest = dict.fromkeys(_LENGTHS, 0)
+    for (length, _), count in shapes.items():
+        commonest[length] = max(commonest[length], count)
     size = max((max(shape, default=0) for _, shape in shapes), default=0)
     rules = {
         "missing": any(sum(shape) < length for length, shape in shapes),
@@ -38,14 +45,14 @@ def digit_grouping(tok: Tokenizer, vocabulary: Vocabulary) -> Digits:
         "right": all(set(shape[1:]) <= {size} for _, shape in shapes),
     }
     grouping: Any = next((name for name, holds in rules.items() if holds), "irregular")
-    consistency = round(sum(usual.values()) / len(numbers), 3)
-    return Digits(grouping=grouping, group_size=size, consistency=consistency, example=example)
+    consistency = round(sum(commonest.values()) / len(numbers), 3)
+    return DigitGroups(grouping=grouping, group_size=size, consistency=consistency, example=example)
 
 
-def _digit_groups(tok: Tokenizer, vocabulary: Vocabulary, numbers: list[str]) -> list[list[str]]:
+def _digit_groups(tok: Tokenizer, vocabulary: TokenFacts, numbers: list[str]) -> list[list[str]]:
     tokens, bounds, _ = locate(tok, [_BEFORE_NUMBER + number for number in numbers])
-    known = {id_: vocabulary.flags[id_] != UNKNOWN for id_ in set(tokens["id"].tolist())}
-    digits = [re.sub("[^0-9]", "", vocabulary.texts[id_]) if known[id_] else "" for id_ in tokens["id"].tolist()]
+    texts = ("" if id_ == vocabulary.unknown_id else vocabulary.texts[id_] for id_ in tokens["id"].tolist())
+    digits = [re.sub("[^0-9]", "", text) for text in texts]
     return [[group for group in digits[start:end] if group] for start, end in pairwise(bounds.tolist())]
 
 
@@ -69,7 +76,8 @@ def python_edges(tok: Tokenizer, source: str) -> PythonEdges:
         if kind == "indents":
             earliest = len(source[:start].rstrip("\n"))
             return not starts.isdisjoint(range(earliest, start + 1)) and not ends.isdisjoint((end - 1, end))
-        return (start in starts or (start - 1 in starts and source[start - 1] == " ")) and end in ends
+        starts_at_its_space = start - 1 in starts and source[start - 1] == " "
+        return (start in starts or starts_at_its_space) and end in ends
 
     shares = {kind: sum(lines_up(kind, *span) for span in found) / len(found) for kind, found in lexemes.items()}
     indents = lexemes["indents"]

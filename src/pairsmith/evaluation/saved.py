@@ -9,22 +9,20 @@ import msgspec
 from pairsmith import json_file
 from pairsmith.errors import PairsmithError
 from pairsmith.evaluation.findings import findings_of
-from pairsmith.evaluation.schema import SCHEMA_VERSION, Comparison, Result
+from pairsmith.evaluation.schema import SCHEMA_VERSION, UNSPACED_CHARS_PER_WORD, Comparison, Result
 from pairsmith.output import StrPath
-
-_UNSPACED_CHARS_PER_WORD = 20
 
 
 def is_report(source: StrPath) -> bool:
-    """A tokenizer file can have the word as a token, but then a number follows it."""
     path = Path(source).expanduser()
     if not os.path.isfile(path) or path.name == "tokenizer.json":
         return False
     data = json_file.read_bytes(path)
-    _, key, rest = data.partition(b'"per_language_evaluation"')
-    return data[:200].lstrip(b"{ \t\r\n").startswith(b'"schema_version"') or (
-        bool(key) and rest[:200].lstrip(b": \t\r\n").startswith(b"{")
-    )
+    if data[:200].lstrip(b"{ \t\r\n").startswith(b'"schema_version"'):
+        return True
+    # An older report has no version. A tokenizer could have this key as a token, but then a number follows it.
+    _, _, rest = data.partition(b'"per_language_evaluation"')
+    return rest[:200].lstrip(b": \t\r\n").startswith(b"{")
 
 
 def read_report(source: StrPath) -> Result | Comparison:
@@ -44,7 +42,7 @@ def read_report(source: StrPath) -> Result | Comparison:
         result.per_language_evaluation = dict(sorted(result.rows.items()))
         if not result.schema_version:
             for row in result.rows.values():
-                row.tokens_per_word_meaningful &= row.chars <= _UNSPACED_CHARS_PER_WORD * row.words
+                row.tokens_per_word_meaningful &= row.chars <= UNSPACED_CHARS_PER_WORD * row.words
         if result.findings is None:
             result.findings = findings_of(result)
     return report

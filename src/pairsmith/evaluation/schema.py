@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 SCHEMA_VERSION = 1
 NEGLIGIBLE = 0.001
 """A share of a text that can be lost or changed without flattering its token count."""
+UNSPACED_CHARS_PER_WORD = 20
+"""A text with longer words than this, on average, is taken to be written without spaces."""
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 Ratio = Annotated[float, Meta(ge=0, le=1e18)]
@@ -49,7 +51,8 @@ class Row(Struct, kw_only=True):
 
     @property
     def missing_ratio(self) -> float:
-        return self.missing / max(self.tokens + self.missing - (self.unknown_tokens or 0), 1)
+        known_tokens = self.tokens - (self.unknown_tokens or 0)
+        return self.missing / max(known_tokens + self.missing, 1)
 
     @property
     def lossy(self) -> bool:
@@ -62,7 +65,7 @@ class Row(Struct, kw_only=True):
         return not self.lossy and (self.altered_chars or 0) > NEGLIGIBLE * self.chars
 
 
-class Digits(Struct, kw_only=True):
+class DigitGroups(Struct, kw_only=True):
     grouping: Literal["single", "left", "right", "whole", "irregular", "missing"]
     group_size: Count
     consistency: Ratio
@@ -83,10 +86,11 @@ class Overall(Struct, kw_only=True):
     renyi_efficiency: Ratio | None
     tokens_used: Count
     vocabulary_use: Ratio
-    merge_step_tokens: Count
+    merge_step_tokens: Count | None
+    """None for an algorithm that does not build tokens from smaller ones."""
     tokens_by_script: dict[str, Count]
     tokens_by_length: dict[Count, Count]
-    digits: Digits
+    digits: DigitGroups
     python: PythonEdges
     intervals: dict[str, Interval] = {}
 
@@ -102,7 +106,9 @@ class SuiteFacts(Struct, kw_only=True):
     notes: list[str]
 
 
-class Finding(Struct):
+class Remark(Struct):
+    """One entry of a report's `findings`: what some figures mean, and what helps."""
+
     kind: str
     level: Literal["problem", "warning", "note"]
     text: str
@@ -120,6 +126,7 @@ class Result(Struct, kw_only=True, omit_defaults=True):
     schema_version: int = 0
     version: str | None = None
     name: str = ""
+    algorithm: str = "BPE"
     vocab_size: Count
     avg_token_length_chars: Ratio
     max_token_length_chars: Count
@@ -139,7 +146,7 @@ class Result(Struct, kw_only=True, omit_defaults=True):
     notes: dict[str, Any] | None = None
     suite: SuiteFacts | None = None
     overall: Overall | None = None
-    findings: list[Finding] | None = None
+    findings: list[Remark] | None = None
     per_language_evaluation: Annotated[dict[str, Row], Meta(min_length=1)]
 
     @property
@@ -189,7 +196,7 @@ class Change(Struct, kw_only=True):
     kind: Literal["extend", "prune"]
     subjects: list[str]
     corpus: tuple[Amount, Amount] | None
-    findings: list[Finding]
+    findings: list[Remark]
 
 
 class Comparison(Struct, kw_only=True, omit_defaults=True):

@@ -29,10 +29,12 @@ def sums(counts: NDArray[Any], seed: int) -> Floats:
 
 @functools.lru_cache(maxsize=2)
 def _weights(units: int, seed: int) -> Floats:
+    """How often each resample draws each unit."""
     random = np.random.RandomState(seed % 2**32)  # unlike Generator, it gives the same numbers in every NumPy
-    weights = np.ones((RESAMPLES + 1, units))
+    weights = np.ones((RESAMPLES + 1, units))  # the first row is the sample itself
     for start in range(1, RESAMPLES, _BATCH):
-        drawn = random.randint(units, size=(_BATCH, units)) + units * np.arange(_BATCH)[:, None]
+        drawn = random.randint(units, size=(_BATCH, units))
+        drawn += units * np.arange(_BATCH)[:, None]  # each resample gets its own bins, so one call counts them all
         weights[start : start + _BATCH] = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
     return weights
 
@@ -49,14 +51,19 @@ def value(draws: Floats) -> float | None:
 def interval(draws: Floats) -> tuple[float, float] | None:
     """The middle 95% of the resamples."""
     ordered = np.sort(draws[1:])
-    tail = RESAMPLES // 40
-    return None if np.isnan(ordered[-1]) else (round(float(ordered[tail]), 3), round(float(ordered[-1 - tail]), 3))
+    if np.isnan(ordered[-1]):  # NaN is sorted last
+        return None
+    tail = RESAMPLES // 40  # 2.5% on each side
+    return round(float(ordered[tail]), 3), round(float(ordered[-1 - tail]), 3)
 
 
 def gini(costs: Floats) -> Floats:
     """Of each column: the mean difference between two of its values, over twice their mean."""
-    ranks = np.arange(1, len(costs) + 1)
-    return divide(np.abs((2 * ranks - len(costs) - 1) @ np.sort(costs, axis=0)), len(costs) * costs.sum(axis=0))
+    count = len(costs)
+    # Over all pairs, the value of rank r is added r - 1 times and subtracted count - r times.
+    factors = 2 * np.arange(1, count + 1) - count - 1
+    differences = np.abs(factors @ np.sort(costs, axis=0))
+    return divide(differences, count * costs.sum(axis=0))
 
 
 def geometric_mean(values: Floats) -> Floats:

@@ -1,10 +1,7 @@
 """The texts to measure on: the built-in ones, a folder with a file for each language, records, or a mapping."""
 
-import dataclasses
 import hashlib
 import os
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,14 +10,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from pairsmith.corpus.corpus import Corpus, Totals
-from pairsmith.corpus.layout import Layout
-from pairsmith.corpus.names import suffix_of
-from pairsmith.corpus.options import Reading, ReadOptions
-from pairsmith.corpus.sources import Source
-from pairsmith.corpus.streams import open_stream
-from pairsmith.errors import CorpusError, UsageError, option, warn
+from pairsmith.corpus.options import Reading
+from pairsmith.errors import CorpusError, UsageError, option
 from pairsmith.evaluation import languages
+from pairsmith.evaluation.suite_files import storable, texts_in
 from pairsmith.output import StrPath
 
 MAX_CHARS = 2**28
@@ -30,26 +23,6 @@ MAX_GROUPS = 1000
 SuiteSource = StrPath | Mapping[str, Iterable[str | bytes]] | None
 
 _BUILT_IN = Path(__file__).with_name("suite")
-_ABOUT = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|citation|metadata)(\b|_)", re.IGNORECASE)
-_ENDINGS = {
-    "txt",
-    "text",
-    "dev",
-    "devtest",
-    "test",
-    "jsonl",
-    "ndjson",
-    "json",
-    "parquet",
-    "arrow",
-    "csv",
-    "tsv",
-    "gz",
-    "zst",
-    "xz",
-    "bz2",
-}
-_SOURCE_CODE = {".py", ".js", ".c", ".h", ".cpp", ".rs", ".go", ".java", ".tex"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +63,7 @@ def read_suite(source: SuiteSource, parallel: bool = True, **reading: Unpack[Rea
         name, groups = "given texts", _gather(_given(source), "the suite")
     elif isinstance(source, str | os.PathLike):
         name = storable(os.path.basename(os.path.abspath(source)))
-        groups = _gather(_from_files(source, reading, samples), os.fspath(source))
+        groups = _gather(texts_in(source, reading, samples), os.fspath(source))
     else:
         raise UsageError(f"a suite is a path or a mapping from name to texts, not {type(source).__name__}")
     groups = dict(sorted(groups.items()))
@@ -99,11 +72,6 @@ def read_suite(source: SuiteSource, parallel: bool = True, **reading: Unpack[Rea
     aligned, notes = _aligned(counts, english) if parallel else ([], [])
     notes += _doubts(groups, aligned, english)
     return Suite(name, groups, sorted(samples & groups.keys()), english, aligned, notes, source is None)
-
-
-def storable(name: str) -> str:
-    """A name from the file system, where it need not be valid text."""
-    return name.encode(errors="replace").decode()
 
 
 def _built_in() -> dict[str, list[str]]:
@@ -121,67 +89,6 @@ def _given(source: Mapping[str, Iterable[str | bytes]]) -> Iterator[tuple[str, s
             except (UnicodeError, AttributeError) as error:
                 problem = error if isinstance(error, UnicodeError) else f"it is {type(text).__name__}"
                 raise CorpusError(f"the suite, {name!r}, text {index}: not text: {problem}") from None
-
-
-def _from_files(path: StrPath, reading: Reading, samples: set[str]) -> Iterator[tuple[str, str]]:
-    """Each text with its group. Adds the groups that are source code to `samples`."""
-    options = ReadOptions.of(reading)
-    # Nothing is trained on a suite, so its splits need not be kept apart.
-    corpus = Corpus.found(path, None, dataclasses.replace(options, split=options.split or "all"), keep_scripts=True)
-    files = _text_files(corpus.sources) if os.path.isdir(path) else corpus.sources
-    names = _group_names([file.path for file in files])
-    totals = Totals()
-    holds_records = [_holds_records(file, options) for file in files]
-    if holds_records == [True] and options.group_field is None and not languages.language_of(names[0]):
-        options = dataclasses.replace(options, group_field="group")
-    for file, name in zip(files, names, strict=True):
-        whole = suffix_of(file.path) in _SOURCE_CODE
-        samples.update([name] if whole else [])
-        layout = dataclasses.replace(options, lines=not whole and options.separator is None)
-        found = False
-        one_file = Corpus([dataclasses.replace(file, group=name)], layout)
-        for block in one_file.map(lambda block: block, None, totals=totals, threads=1):
-            for index in range(len(block.texts)):
-                text = block.texts[index].decode()
-                found = found or bool(text.strip())
-                group = block.groups if isinstance(block.groups, str) else block.groups[index]
-                yield (
-                    unicodedata.normalize("NFC", group.strip()),
-                    text.replace("\r\n", "\n").rstrip() + "\n" if whole else text,
-                )
-        if not found:
-            raise CorpusError(f"{file.path} has no text; leave it out of the suite")
-    totals.warn_of_repairs()
-
-
-def _text_files(files: list[Source]) -> list[Source]:
-    """A folder often holds a README, or a page that describes the texts."""
-    files = [file for file in files if not _ABOUT.match(os.path.basename(file.path))]
-    if pages := [file.path for file in files if suffix_of(file.path) in (".html", ".htm")]:
-        warn(f"left out of the suite, as web pages: {', '.join(pages)}")
-    return [file for file in files if file.path not in pages]
-
-
-def _holds_records(file: Source, options: ReadOptions) -> bool:
-    if file.size is None:  # a pipe can be read only once
-        return options.input_format not in (None, "text")
-    with open_stream(file.path, options) as stream:
-        return Layout.of(file, stream, options).format != "text"
-
-
-def _group_names(paths: list[str]) -> list[str]:
-    """The language code in each file's name, as in `hi.txt`, `hin_Deva.devtest` or `newstest2019-ref.hin.txt`."""
-    root = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths]) if paths else ""
-    relative = [storable(Path(os.path.relpath(path, root)).as_posix()) for path in paths]
-    short = []
-    for path in relative:
-        parts = os.path.basename(path).split(".")
-        parts = parts[:-1] if suffix_of(path) in _SOURCE_CODE else parts
-        parts = [part for part in parts if part.lower() not in _ENDINGS] or parts
-        codes = [part for part in parts if languages.CODE.fullmatch(part)]
-        short.append(max(codes, key=lambda code: bool(languages.language_of(code)), default=".".join(parts)))
-    uses = Counter(short)
-    return [name if uses[name] == 1 else path for name, path in zip(short, relative, strict=True)]
 
 
 def _gather(texts: Iterable[tuple[str, str]], place: str) -> dict[str, list[str]]:

@@ -140,15 +140,18 @@ def _alone(result: Result) -> Verdict:
     low, high = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
     span = f"A token holds {rates[high]:.1f} characters of {label(high)}"
     span += "." if low == high else f" and {rates[low]:.1f} of {label(low)}."
-    exact = all(row.round_trips for row in result.rows.values())
-    details = [span, *(["Every text decodes back exactly."] if exact else [])]
+    details = []
+    if all(row.round_trips for row in result.rows.values()):
+        details.append("Every text decodes back exactly.")
     if loses_text(result):
-        return Verdict(f"This tokenizer loses text in {listed(_lossy(result))}.", details[1:])
+        return Verdict(f"This tokenizer loses text in {listed(_lossy(result))}.", details)
     if altered := altered_languages(result):
         details.append(f"It changes the text in {listed(altered)}, which can save it tokens.")
     if (worst := worst_language(result)) and worst[1] > 1:
-        return Verdict(f"{label(worst[0])} fares worst, at {worst[1]:.1f} times the tokens of English.", details)
-    return Verdict(span, details[1:])
+        return Verdict(
+            f"{label(worst[0])} fares worst, at {worst[1]:.1f} times the tokens of English.", [span, *details]
+        )
+    return Verdict(span, details)
 
 
 def gate_of(baseline: Result, candidates: list[Result], max_regression: float) -> Gate:

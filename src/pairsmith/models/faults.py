@@ -77,7 +77,7 @@ def unreachable_findings(
 ) -> Iterator[Finding]:
     """A warning about tokens that no text gives, if there are any. Their number and names complete `cause`."""
     vocab = spec.model.vocab
-    if ordered := sorted(tokens, key=vocab.__getitem__):
+    if ordered := sorted(tokens, key=lambda token: (vocab[token], token)):
         named = some(f"{token!r} ({vocab[token]})" for token in ordered)
         cause = f"{cause} {counted(len(ordered), 'token')}: {named}."
         yield Finding("warning", code, cause, consequence, remedy, [vocab[token] for token in ordered], ordered)

@@ -15,3 +15,5 @@ class Outline(NamedTuple):
     """The steps that join two tokens into a third, the earliest first. Each row has the left, right and joined id."""
     longest_word: int | None = None
     """A word with more characters than this is the unknown token."""
+    uncounted_prefix: str = ""
+    """What a token's length in symbols leaves out, such as ##."""

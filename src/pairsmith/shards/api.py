@@ -21,11 +21,11 @@ from pairsmith.errors import CorpusError, PairsmithError, UsageError, option, op
 from pairsmith.formats import tokenizer_json
 from pairsmith.output import StrPath
 from pairsmith.shards import formats
-from pairsmith.shards.folder import Folder, plan_of, printable_name
-from pairsmith.shards.records import KIND, VERSION, Input, Manifest, Settings
+from pairsmith.shards.folder import ShardFolder, plan_of, printable_name
+from pairsmith.shards.records import KIND, VERSION, Input, Manifest, PackSettings
 from pairsmith.shards.unknown import TooManyUnknown, check_block, check_total
 from pairsmith.shards.validation import Dealer, UnevenSplit
-from pairsmith.shards.writer import Writer
+from pairsmith.shards.writer import ShardWriter
 from pairsmith.spec import ends
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 
@@ -77,7 +77,7 @@ def pack(
     tok = as_tokenizer(tokenizer)
     job = tok.engine.corpus_job(template, special, unknown)
     corpus = Corpus.of(files, texts, **options)
-    settings = Settings(
+    settings = PackSettings(
         tokenizer_sha256=hashlib.sha256(tokenizer_json.write(tok.spec)["tokenizer.json"]).hexdigest(),
         vocab_size=tok.vocab_size,
         format=format,
@@ -93,7 +93,7 @@ def pack(
         reading=corpus.options,
     )
     job = _completed(job, tok, settings)
-    folder = Folder(Path(output), plan_of(settings, corpus, job.watched), force)
+    folder = ShardFolder(Path(output), plan_of(settings, corpus, job.watched), force)
     with folder.claimed():
         manifest = folder.completed_before() or _run(tok, corpus, job, resources, folder)
     return dict(msgspec.to_builtins(manifest))
@@ -121,7 +121,7 @@ def _eos_id(tok: Tokenizer, given: str | None) -> int:
     return id_
 
 
-def _completed(job: Job, tok: Tokenizer, settings: Settings) -> Job:
+def _completed(job: Job, tok: Tokenizer, settings: PackSettings) -> Job:
     """With the end token in its place. Where the template has that token there already, it is not doubled."""
     if max(memoryview(job.before + job.after).cast("I"), default=0) >= tok.vocab_size:
         raise PairsmithError(f"the template of {tok.name} has an id outside the vocabulary; see `pairsmith check`")
@@ -134,7 +134,7 @@ def _completed(job: Job, tok: Tokenizer, settings: Settings) -> Job:
     return dataclasses.replace(job, before=before, after=after, fingerprinted=bool(settings.val_ratio))
 
 
-def _run(tok: Tokenizer, corpus: Corpus, job: Job, resources: Resources, folder: Folder) -> Manifest:
+def _run(tok: Tokenizer, corpus: Corpus, job: Job, resources: Resources, folder: ShardFolder) -> Manifest:
     folder.require_unchanged(folder.require_room())
     with contextlib.closing(folder.writer()) as writer:
         try:
@@ -153,7 +153,7 @@ def _run(tok: Tokenizer, corpus: Corpus, job: Job, resources: Resources, folder:
 
 
 def _write_corpus(
-    tok: Tokenizer, corpus: Corpus, job: Job, resources: Resources, folder: Folder, writer: Writer
+    tok: Tokenizer, corpus: Corpus, job: Job, resources: Resources, folder: ShardFolder, writer: ShardWriter
 ) -> None:
     state, dealer = writer.checkpoint, Dealer(writer)
     audit = Audit(tok.engine, corpus, job, state.account, state.evidence)
@@ -178,7 +178,7 @@ def _write_corpus(
     dealer.finish()
 
 
-def _manifest(corpus: Corpus, writer: Writer) -> Manifest:
+def _manifest(corpus: Corpus, writer: ShardWriter) -> Manifest:
     splits, account = writer.finish(), writer.checkpoint.account
     return Manifest(
         kind=KIND,

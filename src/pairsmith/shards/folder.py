@@ -31,13 +31,13 @@ from pairsmith.shards.records import (
     VERSION,
     Checkpoint,
     File,
-    Listing,
+    FileListing,
     Manifest,
+    PackSettings,
     Plan,
-    Settings,
     Versioned,
 )
-from pairsmith.shards.writer import Damaged, Writer, partial_path
+from pairsmith.shards.writer import DamagedShard, ShardWriter, partial_path
 
 T = TypeVar("T")
 MANIFEST = "manifest.json"
@@ -48,15 +48,16 @@ _WORK_FILE = re.compile(rf"{_PARTIAL.pattern}|{_STATE}|stopped")
 
 
 class _CannotResume(Exception):
-    pass
+    """The argument is the reason, as a clause."""
 
 
-def plan_of(settings: Settings, corpus: Corpus, watched: bool) -> Plan:
+def plan_of(settings: PackSettings, corpus: Corpus, watched: bool) -> Plan:
     """Paths go in as digests, since a URL may hold a password."""
     sources = parts.from_anywhere(corpus).sources
-    marks = (hashlib.sha256(ascii((s.path, s.size, s.stamp)).encode()).hexdigest()[:32] for s in sources)
-    names = (printable_name(source.path) for source in sources)
-    inputs = list(zip(names, marks, strict=True))
+    inputs = []
+    for source in sources:
+        identity = ascii((source.path, source.size, source.stamp))
+        inputs.append((printable_name(source.path), hashlib.sha256(identity.encode()).hexdigest()[:32]))
     return Plan(kind=KIND, version=STATE_VERSION, settings=settings, watched=watched, inputs=inputs)
 
 
@@ -64,7 +65,7 @@ def printable_name(path: str) -> str:
     return os.fsencode(name_of(path)).decode(errors="replace")
 
 
-class Folder:
+class ShardFolder:
     def __init__(self, path: Path, plan: Plan, force: bool) -> None:
         self.path, self.plan, self.force = path, plan, force
         self.work = path / UNFINISHED
@@ -120,15 +121,15 @@ class Folder:
         """Returns the files to replace. Shards that no manifest of ours lists are someone else's, even with `force`."""
         ours = []
         if os.path.lexists(self.path / MANIFEST):
-            if (earlier := _read(self.path / MANIFEST, Listing)) is None:
+            if (earlier := _read(self.path / MANIFEST, FileListing)) is None:
                 raise OutputError(
                     f"{self.path / MANIFEST} is not a manifest of `pairsmith pack`; choose another folder"
                 )
             check_writable([self.path / MANIFEST], force=self.force)
             ours = earlier.files
         present = set(filter(SHARD_NAME.fullmatch, os.listdir(self.path)))
-        for name in sorted(present - {file.name for file in ours}):
-            raise self._not_ours(name, "no manifest lists it")
+        if unlisted := present - {file.name for file in ours}:
+            raise self._not_ours(min(unlisted), "no manifest lists it")
         return [file for file in ours if file.name in present]
 
     def require_unchanged(self, files: list[File]) -> None:
@@ -140,7 +141,7 @@ class Folder:
     def _not_ours(self, name: str, reason: str) -> OutputError:
         return OutputError(f"{self.path / name} exists, and {reason}. Remove it or choose another folder")
 
-    def writer(self) -> Writer:
+    def writer(self) -> ShardWriter:
         """Where an unfinished run stopped, or at the start."""
         writer = None
         try:
@@ -157,26 +158,28 @@ class Folder:
             self._remove(_PARTIAL)
         self._stopped.unlink(missing_ok=True)
         _write(self._plan, msgspec.json.encode(self.plan))
-        return writer or Writer(self.work, self.plan.settings, Checkpoint())
+        return writer or ShardWriter(self.work, self.plan.settings, Checkpoint())
 
-    def _resumed(self) -> Writer:
+    def _resumed(self) -> ShardWriter:
         plan, checkpoint = _read(self._plan, Plan, STATE_VERSION), _read(self._checkpoint, Checkpoint)
         if plan is None or checkpoint is None:
             raise _CannotResume("its record is damaged")
         _require_same_settings(plan, self.plan)
-        begun = checkpoint.position.source + (checkpoint.position.start > 0)
+        begun = checkpoint.position.source  # the number of inputs that it has read, in whole or in part
+        if checkpoint.position.start > 0:
+            begun += 1
         for number, then in enumerate(plan.inputs[:begun]):
-            if [then] != self.plan.inputs[number : number + 1]:
+            if number >= len(self.plan.inputs) or then != self.plan.inputs[number]:
                 raise _CannotResume(f"its input {number + 1}, {then[0]}, has changed or moved")
         try:
-            writer = Writer(self.work, self.plan.settings, checkpoint)
-        except Damaged as damaged:
+            writer = ShardWriter(self.work, self.plan.settings, checkpoint)
+        except DamagedShard as damaged:
             raise _CannotResume(f"its {damaged} is missing or damaged") from None
         changed = "; inputs that it had not reached have changed" if plan.inputs != self.plan.inputs else ""
         warn(f"resuming the unfinished run in {self.path}, after {checkpoint.documents:,} documents{changed}")
         return writer
 
-    def save(self, writer: Writer) -> None:
+    def save(self, writer: ShardWriter) -> None:
         writer.flush()
         _write(self._checkpoint, msgspec.json.encode(writer.checkpoint))
 
@@ -192,15 +195,15 @@ class Folder:
         self._move_into_place()
 
     def _move_into_place(self) -> None:
-        listing = _read(self._manifest, Listing)
+        listing = _read(self._manifest, FileListing)
         if listing is None:
             raise OutputError(f"{self._manifest} is damaged. Remove {self.work} and start again")
         self.discard()
         if os.path.lexists(self.path / MANIFEST):
-            if _read(self.path / MANIFEST, Listing) is None:
+            if _read(self.path / MANIFEST, FileListing) is None:
                 raise self._not_ours(MANIFEST, "is not a manifest of `pairsmith pack`")
             (self.path / MANIFEST).replace(self._replaced)
-        if earlier := _read(self._replaced, Listing):
+        if earlier := _read(self._replaced, FileListing):
             for file in earlier.files:
                 (self.path / file.name).unlink(missing_ok=True)
             self._replaced.unlink()
@@ -225,15 +228,16 @@ def _require_same_settings(then: Plan, now: Plan) -> None:
     before, after = _flattened(then.settings), _flattened(now.settings)
     if (before["unknown"], after["unknown"]) == ("error", "keep"):
         del after["unknown"]
-    for name in (name for name in after if before[name] != after[name]):
-        if name == "tokenizer_sha256":
-            raise _CannotResume("it used another tokenizer")
-        raise _CannotResume(f"its {name} was {before[name]!r}, not {after[name]!r}")
+    if before["tokenizer_sha256"] != after["tokenizer_sha256"]:
+        raise _CannotResume("it used another tokenizer")
+    for name in after:
+        if before[name] != after[name]:
+            raise _CannotResume(f"its {name} was {before[name]!r}, not {after[name]!r}")
     if now.watched and not then.watched:
         raise _CannotResume(f"it was given {option('special', 'text')}")
 
 
-def _flattened(settings: Settings) -> dict[str, object]:
+def _flattened(settings: PackSettings) -> dict[str, object]:
     values: dict[str, Any] = msgspec.to_builtins(settings)
     reading: dict[str, object] = values.pop("reading")
     return values | reading

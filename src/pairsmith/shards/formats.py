@@ -12,6 +12,10 @@ from pairsmith.errors import PairsmithError, UsageError, option
 
 MAX_INT32 = 2**31 - 1
 _LENGTHS_AT_ONCE = 1 << 18
+_LENGTH_BYTES = 8
+_MODDED_MAGIC, _MODDED_VERSION, _MODDED_HEADER_BYTES = 20240520, 1, 1024
+_MEGATRON_MAGIC, _MEGATRON_VERSION = b"MMIDIDX\0\0", 1
+_MEGATRON_TYPE_CODES = {"uint16": 8, "int32": 4}
 
 
 def _no_header(dtype: str, tokens: int) -> bytes:
@@ -19,7 +23,7 @@ def _no_header(dtype: str, tokens: int) -> bytes:
 
 
 def _modded_header(dtype: str, tokens: int) -> bytes:
-    return struct.pack("<3i", 20240520, 1, tokens).ljust(1024, b"\0")
+    return struct.pack("<3i", _MODDED_MAGIC, _MODDED_VERSION, tokens).ljust(_MODDED_HEADER_BYTES, b"\0")
 
 
 def _npy_header(dtype: str, tokens: int) -> bytes:
@@ -33,12 +37,12 @@ def _npy_header(dtype: str, tokens: int) -> bytes:
 def _last_lengths(file: Path, count: int) -> Iterator[np.ndarray]:
     """The last `count` of a file of 64-bit lengths, a few at a time."""
     size = file.stat().st_size
-    for offset in range(size - 8 * count, size, 8 * _LENGTHS_AT_ONCE):
+    for offset in range(size - _LENGTH_BYTES * count, size, _LENGTH_BYTES * _LENGTHS_AT_ONCE):
         yield np.fromfile(file, "<i8", _LENGTHS_AT_ONCE, offset=offset)
 
 
 def _ends(file: Path, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Likewise, with where each of those documents ends, in tokens."""
+    """The same lengths as `_last_lengths` gives, with where each of those documents ends, in tokens."""
     done = 0
     for lengths in _last_lengths(file, count):
         yield lengths, done + np.cumsum(lengths)
@@ -46,8 +50,11 @@ def _ends(file: Path, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 
 def _megatron_index(file: Path, count: int, dtype: str) -> Iterator[bytes]:
-    """Each document is one sequence."""
-    yield b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, {"uint16": 8, "int32": 4}[dtype], count, count + 1)
+    """A header, each sequence's length, its offset in bytes, and the sequence at which each document starts.
+
+    Here each document is one sequence, so the last part just counts up.
+    """
+    yield _MEGATRON_MAGIC + struct.pack("<QBQQ", _MEGATRON_VERSION, _MEGATRON_TYPE_CODES[dtype], count, count + 1)
     for lengths in _last_lengths(file, count):
         yield lengths.astype("<i4").tobytes()
     for lengths, ends in _ends(file, count):
@@ -62,7 +69,7 @@ def _datatrove_index(file: Path, count: int, dtype: str) -> Iterator[bytes]:
 
 
 @dataclass(frozen=True)
-class Index:
+class ShardIndex:
     """A file beside each shard that says where its documents are. Such shards hold whole documents."""
 
     suffix: str
@@ -72,27 +79,27 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Format:
+class ShardFormat:
     suffix: str
     dtypes: dict[str, int]
     """Each type that its readers take, with the largest vocabulary for it. The first that fits is the default."""
     shard_size: int | None
     """The default, in tokens. None is one shard for each split."""
     header: Callable[[str, int], bytes] = _no_header
-    index: Index | None = None
+    index: ShardIndex | None = None
     eos_position: str = "after"
     """Where its loader expects the end-of-text token."""
 
 
-_MEGATRON_INDEX = Index(".idx", _megatron_index, MAX_INT32)
-_DATATROVE_INDEX = Index(".ds.index", _datatrove_index, 2**62)
+_MEGATRON_INDEX = ShardIndex(".idx", _megatron_index, MAX_INT32)
+_DATATROVE_INDEX = ShardIndex(".ds.index", _datatrove_index, 2**62)
 
 FORMATS = {
-    "megatron": Format(".bin", {"uint16": 65_499, "int32": 2**31}, None, index=_MEGATRON_INDEX),
-    "nanogpt": Format(".bin", {"uint16": 2**16}, None),
-    "modded-nanogpt": Format(".bin", {"uint16": 2**16}, 10**8, _modded_header, eos_position="before"),
-    "npy": Format(".npy", {"uint16": 2**16, "uint32": 2**32, "int32": 2**31, "int64": 2**63}, 10**8, _npy_header),
-    "raw": Format(".ds", {"uint16": 2**16, "uint32": 2**32}, 10**8, index=_DATATROVE_INDEX),
+    "megatron": ShardFormat(".bin", {"uint16": 65_499, "int32": 2**31}, None, index=_MEGATRON_INDEX),
+    "nanogpt": ShardFormat(".bin", {"uint16": 2**16}, None),
+    "modded-nanogpt": ShardFormat(".bin", {"uint16": 2**16}, 10**8, _modded_header, eos_position="before"),
+    "npy": ShardFormat(".npy", {"uint16": 2**16, "uint32": 2**32, "int32": 2**31, "int64": 2**63}, 10**8, _npy_header),
+    "raw": ShardFormat(".ds", {"uint16": 2**16, "uint32": 2**32}, 10**8, index=_DATATROVE_INDEX),
 }
 
 
@@ -106,7 +113,7 @@ def choose_dtype(format_: str, wanted: str | None, vocab_size: int) -> str:
     if wanted is not None and wanted not in dtypes:
         raise UsageError(f"the {format_} format takes the dtype {' or '.join(dtypes)}, not {wanted!r}")
     fitting = [dtype for dtype, most in dtypes.items() if vocab_size <= most]
-    dtype = wanted or next(iter(fitting or dtypes))
+    dtype = wanted or (fitting or list(dtypes))[0]
     if dtype not in fitting:
         advice = option("dtype", fitting[0]) if fitting else f"{option('format', 'megatron')}, npy or raw"
         raise PairsmithError(

@@ -17,7 +17,7 @@ STATE_VERSION = 2
 """Of an unfinished run. One with a lower version starts again."""
 
 
-class Settings(Struct, frozen=True):
+class PackSettings(Struct, frozen=True):
     """With the inputs, these decide every byte of the output."""
 
     tokenizer_sha256: str
@@ -49,7 +49,7 @@ class Shard(Struct):
     files: list[File] = field(default_factory=list)
 
 
-class Split(Struct):
+class SplitShards(Struct):
     tokens: int
     documents: int
     shards: list[Shard]
@@ -65,10 +65,10 @@ class Versioned(Struct, kw_only=True):
     version: int
 
 
-class Listing(Versioned, kw_only=True):
+class FileListing(Versioned, kw_only=True):
     """As much of a manifest as it takes to move or replace its files. Every version has this."""
 
-    splits: dict[str, Split]
+    splits: dict[str, SplitShards]
 
     @property
     def files(self) -> list[File]:
@@ -81,8 +81,8 @@ class Manifest(Versioned, kw_only=True):
     unknown_tokens: int
     dropped_symbols: int
     special_tokens_as_text: int
-    settings: Settings
-    splits: dict[str, Split]
+    settings: PackSettings
+    splits: dict[str, SplitShards]
     inputs: list[Input]
     read: Totals
 
@@ -90,7 +90,7 @@ class Manifest(Versioned, kw_only=True):
 class Plan(Versioned, kw_only=True):
     """What an unfinished run set out to do."""
 
-    settings: Settings
+    settings: PackSettings
     watched: bool
     """Whether it refuses a formatted corpus."""
     inputs: list[tuple[str, str]]

@@ -23,9 +23,12 @@ def check_block(before: Account, encoded: Encoded) -> None:
     findings = encoded.findings
     if before.unknown_symbols < _SURE_COUNT and not findings.unknown_tokens:
         return
-    symbols = findings.unknown_symbols[: len(encoded.ends)] if findings.unknown_tokens else 0
-    symbols = np.add(symbols, before.unknown_symbols)
-    if np.any((symbols >= _SURE_COUNT) & (symbols > _HARMFUL_SHARE * (before.tokens + encoded.ends))):
+    # The sums from the start of the corpus to the end of each document.
+    tokens = before.tokens + encoded.ends
+    symbols = np.full(len(tokens), before.unknown_symbols)
+    if findings.unknown_tokens:
+        symbols += findings.unknown_symbols[: len(tokens)]
+    if np.any((symbols >= _SURE_COUNT) & (symbols > _HARMFUL_SHARE * tokens)):
         so_far = copy.copy(before)
         so_far.add(findings)
         raise _refusal(f"so far, {so_far.describe_unknown()}")

@@ -18,11 +18,13 @@ from numpy.typing import NDArray
 from pairsmith.encoding.corpora import Encoded
 from pairsmith.encoding.survey import HEAD_BYTES, fingerprint
 from pairsmith.errors import CorpusError, option, option_name
-from pairsmith.shards.writer import Writer
+from pairsmith.native.mixing import mixed_fractions
+from pairsmith.shards.writer import ShardWriter
 
 SMALL_TOKENS = 1 << 23
 """A corpus with no more than these is held back in memory."""
 _MOST_FOLDS = 64
+_SMALLEST_DRAW = 2**-53
 _TOLERANCE = 2
 """A split may have this many times its share of the tokens, or that much less."""
 
@@ -46,10 +48,11 @@ class _Texts(NamedTuple):
 class Dealer:
     """Passes blocks on to a writer, each document to its split."""
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: ShardWriter) -> None:
         self._writer, self._state = writer, writer.checkpoint.dealing
         self._ratio, self._seed = writer.settings.val_ratio, writer.settings.seed
-        self._folds = int(min(1 / self._ratio, _MOST_FOLDS)) if self._ratio else 0
+        self._folds = int(min(1 / self._ratio, _MOST_FOLDS)) if self._ratio else 1
+        self._val_fold = self._seed % self._folds
         self._small: list[_Texts] = []
         self._small_tokens = 0
         self._undecided: list[NDArray[Any]] = []
@@ -73,7 +76,7 @@ class Dealer:
         prints, state = findings.fingerprints.copy(), self._state
         if not len(prints):
             return None
-        if self._undecided:
+        if self._undecided:  # the first document began earlier, too briefly for a fingerprint
             self._head += findings.first_head
             if not len(ends) and len(self._head) < HEAD_BYTES:
                 self._undecided.append(ids.copy())
@@ -81,33 +84,38 @@ class Dealer:
             ends = ends + sum(map(len, self._undecided))
             ids, self._undecided = np.concatenate([*self._undecided, ids]), []
             state.fingerprint = fingerprint(self._head)
-        if state.fingerprint is not None:
+        if state.fingerprint is not None:  # the first document began earlier
             prints[0] = state.fingerprint
             if not len(ends):
                 return _Texts(ids, ends, prints)
         state.fingerprint = None
-        if len(prints) == len(ends):
+        if len(prints) == len(ends):  # the last document ends here
             return _Texts(ids, ends, prints)
-        last = int(ends[-1]) if len(ends) else 0
+        last_start = int(ends[-1]) if len(ends) else 0
         if len(findings.last_head) >= HEAD_BYTES:
             state.fingerprint = int(prints[-1])
             return _Texts(ids, ends, prints)
-        self._undecided, self._head = [ids[last:].copy()], findings.last_head
-        return _Texts(ids[:last], ends, prints[:-1])
+        self._undecided, self._head = [ids[last_start:].copy()], findings.last_head
+        return _Texts(ids[:last_start], ends, prints[:-1])
 
     def _deal(self, texts: _Texts) -> None:
-        if not self._state.fold_tokens:
-            self._small.append(texts._replace(ids=texts.ids.copy()))
-            self._small_tokens += len(texts.ids)
-            if self._small_tokens <= SMALL_TOKENS:
-                return
+        is_large = bool(self._state.fold_tokens)
+        if is_large:
+            self._deal_by_fold(texts)
+            return
+        self._small.append(texts._replace(ids=texts.ids.copy()))
+        self._small_tokens += len(texts.ids)
+        if self._small_tokens > SMALL_TOKENS:
             self._state.fold_tokens = [0] * self._folds
-        for each in self._small or [texts]:
-            folds = self._fold_of(each.fingerprints)
-            tokens = np.bincount(folds, each.lengths, self._folds + 1)[:-1].astype(np.int64)
-            self._state.fold_tokens = (tokens + self._state.fold_tokens).tolist()
-            self._writer.add(each.ids, each.ends, folds == self._seed % self._folds)
-        self._small = []
+            for held_back in self._small:
+                self._deal_by_fold(held_back)
+            self._small = []
+
+    def _deal_by_fold(self, texts: _Texts) -> None:
+        folds = self._fold_of(texts.fingerprints)
+        tokens = np.bincount(folds, texts.lengths, self._folds + 1)[: self._folds].astype(np.int64)
+        self._state.fold_tokens = (tokens + self._state.fold_tokens).tolist()
+        self._writer.add(texts.ids, texts.ends, folds == self._val_fold)
 
     def finish(self) -> None:
         """Write what was held back. Raises UnevenSplit unless both splits are near their shares."""
@@ -122,7 +130,7 @@ class Dealer:
         lengths = np.concatenate([texts.lengths for texts in self._small])
         distinct, copies = np.unique(prints, return_inverse=True)
         tokens = np.bincount(copies, lengths)
-        held = self._fold_of(distinct) == self._seed % self._folds
+        held = self._fold_of(distinct) == self._val_fold
         if tokens.any() and not self._is_near(tokens[held].sum() / tokens.sum()):
             held = self._filled(distinct, tokens)
         for texts in self._small:
@@ -131,7 +139,8 @@ class Dealer:
 
     def _filled(self, prints: NDArray[np.uint64], tokens: NDArray[Any]) -> NDArray[np.bool_]:
         """Go on from the fold's start, and take each document that brings `val` nearer to its share."""
-        order = np.argsort((self._draws(prints) - self._seed % self._folds * self._ratio) % 1, kind="stable")
+        fold_start = self._val_fold * self._ratio
+        order = np.argsort((self._draws(prints) - fold_start) % 1, kind="stable")
         held = np.zeros(len(prints), np.bool_)
         missing = self._ratio * tokens.sum()
         for document, size in zip(order.tolist(), tokens[order].tolist(), strict=True):
@@ -141,16 +150,14 @@ class Dealer:
         return held
 
     def _draws(self, prints: NDArray[np.uint64]) -> NDArray[np.float64]:
-        """SplitMix64's mixing. Seeds share their draws until each fold has been used."""
+        """A number from 0 to 1 for each fingerprint. Seeds share their draws until each fold has been used."""
         key = hashlib.sha256(str(self._seed // self._folds).encode()).digest()
-        mixed = prints ^ np.uint64(int.from_bytes(key[:8]))
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-        return (mixed >> np.uint64(11)) / 2**53
+        return mixed_fractions(prints ^ np.uint64(int.from_bytes(key[:8])))
 
     def _fold_of(self, prints: NDArray[np.uint64]) -> NDArray[np.int64]:
         """What lies past the last fold counts as one more."""
-        return np.minimum(self._draws(prints) // max(self._ratio, 2**-53), self._folds).astype(np.int64)
+        width = max(self._ratio, _SMALLEST_DRAW)  # dividing by less could overflow
+        return np.minimum(self._draws(prints) // width, self._folds).astype(np.int64)
 
     def _is_near(self, share: float) -> bool:
         shares = ((share, self._ratio), (1 - share, 1 - self._ratio))
@@ -166,7 +173,7 @@ class Dealer:
         near = [fold for fold, share in enumerate(shares) if self._is_near(share)]
         if near:
             best = min(near, key=lambda fold: abs(shares[fold] - self._ratio))
-            seed = self._seed - self._seed % self._folds + best
+            seed = self._seed - self._val_fold + best
             advice = f"With {option('seed', seed)} it gets {round(shares[best] * total):,}"
         return UnevenSplit(
             f"the documents ({documents:,}) are too few or too uneven for {option('val_ratio', self._ratio)}: "

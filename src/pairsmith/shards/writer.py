@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from pairsmith.errors import CorpusError, option_name
 from pairsmith.shards import formats
-from pairsmith.shards.records import Checkpoint, File, Settings, Shard, Split, SplitState
+from pairsmith.shards.records import Checkpoint, File, PackSettings, Shard, SplitShards, SplitState
 
 
-class Damaged(Exception):
+class DamagedShard(Exception):
     """A file of an unfinished run is not as its checkpoint describes it. The argument is its name."""
 
 
@@ -27,14 +27,14 @@ class _Growing:
     def __init__(self, folder: Path, name: str, header: bytes = b"", known: File | None = None) -> None:
         self.name, self.path = name, partial_path(folder, name)
         if known and not self.path.is_file():
-            raise Damaged(name)
+            raise DamagedShard(name)
         self._file = open(self.path, "r+b" if known else "w+b")  # noqa: SIM115
         self._header = header
         self._file.write(header)
         self._hash_start(known.bytes if known else len(header))
         if known and self.described() != known:
             self.abandon()
-            raise Damaged(name)
+            raise DamagedShard(name)
         self._file.truncate()
 
     def _hash_start(self, size: int) -> None:
@@ -47,11 +47,15 @@ class _Growing:
         self._file.write(data)
         self._digest.update(data)
 
-    def described(self) -> File:
+    def flush(self) -> None:
         self._file.flush()
+
+    def described(self) -> File:
+        self.flush()
         return File(self.name, self._file.tell(), self._digest.hexdigest())
 
     def close(self, header: bytes = b"") -> File:
+        """If the header has changed, it is written again, and so all of the file must be hashed again."""
         if header != self._header:
             size = self._file.tell()
             self._file.seek(0)
@@ -69,7 +73,7 @@ class _Growing:
 class _SplitWriter:
     """The shards of `train` or `val`. It keeps `state` up to date, but for the open files: see `flush`."""
 
-    def __init__(self, folder: Path, name: str, settings: Settings, state: SplitState) -> None:
+    def __init__(self, folder: Path, name: str, settings: PackSettings, state: SplitState) -> None:
         self.folder, self.name, self.settings, self.state = folder, name, settings, state
         self.format = formats.FORMATS[settings.format]
         self.data: _Growing | None = None
@@ -77,7 +81,7 @@ class _SplitWriter:
 
     def reopen(self) -> None:
         for file in (file for shard in self.state.shards for file in shard.files):
-            _Growing(self.folder, file.name, known=file).close()
+            _Growing(self.folder, file.name, known=file).close()  # this checks it
         if self.state.open.files:
             self._open(self.state.open.files[0])
         if self.format.index:
@@ -106,7 +110,9 @@ class _SplitWriter:
         return int(ends[document]) if document < len(ends) else None
 
     def _file_name(self, suffix: str) -> str:
-        return self.name + ("" if self.settings.shard_size is None else f"_{len(self.state.shards):06}") + suffix
+        if self.settings.shard_size is None:
+            return self.name + suffix
+        return f"{self.name}_{len(self.state.shards):06}{suffix}"
 
     def _open(self, known: File | None = None) -> _Growing:
         header = self.format.header(self.settings.dtype, self.settings.shard_size or 0)  # right, if it gets full
@@ -114,7 +120,8 @@ class _SplitWriter:
         return self.data
 
     def _append(self, ids: NDArray[Any], ends: NDArray[np.int64]) -> None:
-        (self.data or self._open()).write(ids)
+        data = self.data or self._open()
+        data.write(ids)
         if self.lengths and (index := self.format.index):
             lengths = np.diff(ends, prepend=-self.state.pending)
             if lengths.max(initial=0) > index.longest_document:
@@ -124,7 +131,10 @@ class _SplitWriter:
                     f"or {option_name('lines')}"
                 )
             self.lengths.write(lengths.astype("<i8"))
-        self.state.pending = len(ids) - int(ends[-1]) if len(ends) else self.state.pending + len(ids)
+        if len(ends):
+            self.state.pending = len(ids) - int(ends[-1])
+        else:
+            self.state.pending += len(ids)
         self.state.open.tokens += len(ids)
         self.state.open.documents += len(ends)
 
@@ -133,7 +143,7 @@ class _SplitWriter:
         shard = self.state.open
         shard.files = [self.data.close(self.format.header(self.settings.dtype, shard.tokens))]
         if self.lengths and (index := self.format.index):
-            self.lengths.described()
+            self.lengths.flush()  # the index is made from that file
             self.data = _Growing(self.folder, self._file_name(index.suffix))
             for data in index.content(self.lengths.path, shard.documents, self.settings.dtype):
                 self.data.write(data)
@@ -145,21 +155,21 @@ class _SplitWriter:
         self.state.open.files = [self.data.described()] if self.data else []
         self.state.lengths = self.lengths.described() if self.lengths else None
 
-    def finish(self) -> Split:
+    def finish(self) -> SplitShards:
         if self.data:
             self._close()
         shards = self.state.shards
-        return Split(sum(shard.tokens for shard in shards), sum(shard.documents for shard in shards), shards)
+        return SplitShards(sum(shard.tokens for shard in shards), sum(shard.documents for shard in shards), shards)
 
     def abandon(self) -> None:
         for file in filter(None, (self.data, self.lengths)):
             file.abandon()
 
 
-class Writer:
-    """Takes up where a checkpoint stands, and keeps it up to date. Raises Damaged if the files do not bear it out."""
+class ShardWriter:
+    """Goes on from a checkpoint, and keeps it up to date. Raises DamagedShard if the files do not match it."""
 
-    def __init__(self, folder: Path, settings: Settings, checkpoint: Checkpoint) -> None:
+    def __init__(self, folder: Path, settings: PackSettings, checkpoint: Checkpoint) -> None:
         self.settings, self.checkpoint = settings, checkpoint
         self._type = formats.stored_type(settings.dtype)
         self._splits = [
@@ -184,7 +194,8 @@ class Writer:
         for split, chosen in zip(self._splits, (~held, held), strict=True):
             if chosen.any():
                 its_ids = ids if chosen.all() else ids[np.repeat(chosen, lengths)]
-                split.add(its_ids, np.cumsum(lengths[: len(ends)][chosen[: len(ends)]]))
+                ended = slice(len(ends))
+                split.add(its_ids, np.cumsum(lengths[ended][chosen[ended]]))
 
     def tokens(self, split: str) -> int:
         """How many have been written to it."""
@@ -196,7 +207,7 @@ class Writer:
         for split in self._splits:
             split.flush()
 
-    def finish(self) -> dict[str, Split]:
+    def finish(self) -> dict[str, SplitShards]:
         return {split.name: split.finish() for split in self._splits}
 
     def close(self) -> None:

@@ -122,11 +122,12 @@ def _chart(results: list[Result], labels: dict[str, str], column: Column, title:
         values += [ceiling for ceiling in ceilings if ceiling < 1.5 * max(values)]
     if len(results) == 1:
         values += [bound for row in rows if column.interval(row) for bound in row.intervals[column.field]]
-    axis = axes.linear(
-        min(values) if len(results) > 1 and min(values) < max(values) else 0, max(values)
-    )  # bars start at 0
-    if column is figures.RELATIVE and len(results) > 1 and 1e-3 < 4 * min(values) < max(values):
-        axis = axes.logarithmic(min(values), max(values))
+    # One tokenizer is drawn as bars, which must start at 0. Several are drawn as marks, which need not.
+    has_marks = len(results) > 1
+    low, high = min(values), max(values)
+    axis = axes.linear(low if has_marks and low < high else 0, high)
+    if column is figures.RELATIVE and has_marks and 1e-3 < 4 * low < high:
+        axis = axes.logarithmic(low, high)
         caption += " The scale is logarithmic."
     lines = (_line(results, name, label, column, axis, has_ceilings) for name, label in labels.items())
     return Chart(title, caption, _ticks(axis, tick), [line for line in lines if line.marks or line.losing])

@@ -6,19 +6,15 @@ import json
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from pairsmith.evaluation import changes, figures
-from pairsmith.evaluation.measuring import Detail
-from pairsmith.evaluation.page import charts, templates
+from pairsmith.evaluation.page import charts, embedded, templates
 from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.verdicts import altered_languages, loses_text, worst_language
-from pairsmith.evaluation.vocabulary import UNKNOWN, Vocabulary
-from pairsmith.spec import alphabet
 from pairsmith.training.options import TrainingOptions
 
 _MAIN_OPTIONS = ("preset", "vocab_size", "min_frequency", "max_token_length", "special_tokens", "seed")
-_SCRIPTS = ("tokens.js", "table.js", "sentences.js", "search.js", "vocabulary.js", "page.js")
+_SCRIPTS = ("tokens.js", "table.js", "sentences.js", "search.js", "cuts.js", "vocabulary.js", "page.js")
 _COLUMNS = [figures.TOKENS, figures.RELATIVE, figures.RATE, figures.CEILING, figures.BYTES, figures.FERTILITY]
 _COLUMNS += [figures.WHOLE, figures.PARTIAL, figures.SHORT, figures.MISSING, figures.EXACT]
 
@@ -34,7 +30,7 @@ def render(report: Report) -> str:
     live = {
         series: report.details[result.name] for series, result in enumerate(results) if result.name in report.details
     }
-    examples = [_examples(series, results[series].name, detail) for series, detail in live.items()]
+    examples = [embedded.examples(series, results[series].name, detail) for series, detail in live.items()]
     return environment.get_template("page.html").render(
         report=report,
         results=results,
@@ -54,8 +50,8 @@ def render(report: Report) -> str:
         live=live,
         first_language=_first_language(report),
         first_tokenizer=results[-1].name if report.change else report.verdict.winner,
-        examples=_embedded(examples),
-        vocabularies={series: _embedded(_vocabulary(detail)) for series, detail in live.items()},
+        examples=embedded.for_script(examples),
+        vocabularies={series: embedded.for_script(embedded.vocabulary(detail)) for series, detail in live.items()},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -76,58 +72,6 @@ def _settings(config: dict[str, Any]) -> dict[str, Any]:
         name for name in config if name in _MAIN_OPTIONS or json.dumps(config[name]) != json.dumps(defaults.get(name))
     ]
     return {name: config[name] for name in shown}
-
-
-def _examples(series: int, name: str, detail: Detail) -> dict[str, Any]:
-    ids = sorted({id_ for texts in detail.examples.values() for example in texts for id_ in example.tokens[::3]})
-    return {
-        "series": series,
-        "name": name,
-        "groups": list(detail.examples.items()),
-        "spellings": {id_: detail.vocabulary.texts[id_] for id_ in ids},
-        "unknown": next((id_ for id_ in ids if detail.vocabulary.flags[id_] == UNKNOWN), None),
-    }
-
-
-def _vocabulary(detail: Detail) -> dict[str, Any]:
-    vocabulary, used = detail.vocabulary, np.flatnonzero(detail.uses)
-    model = vocabulary.spec.model
-    return {
-        "texts": _with_affixes(vocabulary),
-        "kinds": base64.b64encode(vocabulary.kinds.tobytes()).decode(),
-        "kindNames": vocabulary.kind_names,
-        "present": list(vocabulary.by_script()),
-        "uses": dict(zip(used.tolist(), detail.uses[used].tolist(), strict=True)),
-        "alphabet": alphabet.SYMBOLS,
-        # The tokens that merges make, in their order. Each is given as the step from the id before, which is short.
-        "mergeSteps": np.diff(vocabulary.merged_ids(), prepend=0).tolist(),
-        "byteLevel": vocabulary.spec.byte_level,
-        "byteFallback": model.byte_fallback,
-        "prefix": model.continuing_subword_prefix or "",
-        "suffix": model.end_of_word_suffix or "",
-    }
-
-
-def _with_affixes(vocabulary: Vocabulary) -> list[str]:
-    """In a list of tokens, `the` and `the</w>` must not look alike."""
-    model = vocabulary.spec.model
-    prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
-    if not prefix and not suffix:
-        return vocabulary.texts
-    texts = []
-    for token, text in zip(vocabulary.spec.tokens, vocabulary.texts, strict=True):
-        if token and token.startswith(prefix) and token != prefix:
-            text = prefix + text
-        if token and token.endswith(suffix) and token != suffix and not text.endswith(suffix):
-            text += suffix
-        texts.append(text)
-    return texts
-
-
-def _embedded(value: Any) -> str:
-    """JSON for a script element, which only a `<` could end. Surrogates become their escapes."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    return text.encode(errors="backslashreplace").decode()
 
 
 def _readable_json(value: Any) -> str:

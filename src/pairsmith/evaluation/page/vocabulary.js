@@ -35,7 +35,7 @@ function search() {
   matches = [...first, ...ids.filter((id) => !first.has(id))].filter((id) => !kind || kindOf(id) === kind);
   byId("found").textContent = matches.length || ids.length ? counted(matches.length, "token") : "No token holds all of this.";
   byId("browser").classList.toggle("untouched", !query && !kind && order === "id");
-  showCuts(query && !exact.length && !STRAY_BYTE.test(text) ? text : "");
+  showCuts(query && vocabulary.rule && !exact.length && !STRAY_BYTE.test(text) ? text : "");
   byId("tokens").replaceChildren();
   showMore();
 }
@@ -46,11 +46,12 @@ function showCuts(text) {
   if (!text) return;
   const cuts = [["As typed", text]];
   if (!/^\s/.test(text) && vocabulary.texts.includes(" ")) cuts.push(["After a space", ` ${text}`]);
+  const colourOf = (id, index) => (id === vocabulary.unknown ? "unknown" : `c${index % 5}`);
   byId("cut-lines").replaceChildren(...cuts.map(([title, piece]) => {
-    const ids = merged(vocabulary, piece);
+    const ids = cut(vocabulary, piece);
     const chips = ids.map((id, index) => (id === undefined
       ? element("span", "token unknown", "no token")
-      : element("span", "step", tokenChip(vocabulary.texts[id], `c${index % 5}`), element("small", "", String(id)))));
+      : element("span", "step", tokenChip(vocabulary.texts[id], colourOf(id, index)), element("small", "", String(id)))));
     const line = element("div", "cut", ...chips);
     line.dir = directionOf(text);
     const count = ids.filter((id) => id !== undefined).length;

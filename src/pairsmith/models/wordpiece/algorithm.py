@@ -40,4 +40,8 @@ class WordPieceAlgorithm(Algorithm):
     def outline(self) -> "Outline":
         from pairsmith.models.outline import Outline
 
-        return Outline("longest-first", longest_word=self.model.max_input_chars_per_word)
+        return Outline(
+            "longest-first",
+            longest_word=self.model.max_input_chars_per_word,
+            uncounted_prefix=self.model.continuing_subword_prefix,
+        )
