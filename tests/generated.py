@@ -25,7 +25,7 @@ def seeds(count):
 
 
 def ours(document):
-    return pairsmith.Tokenizer(tokenizer_json.read(json.dumps(document).encode(), Path("generated.json")))
+    return pairsmith.Tokenizer(tokenizer_json.parse(json.dumps(document).encode(), Path("generated.json")))
 
 
 def theirs(document):

@@ -15,8 +15,9 @@ from documents import BYTE_LEVEL, added, document, random_merges, split, templat
 from support import SUITE, random_text
 
 import pairsmith
-from pairsmith.exports import llama_cpp_tokens, to_tiktoken
-from pairsmith.exports.llama_cpp import llama_cpp_warning
+from pairsmith.formats import gguf as gguf_format
+from pairsmith.formats import tiktoken as tiktoken_format
+from pairsmith.formats.gguf import llama_cpp_warning
 from pairsmith.patterns import well_known
 from pairsmith.spec.alphabet import SYMBOLS
 from pairsmith.training.options import TrainingOptions
@@ -220,8 +221,14 @@ def test_refusals_say_why_and_write_nothing(cli, tmp_path, to, changes, reason, 
     assert (cli(*arguments, "--inexact").status == 0) == inexact_helps == ("--inexact" in result.err)
 
 
+@pytest.mark.parametrize("to", ["tiktoken", "gguf", "gpt2"])
+def test_wordpiece_is_refused_by_name(cli, real, tmp_path, to):
+    result = cli("export", real("bert"), "--to", to, "-o", tmp_path / "out", "--inexact")
+    assert result.status == 1 and "this is a WordPiece tokenizer" in result.err and os.listdir(tmp_path) == []
+
+
 def test_verify_catches_a_wrong_export(small, tmp_path, monkeypatch):
-    monkeypatch.setattr(to_tiktoken, "_pattern", lambda splits: well_known.GPT2)
+    monkeypatch.setattr(tiktoken_format, "_pattern", lambda splits: well_known.GPT2)
     with pytest.raises(pairsmith.PairsmithError, match="where the tokenizer gives"):
         pairsmith.export(small, "tiktoken", tmp_path, verify=True)
     assert os.listdir(tmp_path) == []
@@ -274,13 +281,13 @@ def test_ordinary_tokens_that_llama_cpp_takes_for_control_tokens(in_llama_cpp, l
     with pytest.raises(pairsmith.PairsmithError, match="takes '</s>' for a control token"):
         in_llama_cpp(tok, text)
     assert in_llama_cpp(tok, text, inexact=True)[-1] == 262 != tok.encode(text)[-1]
-    monkeypatch.setattr(llama_cpp_tokens, "CONTROL_BY_NAME", ())  # as for a name that a later llama.cpp adds
+    monkeypatch.setattr(gguf_format, "CONTROL_BY_NAME", ())  # as for a name that a later llama.cpp adds
     with pytest.raises(pairsmith.PairsmithError, match="where the tokenizer gives"):
         in_llama_cpp(tok, text, verify=True)
 
 
 def test_the_same_names_are_exact_as_added_tokens(in_llama_cpp, load):
-    names = [name for name in llama_cpp_tokens.CONTROL_BY_NAME if name not in ("<|tool_response>", "[e~[")]
+    names = [name for name in gguf_format.CONTROL_BY_NAME if name not in ("<|tool_response>", "[e~[")]
     tok = load(document(added_tokens=[added(id_, name) for id_, name in enumerate(names, 262)]))
     assert in_llama_cpp(tok, " a ".join(names)) == tok.encode(" a ".join(names))
 

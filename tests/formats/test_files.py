@@ -124,7 +124,7 @@ def test_refusals_name_the_part_and_its_place(tmp_path, changes, words):
 
 
 @pytest.mark.parametrize("typed", [True, False])
-@pytest.mark.parametrize("kind", ["WordPiece", "Unigram", "WordLevel"])
+@pytest.mark.parametrize("kind", ["Unigram", "WordLevel"])
 def test_other_models_are_refused_by_name(tmp_path, kind, typed):
     given = json.loads(tokenizers.Tokenizer(getattr(tokenizers.models, kind)()).to_str())
     given["model"] = {key: value for key, value in given["model"].items() if typed or key != "type"}
@@ -415,7 +415,7 @@ def test_an_unrelated_config_json_does_not_stop_loading(tmp_path):
 @pytest.mark.parametrize(
     "source",
     ["", "gpt2", "./me/tok", "me/tok/", "/me/tok", "a/b/c", "~nobody/x", "me/tokenizer.json",
-     "out/tok", "Models/x", "runs2/x", "mine/other", "mien/llama", "a\0b"],
+     "out/tok", "Models/x", "runs2/x", "mine/other", "mien/llama", "mine-old-2/llama", "a\0b"],
 )  # fmt: skip
 def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, source):
     write(tmp_path / "mine/llama/tokenizer.json", CLEAN)
@@ -423,6 +423,16 @@ def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, source):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(hub, "download", pytest.fail)
     assert ("no such file" if source else "empty") in refusal(source)
+
+
+def test_a_copy_named_after_a_downloaded_model_does_not_hide_it(tmp_path, monkeypatch):
+    copy = write(tmp_path / "mine/llama/tokenizer.json", CLEAN)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(hub, "download", lambda *arguments: copy.parent)
+    assert "Did you mean mine/llama? For the Hugging Face hub, write hf://meta/llama" in refusal("meta/llama")
+    (tmp_path / "cache/models--meta--llama/snapshots").mkdir(parents=True)
+    assert pairsmith.load("meta/llama").name == "meta/llama"
 
 
 _VALUES = [

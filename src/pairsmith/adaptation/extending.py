@@ -11,7 +11,7 @@ from pairsmith.counting.marked_words import split_into_words
 from pairsmith.counting.plan import UNGROUPED
 from pairsmith.errors import option, warn
 from pairsmith.evaluation.suites import SuiteSource
-from pairsmith.exports.llama_cpp import llama_cpp_warning
+from pairsmith.formats.gguf import llama_cpp_warning
 from pairsmith.native.table import Table
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting import combining_marks

@@ -1,1 +1,1 @@
-"""Writing a tokenizer for other runtimes, only where they give the same ids."""
+"""The job of exporting: claim the files, convert, compare with the runtime, write. formats/ knows each format."""

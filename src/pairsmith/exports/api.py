@@ -1,21 +1,19 @@
 """`pairsmith.export`."""
 
+import functools
 import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 
 from pairsmith.errors import option, require_choice, warn
-from pairsmith.exports import converter, fit, to_gguf, to_gpt2, to_tiktoken, verifying
-from pairsmith.exports.fit import ExportError
+from pairsmith.exports import verifying
 from pairsmith.folders.writing import files_read_from
-from pairsmith.formats import tiktoken as rank_files
-from pairsmith.output import StrPath, claimed, local_path, write_files, writing
-from pairsmith.own_files import FileKind
+from pairsmith.formats import table
+from pairsmith.formats.interface import Converted, Exporter, ExportError
+from pairsmith.output import StrPath, claimed, local_path, writing
+from pairsmith.spec.numbering import wrong_template_tokens
+from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
-
-_TARGETS = {"tiktoken": to_tiktoken, "gguf": to_gguf, "gpt2": to_gpt2}
 
 
 @dataclass(frozen=True)
@@ -48,57 +46,59 @@ def export(
     `verify` first compares ids in the real runtime, if that is installed.
     `inexact` writes, with a warning, what gives other ids on some texts only.
     """
-    require_choice("to", to, tuple(_TARGETS))
-    target = _TARGETS[to]
-    kinds = _destination(to, output)
+    require_choice("to", to, tuple(table.TARGETS))
+    exporter = table.TARGETS[to].exporter
+    place = _place(output, to, exporter)
+    with writing(place):
+        kinds = exporter.files_at(place)
     paths = list(kinds)
-    if target is not to_gguf:  # a GGUF file says by itself who wrote it
-        with writing(paths[0]):
-            target.require_no_foreign_files(paths[0])
     with claimed(kinds, force=force, inputs=files_read_from(tokenizer)) as claim:
         tok = as_tokenizer(tokenizer)
         tok.engine  # noqa: B018 (a tokenizer that cannot run says so here)
         try:
-            fit.require_plain_model(tok.spec)
-            draft = target.draft(tok.spec, paths[0].name)
-            if draft.differences and not inexact:
-                raise ExportError(f"{'; '.join(draft.differences)}. {option('inexact', True)} writes it all the same")
-            verified = _verify(tok, target, draft, paths[0].name, inexact) if verify else 0
+            converted = _convert(tok, exporter, paths[0].name, inexact)
+            verified_ids = _verify(tok, exporter, converted, paths[0].name, inexact) if verify else 0
         except ExportError as error:
-            raise ExportError(f"{target.RUNTIME} cannot give the ids of {tok.name}: {error}") from None
-        claim.write({path: draft.files[path.name] for path in paths})
-    if draft.differences:
-        warn(f"{target.RUNTIME} will give other ids for some texts: {'; '.join(draft.differences)}")
-    for note in draft.notes:
+            raise ExportError(f"{exporter.RUNTIME} cannot give the ids of {tok.name}: {error}") from None
+        claim.write({path: converted.files[path.name] for path in paths})
+    if converted.differences:
+        warn(f"{exporter.RUNTIME} will give other ids for some texts: {'; '.join(converted.differences)}")
+    for note in converted.notes:
         warn(note)
-    lines = converter.lines_for(tok, draft.pattern_name) if draft.pattern_name else None
-    return Export(paths, target.RUNTIME, verified, draft.differences, lines)
+    return Export(paths, exporter.RUNTIME, verified_ids, converted.differences, converted.converter_lines)
 
 
-def _destination(to: str, output: StrPath) -> dict[Path, FileKind]:
-    """The files to write, the main one first."""
+def _place(output: StrPath, to: str, exporter: Exporter) -> Path:
+    """Where a format of one file is given a folder, the file is named after the format."""
     path = local_path(output)
-    if to == "gpt2":
-        return {path / name: FileKind.TOKENIZER for name in to_gpt2.FILES}
-    if os.path.isdir(path) or os.fspath(output).endswith(("/", os.sep)) or not path.name:
-        path /= f"tokenizer.{to}"
-    if to == "gguf":
-        return {path: FileKind.GGUF}
-    return {path: FileKind.RANKS, path.with_name(rank_files.settings_name(path.name)): FileKind.RANK_SETTINGS}
+    names_a_folder = os.path.isdir(path) or os.fspath(output).endswith(("/", os.sep)) or not path.name
+    return path / f"tokenizer.{to}" if names_a_folder and not exporter.IS_FOLDER else path
 
 
-def _verify(tok: Tokenizer, target: ModuleType, draft: fit.Draft, name: str, inexact: bool) -> int:
-    texts = verifying.texts_for(tok)
-    with tempfile.TemporaryDirectory() as scratch:
-        write_files(scratch, draft.files, force=False)
-        theirs = target.ids_in_runtime(Path(scratch, name), texts)
-    if theirs is None:
-        draft.notes.append(f"the export is not verified: {target.RUNTIME} is not installed")
+def _convert(tok: Tokenizer, exporter: Exporter, name: str, inexact: bool) -> Converted:
+    _require_sound_ids(tok.spec)
+    converted = exporter.convert(tok.spec, name, functools.partial(tok.encode, unknown="drop"))
+    if converted.differences and not inexact:
+        raise ExportError(f"{'; '.join(converted.differences)}. {option('inexact', True)} writes it all the same")
+    return converted
+
+
+def _require_sound_ids(spec: Spec) -> None:
+    if spec.shadowed or any(spec.tokens[id_] != text for text, id_ in spec.ids.items()):
+        raise ExportError("the tokenizer lists an id or a text twice. See `pairsmith check`")
+    if wrong_template_tokens(spec):
+        raise ExportError("the tokenizer's template has wrong ids. See `pairsmith check`")
+
+
+def _verify(tok: Tokenizer, exporter: Exporter, converted: Converted, name: str, inexact: bool) -> int:
+    """How many ids the runtime confirms. What keeps it from confirming any is added to `converted`."""
+    comparison = verifying.compare(tok, exporter, converted.files, name)
+    if comparison is None:
+        converted.notes.append(f"the export is not verified: {exporter.RUNTIME} is not installed")
         return 0
-    ours = tok.encode_batch(texts, template=target is not to_tiktoken).tolist()
-    if difference := verifying.first_difference(tok, ours, theirs):
-        if not inexact:
-            raise ExportError(f"{difference}. Nothing was written")
-        draft.differences.append(difference)
-        return 0
-    return sum(map(len, ours))
+    if comparison.difference is None:
+        return comparison.id_count
+    if not inexact:
+        raise ExportError(f"{comparison.difference}. Nothing was written")
+    converted.differences.append(comparison.difference)
+    return 0

@@ -1,11 +1,15 @@
 """Comparing ids with a real runtime, on texts that tell tokenizers apart."""
 
-import contextlib
 import importlib.resources
 import re
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
 
 from pairsmith.errors import EncodeError
+from pairsmith.formats.interface import Exporter
+from pairsmith.output import write_files
 from pairsmith.tokenizer import Tokenizer
 
 _AWKWARD = (
@@ -16,36 +20,65 @@ _AWKWARD = (
 _SAMPLED_TOKENS = 4000
 _WHOLE_TOKENS = 2000
 _MARKUP = r"[<\[].*[A-Za-z].*[>\[\]]"
+_SHOWN_IDS = 4
 
 
-def texts_for(tokenizer: Tokenizer) -> list[str]:
-    """The built-in passages, and awkward cases with the tokenizer's own tokens. Only two: llama.cpp starts for each."""
+class RuntimeComparison(NamedTuple):
+    id_count: int
+    difference: str | None
+    """The first one."""
+
+
+def compare(tok: Tokenizer, exporter: Exporter, files: Mapping[str, bytes], name: str) -> RuntimeComparison | None:
+    """Run the exported files, of which `name` is the main one. None if the runtime is not installed."""
+    texts = [_encodable(tok, _passages()), _encodable(tok, _awkward_lines(tok))]  # only two: llama.cpp starts for each
+    with tempfile.TemporaryDirectory() as scratch:
+        write_files(scratch, files, force=False)
+        theirs = exporter.ids_in_runtime(Path(scratch, name), texts)
+    if theirs is None:
+        return None
+    ours = tok.encode_batch(texts, template=exporter.RUNTIME_ADDS_TEMPLATE, special="match").tolist()
+    unequal = (
+        _describe(tok, expected, given) for expected, given in zip(ours, theirs, strict=True) if expected != given
+    )
+    return RuntimeComparison(sum(map(len, ours)), next(unequal, None))
+
+
+def _passages() -> list[str]:
+    """The lines of the built-in suite."""
     suite = importlib.resources.files("pairsmith") / "evaluation" / "suite"
     files = sorted((file for part in ("languages", "samples") for file in (suite / part).iterdir()), key=str)
-    passages = [line for file in files for line in file.read_text(encoding="utf-8").splitlines(keepends=True)]
-    ids = sorted(tokenizer.spec.model.vocab.values())
-    own = tokenizer.decode_batch([id_] for id_ in ids[:: len(ids) // _SAMPLED_TOKENS + 1])
+    return [line for file in files for line in file.read_text(encoding="utf-8").splitlines(keepends=True)]
+
+
+def _awkward_lines(tok: Tokenizer) -> list[str]:
+    """Hard cases for patterns, and the tokenizer's own tokens."""
+    vocab = tok.spec.model.vocab
+    step = len(vocab) // _SAMPLED_TOKENS + 1
+    sampled = tok.decode_batch([id_] for id_ in sorted(vocab.values())[::step])
+    added = [token.content for token in tok.spec.added]
     # A runtime may take an ordinary token for a control token by its looks.
-    markup = [text for text in tokenizer.spec.model.vocab if re.search(_MARKUP, text)]
-    whole = [token.content for token in tokenizer.spec.added[:_WHOLE_TOKENS]] + markup[:_WHOLE_TOKENS]
-    placed = [f"a {text} b{text}c" for text in whole]
-    awkward = [line + "\n" for line in (*placed, *_AWKWARD, *own) if "\0" not in line]
-    return ["".join(_encodable(tokenizer, lines)) for lines in (passages, [*awkward, "end\n  "])]
+    markup = [text for text in vocab if re.search(_MARKUP, text)]
+    among_words = [f"a {text} b{text}c" for text in added[:_WHOLE_TOKENS] + markup[:_WHOLE_TOKENS]]
+    lines = [line + "\n" for line in (*among_words, *_AWKWARD, *sampled) if "\0" not in line]
+    return [*lines, "end\n  "]
 
 
-def _encodable(tokenizer: Tokenizer, lines: list[str]) -> Iterator[str]:
+def _encodable(tok: Tokenizer, lines: list[str]) -> str:
+    """The lines as one text, less those with a character that has no token."""
+    kept = []
     for line in lines:
-        with contextlib.suppress(EncodeError):
-            tokenizer.encode(line)
-            yield line
+        try:
+            tok.encode(line)
+        except EncodeError:
+            continue
+        kept.append(line)
+    return "".join(kept)
 
 
-def first_difference(tokenizer: Tokenizer, ours: list[list[int]], theirs: list[list[int]]) -> str | None:
-    for expected, given in zip(ours, theirs, strict=True):
-        if expected != given:
-            at = next(
-                at for at, pair in enumerate(zip([*expected, -1], [*given, -2], strict=False)) if pair[0] != pair[1]
-            )
-            text = tokenizer.decode(expected[at : at + 4])
-            return f"it gives {given[at : at + 4]} for {text!r}, where the tokenizer gives {expected[at : at + 4]}"
-    return None
+def _describe(tok: Tokenizer, expected: list[int], given: list[int]) -> str:
+    same = 0
+    while same < min(len(expected), len(given)) and expected[same] == given[same]:
+        same += 1
+    ours, theirs = expected[same : same + _SHOWN_IDS], given[same : same + _SHOWN_IDS]
+    return f"it gives {theirs} for {tok.decode(ours)!r}, where the tokenizer gives {ours}"

@@ -16,6 +16,11 @@ from pairsmith.spec.spec import Folder, Spec
 from pairsmith.spec.template import template_of
 
 
+def apply_if_any(spec: Spec, files: SideFiles) -> Spec:
+    """Like `apply`, but a file with no settings and nothing beside it stays just as it is."""
+    return apply(spec, files) if spec.config or files != SideFiles() else spec
+
+
 def apply(spec: Spec, files: SideFiles, *, has_template: bool = True) -> Spec:
     """The spec as its folder configures it. `has_template` is False for a format that cannot store one."""
     name = files.tokenizer_class

@@ -7,18 +7,17 @@ a file counts as absent only if the hub has said so, now or earlier.
 import glob
 import logging
 import posixpath
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-from huggingface_hub import constants, errors, utils
+from huggingface_hub import constants, errors, file_download, utils
 
 from pairsmith.errors import TokenizerFileError, option, option_name
 from pairsmith.folders import side_files
 from pairsmith.own_files import WHISPER_SPELLINGS
 
-_FORMATS = (("tokenizer.json",), ("vocab.json", "merges.txt"), ("tiktoken.model",), ("tokenizer.model",))
-"""The first of these that a repository has is fetched."""
 _RARE_FILES = (side_files.MORE_TEMPLATES, WHISPER_SPELLINGS)
 
 
@@ -27,9 +26,9 @@ class _NoProgressBar(utils.tqdm):
         super().__init__(*arguments, **options | {"disable": True})
 
 
-def download(name: str, revision: str | None, subfolder: str) -> Path:
-    """The folder in the client's cache that holds the tokenizer."""
-    for main_files in _FORMATS:
+def download(name: str, revision: str | None, subfolder: str, choices: Sequence[Sequence[str]]) -> Path:
+    """The folder in the client's cache that holds the tokenizer: the first set of files that the repository has."""
+    for main_files in choices:
         try:
             folder = _fetch(name, revision, subfolder, [*main_files, *side_files.FILES])
         except Exception as error:  # the client passes on the errors of whichever HTTP library it uses
@@ -38,9 +37,15 @@ def download(name: str, revision: str | None, subfolder: str) -> Path:
             return folder
     place = f"The folder {subfolder!r} of {name}" if subfolder else name
     raise TokenizerFileError(
-        f"{place} on the Hugging Face hub has no tokenizer.json, vocab.json or rank file. Look at the repository's "
-        f"files, and name the folder that holds the tokenizer with {option('subfolder')}"
+        f"{place} on the Hugging Face hub has no {choices[0][0]}, nor any other file of a tokenizer. Look at the "
+        f"repository's files, and name the folder that holds the tokenizer with {option('subfolder')}"
     )
+
+
+def was_downloaded(name: str) -> bool:
+    """Whether the client's cache has files of this repository. The hub is not asked."""
+    folder = file_download.repo_folder_name(repo_id=name, repo_type="model")
+    return Path(constants.HF_HUB_CACHE, folder, "snapshots").is_dir()
 
 
 def _fetch(name: str, revision: str | None, subfolder: str, files: list[str]) -> Path:

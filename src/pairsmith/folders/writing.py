@@ -10,12 +10,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from pairsmith import json_file
-from pairsmith.errors import OutputError, PairsmithError, option, warn
+from pairsmith.errors import OutputError, option, warn
 from pairsmith.folders import classes
 from pairsmith.output import Claim, StrPath, claimed, local_path, require_apart, writing
 from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, WHISPER_SPELLINGS, FileKind, head_of, kind_of_file
@@ -175,21 +174,13 @@ def _model_in(folder: Path) -> Path | None:
 
 
 def _model_type_in(folder: Path) -> str:
-    return str(_object_in(folder / _MODEL_CONFIG).get("model_type") or "")
+    return str(json_file.object_or_empty(folder / _MODEL_CONFIG).get("model_type") or "")
 
 
 def _ids_change(folder: Path, new_vocabulary: bytes) -> bool:
     """Whether a token of the folder's tokenizer loses its id."""
     old = _vocabulary_in(folder)
     return bool(old) and not old.items() <= msgspec.json.decode(new_vocabulary)["model"]["vocab"].items()
-
-
-def _object_in(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file, or if it holds something else."""
-    try:
-        return json_file.read_object(path) if path.is_file() else {}
-    except PairsmithError:
-        return {}
 
 
 def _is_ours(folder: Path, parts: list[Path], new: Mapping[Path, bytes]) -> bool:
@@ -227,7 +218,7 @@ def _sweep_folders(folder: Path) -> list[Path]:
 
 
 def _vocabulary_in(folder: Path) -> dict[str, int]:
-    match _object_in(folder / _VOCABULARY):
+    match json_file.object_or_empty(folder / _VOCABULARY):
         case {"model": {"vocab": dict(vocab)}}:
             return vocab
     return {}

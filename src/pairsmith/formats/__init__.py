@@ -1,1 +1,1 @@
-"""Tokenizers' file formats."""
+"""Tokenizers' file formats: one file for each, listed in table.py."""

@@ -1,19 +1,18 @@
 """From a file, a folder or a hub name to the file that holds the vocabulary."""
 
-import difflib
 import os
 import re
 from pathlib import Path, PurePosixPath
 
 from pairsmith.errors import TokenizerFileError, UsageError, option, option_name
+from pairsmith.formats import table
 from pairsmith.output import StrPath
 
-MAIN_FILES = ("tokenizer.json", "vocab.json", "encoder.json", "tiktoken.model", "tokenizer.model")
 HUB_PREFIX = "hf://"
-_MERGES_OF = {"vocab.json": "merges.txt", "encoder.json": "vocab.bpe"}
-_HUB_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)/([A-Za-z0-9][\w.-]{0,95})", re.ASCII)
+_HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]{0,95}", re.ASCII)
 _FILE_ENDINGS = (".json", ".jsn", ".jso", ".jsonl", ".txt", ".model", ".tiktoken", ".bpe", ".gguf", ".gz", ".zip")
 _USUAL_FOLDERS = "build checkpoint ckpt data dist home mnt model out output result run src tmp tok tokenizer work"
+"""Each also in the plural and with a number, as in `runs2`."""
 
 
 def locate(source: StrPath, revision: str | None = None, subfolder: str | None = None) -> Path:
@@ -29,12 +28,9 @@ def locate(source: StrPath, revision: str | None = None, subfolder: str | None =
     if name := _hub_name(source, path):
         from pairsmith.folders import hub
 
-        return _main_file(hub.download(name, revision, inner))
+        return _main_file(hub.download(name, revision, inner, table.NAMED_FILES))
     if not os.path.exists(path):
-        raise TokenizerFileError(
-            f"{source}: no such file or folder. (A hub name has the form owner/model. If its owner is named like a "
-            f"folder, write {HUB_PREFIX}owner/model.)"
-        )
+        raise _not_found(os.fspath(source))
     if revision is not None:
         raise UsageError(
             f"{option('revision')} is for hub names, and {source} is a file or folder here. For the repository, "
@@ -44,7 +40,7 @@ def locate(source: StrPath, revision: str | None = None, subfolder: str | None =
         raise TokenizerFileError(f"{source} has no subfolder {inner!r}")
     if os.path.isdir(path):
         return _main_file(path / inner)
-    return _partner(path, {merges: vocab for vocab, merges in _MERGES_OF.items()}) or path
+    return _first_of_its_set(path)
 
 
 def name_of(source: StrPath, revision: str | None = None, subfolder: str | None = None) -> str:
@@ -64,13 +60,23 @@ def _inner_folder(subfolder: object) -> str:
 
 
 def _main_file(folder: Path) -> Path:
-    candidates = [*(folder / name for name in MAIN_FILES), *sorted(folder.glob("*.tiktoken"))]
-    found = [file for file in candidates if os.path.lexists(file)]
-    if not found:
-        raise TokenizerFileError(f"{folder} holds no tokenizer.json, vocab.json with merges.txt, or rank file")
-    if found[0].name not in MAIN_FILES and len(found) > 1:
-        raise TokenizerFileError(f"{folder} holds {len(found)} rank files; name one, such as {found[0]}")
-    return found[0]
+    for row in table.FORMATS:
+        for name, *_ in row.files:
+            found = sorted(folder.glob(name)) if "*" in name else [folder / name]
+            if len(found) > 1:
+                raise TokenizerFileError(f"{folder} holds {len(found)} {row.title}s; name one, such as {found[0]}")
+            if found and os.path.lexists(found[0]):
+                return found[0]
+    raise TokenizerFileError(f"{folder} holds no {table.readable()}")
+
+
+def _first_of_its_set(path: Path) -> Path:
+    """Any file of a format stands for its vocabulary: gpt2-merges.txt for gpt2-vocab.json."""
+    for first, *others in table.NAMED_FILES:
+        for other in others:
+            if path.name.endswith(other):
+                return path.with_name(path.name.removesuffix(other) + first)
+    return path
 
 
 def _hub_name(source: StrPath, path: Path) -> str | None:
@@ -87,22 +93,36 @@ def _hub_name(source: StrPath, path: Path) -> str | None:
     return name
 
 
-def merges_beside(path: Path) -> Path | None:
-    """Where the merges would be, if the file is named as a bare vocabulary is."""
-    return _partner(path, _MERGES_OF)
-
-
-def _partner(path: Path, endings: dict[str, str]) -> Path | None:
-    ending = next((ending for ending in endings if path.name.endswith(ending)), None)
-    return path.with_name(path.name.removesuffix(ending) + endings[ending]) if ending else None
-
-
 def _is_hub_name(source: str) -> bool:
-    """A mistyped path must not fetch a stranger's tokenizer, nor tell the hub what the user's folders are called."""
-    name = _HUB_NAME.fullmatch(source)
-    if not name or source.lower().endswith(_FILE_ENDINGS) or os.path.exists(name[1]):
+    """A mistyped path must not fetch a stranger's tokenizer, nor tell the hub what the user's folders are called.
+
+    One mistake leaves one half of a path right. So `owner/model` is taken for a path if either half is found here.
+    """
+    if not _HUB_NAME.fullmatch(source) or source.lower().endswith(_FILE_ENDINGS):
         return False
-    owner = name[1].lower()
-    similar = [entry.parent.name.lower() for entry in Path().glob(f"*/{name[2]}")]
-    usual = owner.rstrip("0123456789").removesuffix("s") in _USUAL_FOLDERS.split()
-    return not usual and not difflib.get_close_matches(owner, similar, cutoff=0.75)
+    owner = source.partition("/")[0]
+    if os.path.exists(owner) or owner.lower().rstrip("0123456789").removesuffix("s") in _USUAL_FOLDERS.split():
+        return False
+    if _namesake(source) is None:
+        return True
+    from pairsmith.folders import hub
+
+    # A copy is often named after its original, as out/gpt2 is after openai-community/gpt2.
+    return hub.was_downloaded(source)
+
+
+def _namesake(source: str) -> Path | None:
+    """For `owner/model`: that model in any folder here."""
+    model = source.partition("/")[2]
+    return min(Path().glob(f"*/{model}"), default=None)
+
+
+def _not_found(source: str) -> TokenizerFileError:
+    if _HUB_NAME.fullmatch(source) and (namesake := _namesake(source)):
+        advice = f"Did you mean {namesake}? For the Hugging Face hub, write {HUB_PREFIX}{source}"
+    else:
+        advice = (
+            "(A hub name has the form owner/model. If its owner is named like a folder, "
+            f"write {HUB_PREFIX}owner/model.)"
+        )
+    return TokenizerFileError(f"{source}: no such file or folder. {advice}")

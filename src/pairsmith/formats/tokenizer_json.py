@@ -1,147 +1,169 @@
-"""tokenizer.json: reads formats 1.0 and 2.0, writes 1.0."""
+"""tokenizer.json, the format of `tokenizers`, in which pairsmith saves. Formats 1.0 and 2.0 load; 1.0 is written."""
 
-import json
 import re
-from itertools import repeat
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, ValidationError
+from msgspec.structs import replace
 
 from pairsmith import json_file
 from pairsmith.errors import TokenizerFileError
+from pairsmith.folders import configuration
 from pairsmith.folders.saved_configuration import as_saved
-from pairsmith.formats import json_versions
-from pairsmith.spec.models import BPE, MAX_MERGES
-from pairsmith.spec.spec import MAX_TOKENS, Spec
+from pairsmith.formats import bpe_json, json_versions
+from pairsmith.formats.interface import Supplied
+from pairsmith.formats.opening import OpenFile
+from pairsmith.own_files import TOKENIZER_FILES
+from pairsmith.spec import components as parts
+from pairsmith.spec.models import BPE, Model
+from pairsmith.spec.spec import Spec
 
-FILES = ("tokenizer.json", "tokenizer_config.json")
+FILES = TOKENIZER_FILES
 """What saving a tokenizer writes."""
 
 _PARTS = ("truncation", "padding", "added_tokens", "normalizer", "pre_tokenizer", "post_processor", "decoder")
 _KEYS = {"version", "model", "piece_normalizer", "role_to_token", *_PARTS}
+_OWN_KEYS = re.compile(rb'"version"\s*:\s*"[0-9]\.|"added_tokens"\s*:\s*\[|"model"\s*:\s*\{')
+_STEPS = {
+    "normalizer": (parts.Normalizer, "normalizers"),
+    "pre_tokenizer": (parts.PreTokenizer, "pretokenizers"),
+    "post_processor": (parts.PostProcessor, "processors"),
+    "decoder": (parts.Decoder, "decoders"),
+}
+"""What may stand under each key, and the key under which a Sequence there has its members."""
 
 
-def read(data: bytes, path: Path) -> Spec:
-    """The spec in a file's bytes, faults and all: `pairsmith check` starts from here."""
-    top = json_file.parse(data, dict[str, Raw], path)
-    if "model" not in top:
-        beside = ". Give the folder that it is in" if path.name.endswith(("config.json", "_map.json")) else ""
-        raise TokenizerFileError(f"{path} is not a tokenizer.json: it has no `model`{beside}")
+# Reading
+
+
+def sniff(file: OpenFile) -> bool:
+    return _OWN_KEYS.search(file.text_head) is not None
+
+
+def read(file: OpenFile, supplied: Supplied) -> Spec:
+    spec = parse(file.read_text(), file.path)
+    supplied.refuse(file.path)
+    return configuration.apply_if_any(spec, file.side_files())
+
+
+def parse(text: bytes, path: Path) -> Spec:
+    """The spec that the file has by itself."""
+    members = json_file.parse(text, dict[str, Raw], path)
+    if "model" not in members:
+        advice = ". Give the folder that it is in" if path.name.endswith(("config.json", "_map.json")) else ""
+        raise TokenizerFileError(f"{path} is not a tokenizer.json: it has no `model`{advice}")
     try:
-        model = _decode(top.pop("model"), dict[str, Raw], "$.model")
-        vocab, merges = model.pop("vocab", None), model.pop("merges", None)
-        document = {key: _decode(raw, Any, f"$.{key}") for key, raw in top.items()}
-        document["model"] = {key: _decode(raw, Any, f"$.model.{key}") for key, raw in model.items()}
-        json_file.check_depth(document, path)
-        kind = _checked_kind(document, vocab, merges)
-        assert vocab is not None
-        entries, shadowed = read_vocab(vocab)
-        json_versions.reduce_to_format_1(document, entries)
-        document["model"] |= {"type": kind, "vocab": {}, "merges": []}
-        spec = msgspec.convert({key: value for key, value in document.items() if value is not None}, Spec)
-        full = msgspec.structs.replace(spec.model, vocab=entries)
-        if isinstance(full, BPE) and merges is not None:
-            full = msgspec.structs.replace(full, merges=_read_merges(merges))
-        return msgspec.structs.replace(spec, model=full, shadowed=shadowed)
+        return _spec_of(members, path)
     except RecursionError:
-        raise TokenizerFileError(f"{path} is nested too deeply; the limit is {json_file.MAX_DEPTH} levels") from None
-    except msgspec.ValidationError as error:
-        message = re.sub(r"Invalid value (.*) - at `(.*)\.type`", r"unsupported component \1 at `\2`", str(error))
-        raise TokenizerFileError(f"{path}: {message}") from None
+        raise json_file.too_deep(path) from None
+    except ValidationError as error:
+        raise TokenizerFileError(f"{path}: {error}") from None
 
 
-def _decode(raw: Raw, kind: Any, place: str) -> Any:
-    try:
-        return msgspec.json.decode(raw, type=kind)
-    except msgspec.DecodeError as error:
-        message = str(error)
-        placed = message.replace("`$", f"`{place}") if "`$" in message else f"{message} - at `{place}`"
-        raise msgspec.ValidationError(placed) from None
+def _spec_of(members: dict[str, Raw], path: Path) -> Spec:
+    """The vocabulary and the merges are nearly all of the file. They are decoded apart, straight into their types."""
+    model = json_file.decode_member(members.pop("model"), dict[str, Raw], "model")
+    tables: dict[str, Raw] = {key: model.pop(key) for key in ("vocab", "merges") if key in model}
+    document = {key: json_file.decode_member(raw, object, key) for key, raw in members.items()}
+    options = {key: json_file.decode_member(raw, object, "model", key) for key, raw in model.items()}
+    document["model"] = options
+    json_file.check_depth(document, path)
+    algorithm = _algorithm_of(options, tables)
+    _require_known_layout(document)
+
+    vocab, shadowed = bpe_json.read_vocab(tables["vocab"], "model", "vocab")
+    json_versions.reduce_to_format_1(document, vocab)
+    options |= {"type": algorithm, "vocab": {}, "merges": []}
+    spec = _convert(document)
+    full = replace(spec.model, vocab=vocab)
+    if isinstance(full, BPE):
+        entries = json_file.decode_member(tables["merges"], list[str | tuple[str, str]], "model", "merges")
+        full = replace(full, merges=bpe_json.split_merges(entries))
+    return replace(spec, model=full, shadowed=shadowed)
 
 
-def _checked_kind(document: dict[str, Any], vocab: Raw | None, merges: Raw | None) -> str:
-    model = document["model"]
-    kind = model.get("type", "BPE")
-    if "type" not in model and merges is None and vocab is not None:
-        kind = "WordPiece" if "max_input_chars_per_word" in model else "Unigram" if "unk_id" in model else "WordLevel"
-    if kind not in ("BPE", "WordPiece"):
-        raise msgspec.ValidationError(f"this is a {kind} tokenizer (`$.model`); pairsmith runs BPE and WordPiece")
-    if vocab is None or (merges is None and kind == "BPE"):
-        raise msgspec.ValidationError(f"`$.model` has no `{'vocab' if vocab is None else 'merges'}`")
+def _algorithm_of(options: dict[str, Any], tables: dict[str, Raw]) -> str:
+    """The model's type, if pairsmith runs it and the file has what it needs."""
+    algorithm = options["type"] if "type" in options else _implied_algorithm(options, tables)
+    known = _type_names(Model)
+    if algorithm not in known:
+        raise ValidationError(f"this is a {algorithm} tokenizer (`$.model`); pairsmith runs {' and '.join(known)}")
+    if "vocab" not in tables:
+        raise ValidationError("`$.model` has no `vocab`")
+    if algorithm == "BPE" and "merges" not in tables:
+        raise ValidationError("`$.model` has no `merges`")
+    return str(algorithm)
+
+
+def _implied_algorithm(options: dict[str, Any], tables: dict[str, Raw]) -> str:
+    """Older files, such as BERT's and T5's, do not state the model's type."""
+    if "merges" in tables or "vocab" not in tables:
+        return "BPE"
+    if "max_input_chars_per_word" in options:
+        return "WordPiece"
+    return "Unigram" if "unk_id" in options else "WordLevel"
+
+
+def _require_known_layout(document: dict[str, Any]) -> None:
     if document.get("version", "1.0") not in ("1.0", "2.0"):
-        raise msgspec.ValidationError(f"unsupported format {document['version']!r} at `$.version`; 1.0 and 2.0 load")
-    for key in sorted(document.keys() - _KEYS):
-        raise msgspec.ValidationError(f"unsupported component {key!r} at `$.{key}`")
-    return str(kind)
+        raise ValidationError(f"unsupported format {document['version']!r} at `$.version`; 1.0 and 2.0 load")
+    if unknown := sorted(document.keys() - _KEYS):
+        raise ValidationError(f"unsupported component {unknown[0]!r} at `$.{unknown[0]}`")
 
 
-def read_vocab(raw: Raw) -> tuple[dict[str, int], tuple[tuple[str, int], ...]]:
-    """The vocabulary, and the entries that a repeated key hides."""
-    vocab: dict[str, int] = _decode(raw, dict[str, int], "$.model.vocab")
-    shadowed: tuple[tuple[str, int], ...] = ()
-    text = bytes(raw)
-    colons = text.count(b":") + text.count(b"\\u003a") + text.count(b"\\u003A")
-    if colons != len(vocab) + "".join(vocab).count(":"):  # each entry has one colon outside its key
-        entries = json.loads(text, object_pairs_hook=list)
-        shadowed = tuple((token, id_) for token, id_ in entries if vocab[token] != id_)
-    ids = [*vocab.values(), *(id_ for _, id_ in shadowed)]
-    if ids and not 0 <= min(ids) <= max(ids) < MAX_TOKENS:
-        outside = min(ids) if min(ids) < 0 else max(ids)
-        raise msgspec.ValidationError(f"id {outside} in `$.model.vocab` is outside the limit, 0 to {MAX_TOKENS - 1:,}")
-    return vocab, shadowed
+def _convert(document: dict[str, Any]) -> Spec:
+    for key, (allowed, members_key) in _STEPS.items():
+        for place, name in _step_names(document.get(key), f"$.{key}", members_key):
+            if name not in _type_names(allowed):
+                raise ValidationError(f"unsupported component {name!r} at `{place}`")
+    return msgspec.convert({key: value for key, value in document.items() if value is not None}, Spec)
 
 
-def _read_merges(raw: Raw) -> list[tuple[str, str]]:
-    return split_merges(_decode(raw, list[str | tuple[str, str]], "$.model.merges"))
+def _step_names(step: object, place: str, members_key: str) -> Iterator[tuple[str, str]]:
+    """The place and the type of a step and of each step in it. What is malformed is left to msgspec."""
+    if not isinstance(step, dict) or not isinstance(step.get("type"), str):
+        return
+    yield place, step["type"]
+    if step["type"] == "Sequence" and isinstance(step.get(members_key), list):
+        for index, member in enumerate(step[members_key]):
+            yield from _step_names(member, f"{place}.{members_key}[{index}]", members_key)
 
 
-def split_merges(entries: list[Any]) -> list[tuple[str, str]]:
-    """Merges as pairs, from pairs or from lines such as "Ġ t"."""
-    if len(entries) > MAX_MERGES:
-        raise msgspec.ValidationError(f"{len(entries):,} merges are more than the limit of {MAX_MERGES:,}")
-    kinds = set(map(type, entries))
-    if str not in kinds:
-        return entries
-    if (
-        kinds == {str}
-        and set(map(str.count, entries, repeat(" "))) == {1}
-        and "#version" not in (text := " ".join(entries))
-    ):
-        parts = iter(text.split(" "))
-        return list(zip(parts, parts, strict=True))
-    merges: list[Any] = [
-        tuple(entry.split(" ")) if isinstance(entry, str) else entry
-        for entry in entries
-        if not (isinstance(entry, str) and entry.startswith("#version"))
-    ]
-    if set(map(len, merges)) - {2}:
-        rank, merge = next((rank, merge) for rank, merge in enumerate(merges) if len(merge) != 2)
-        raise msgspec.ValidationError(f"merge {rank}, {' '.join(merge)!r}, is not two tokens with one space between")
-    return merges
+def _type_names(union: object) -> list[str]:
+    """What the file calls each struct of a union."""
+    return [struct.__struct_config__.tag for struct in get_args(union)]
+
+
+# Writing
 
 
 def write(spec: Spec) -> dict[str, bytes]:
     """The content of each of FILES, and of any file that the tokenizer's class needs besides."""
     document: dict[str, Any] = {"version": "1.0"} | {part: getattr(spec, part) for part in _PARTS}
-    document["added_tokens"] = [*(token for token in spec.added_tokens if not token.content), *spec.added]
-    document["model"] = msgspec.structs.replace(spec.model, vocab=_write_vocab(spec))
+    textless = [token for token in spec.added_tokens if not token.content]
+    document["added_tokens"] = [*textless, *spec.added]
+    document["model"] = replace(spec.model, vocab=_written_vocab(spec))
     if isinstance(spec.model, BPE):
-        document["model"] = msgspec.structs.replace(document["model"], merges=_write_merges(spec.model))
+        document["model"] = replace(document["model"], merges=_written_merges(spec.model))
     saved = as_saved(spec)
     contents = json_file.dump(document), json_file.dump(saved.config)
     return dict(zip(FILES, contents, strict=True)) | saved.folder.companions
 
 
-def _write_vocab(spec: Spec) -> Any:
-    ordered = msgspec.json.encode(dict(sorted(spec.model.vocab.items(), key=lambda entry: entry[1])))
-    hidden = b"".join(msgspec.json.encode({text: id_})[1:-1] + b"," for text, id_ in spec.shadowed)
-    return Raw(b"{" + hidden + ordered[1:])
+def _written_vocab(spec: Spec) -> Any:
+    """In the order of the ids. Shadowed entries repeat a key, which no dict can, so they are spliced in as text."""
+    entries = msgspec.json.encode(dict(sorted(spec.model.vocab.items(), key=lambda entry: entry[1])))
+    shadowed = b"".join(b"%s:%d," % (msgspec.json.encode(text), id_) for text, id_ in spec.shadowed)
+    return Raw(b"{" + shadowed + entries.removeprefix(b"{"))
 
 
-def _write_merges(model: BPE) -> Any:
-    """As strings, which more readers take, unless a string could be misread."""
+def _written_merges(model: BPE) -> Any:
+    """As lines, which more readers take, unless a line could be misread."""
     lines = [f"{left} {right}" for left, right in model.merges]
-    text = "\0" + "\0".join(lines)
-    return lines if text.count(" ") == len(lines) and "\0#version" not in text else model.merges
+    text = "\0" + "\0".join(lines)  # one search of all is quicker than one in each
+    has_token_with_space = text.count(" ") != len(lines)
+    has_comment = f"\0{bpe_json.COMMENT}" in text
+    return model.merges if has_token_with_space or has_comment else lines

@@ -17,7 +17,7 @@ from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import is_tally
 from pairsmith.counting.counts import count_corpus
 from pairsmith.errors import PairsmithError, UsageError, option, option_name, warn
-from pairsmith.exports.llama_cpp import llama_cpp_warning
+from pairsmith.formats.gguf import llama_cpp_warning
 from pairsmith.models.learning import Fairness, Learned
 from pairsmith.native.table import Table
 from pairsmith.spec.spec import Spec

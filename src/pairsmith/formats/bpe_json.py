@@ -1,0 +1,71 @@
+"""A vocabulary as a JSON object, and merges as lines, as both tokenizer.json and GPT-2's files have them.
+
+A fault raises msgspec's ValidationError, to which the caller adds the file's name.
+"""
+
+import json
+from itertools import repeat
+from typing import Any
+
+from msgspec import Raw, ValidationError
+
+from pairsmith import json_file
+from pairsmith.spec.models import MAX_MERGES
+from pairsmith.spec.spec import MAX_TOKENS
+
+COMMENT = "#version"
+"""A line of merges that starts so is skipped."""
+
+Shadowed = tuple[tuple[str, int], ...]
+
+
+def read_vocab(raw: Raw, *keys: str) -> tuple[dict[str, int], Shadowed]:
+    """The vocabulary that lies under these keys of its file, and the entries that a repeated text hides."""
+    vocab = json_file.decode_member(raw, dict[str, int], *keys)
+    shadowed = _shadowed_entries(bytes(raw), vocab)
+    ids = [*vocab.values(), *(id_ for _, id_ in shadowed)]
+    for id_ in (min(ids, default=0), max(ids, default=0)):
+        if not 0 <= id_ < MAX_TOKENS:
+            place = json_file.place_of(*keys)
+            raise ValidationError(f"id {id_} in `{place}` is outside the limit, 0 to {MAX_TOKENS - 1:,}")
+    return vocab, shadowed
+
+
+def _shadowed_entries(text: bytes, vocab: dict[str, int]) -> Shadowed:
+    # Each entry has one colon outside its key, so counting colons tells quickly whether the parser dropped any.
+    colons = text.count(b":") + text.count(b"\\u003a") + text.count(b"\\u003A")
+    if colons == len(vocab) + "".join(vocab).count(":"):
+        return ()
+    entries = json.loads(text, object_pairs_hook=list)
+    return tuple((token, id_) for token, id_ in entries if vocab[token] != id_)
+
+
+def split_merges(entries: list[Any]) -> list[tuple[str, str]]:
+    """Merges as pairs, from pairs or from lines such as "Ġ t"."""
+    if len(entries) > MAX_MERGES:
+        raise ValidationError(f"{len(entries):,} merges are more than the limit of {MAX_MERGES:,}")
+    kinds = set(map(type, entries))
+    if str not in kinds:
+        return entries
+    if kinds == {str} and (merges := _split_all_at_once(entries)):
+        return merges
+
+    merges = []
+    for entry in entries:
+        if not isinstance(entry, str):
+            merges.append(entry)
+        elif not entry.startswith(COMMENT):
+            tokens = entry.split(" ")
+            if len(tokens) != 2:
+                raise ValidationError(f"merge {len(merges)}, {entry!r}, is not two tokens with one space between")
+            merges.append((tokens[0], tokens[1]))
+    return merges
+
+
+def _split_all_at_once(lines: list[str]) -> list[tuple[str, str]]:
+    """The quick way, for lines that each have one space. Empty if any needs a closer look."""
+    text = " ".join(lines)
+    if set(map(str.count, lines, repeat(" "))) != {1} or COMMENT in text:
+        return []
+    tokens = text.split(" ")
+    return list(zip(tokens[::2], tokens[1::2], strict=True))

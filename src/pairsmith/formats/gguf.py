@@ -1,0 +1,275 @@
+"""GGUF, llama.cpp's format. An export has a vocabulary and no weights. Loading recognises the format and refuses it."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pairsmith.errors import TokenizerFileError, import_extra
+from pairsmith.formats import byte_level, differences
+from pairsmith.formats.interface import Converted, Encode, ExportError, Supplied
+from pairsmith.formats.opening import OpenFile
+from pairsmith.own_files import FileKind
+from pairsmith.patterns import well_known
+from pairsmith.spec import ends
+from pairsmith.spec.models import BPE
+from pairsmith.spec.spec import Spec
+from pairsmith.spec.template import template_of
+from pairsmith.wording import counted, some
+
+RUNTIME = "llama.cpp"
+RUNTIME_ADDS_TEMPLATE = True
+IS_FOLDER = False
+
+_MAGIC = b"GGUF"
+_MODEL_NAME = "vocabulary"
+"""Never the file's name: where this has a word such as phi3, llama.cpp changes how tokens are matched."""
+_IDLE_MERGE = "▁ ▁"
+"""A file must have a merge. This one never applies, since ▁ is not in the byte alphabet."""
+
+
+# Reading
+
+
+def sniff(file: OpenFile) -> bool:
+    return file.head.startswith(_MAGIC) and not file.text_head
+
+
+def read(file: OpenFile, supplied: Supplied) -> Spec:
+    raise TokenizerFileError(
+        f"{file.path} is a GGUF file, which pairsmith writes but does not read. Load the model's tokenizer.json"
+    )
+
+
+# Writing
+
+
+def files_at(output: Path) -> dict[Path, FileKind]:
+    """A GGUF file says by itself who wrote it, so claiming it is check enough."""
+    return {output: FileKind.GGUF}
+
+
+def convert(spec: Spec, name: str, encode: Encode) -> Converted:
+    model = byte_level.plain_bpe(spec)
+    pattern, pattern_differences = _choose_pattern(spec, model)
+    found = [
+        *pattern_differences,
+        *differences.without_normalizer(spec),
+        *differences.without_prefix_space(spec),
+        *differences.without_unknown_token(spec),
+        *differences.without_token_flags(spec),
+        *differences.without_long_template(spec),
+        *_whole_token_differences(spec),
+    ]
+    roles = _role_ids(spec)
+    notes = []
+    if "eos_token" not in roles:
+        notes.append(
+            "no token has the role eos_token, so llama.cpp will take id 11 for it. Name one in tokenizer_config.json"
+        )
+    content = _file_content(spec, model, pattern.name, roles)
+    return Converted({name: content}, found, notes, _converter_lines(pattern.name, encode))
+
+
+def _role_ids(spec: Spec) -> dict[str, int]:
+    texts = {"eos_token": ends.end_of_text(spec), "eot_token": ends.end_of_turn(spec)}
+    roles = {role: spec.ids[text] for role, text in (*texts.items(), *spec.roles.items()) if text in spec.ids}
+    # What llama.cpp puts around a text is always BOS and EOS, so there the template decides.
+    before, after = template_of(spec.post_processor).ids_around_a_text()
+    if before:
+        roles["bos_token"] = before[0]
+    if after:
+        roles["eos_token"] = after[0]
+    if "eos_token" in roles:
+        roles.setdefault("bos_token", roles["eos_token"])
+    roles.pop("cls_token", None)  # GGUF has no key for it
+    return roles
+
+
+def _file_content(spec: Spec, model: BPE, pattern_name: str, roles: dict[str, int]) -> bytes:
+    gguf = import_extra("gguf", "gguf", "exporting to GGUF")
+    types = [gguf.TokenType.NORMAL if text else gguf.TokenType.UNUSED for text in spec.tokens]
+    for token in spec.added:
+        types[token.id] = gguf.TokenType.CONTROL if token.special else gguf.TokenType.USER_DEFINED
+    before, after = template_of(spec.post_processor).ids_around_a_text()
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "vocabulary.gguf")
+        writer = gguf.GGUFWriter(path, "llama")
+        writer.add_name(_MODEL_NAME)
+        writer.add_tokenizer_model("gpt2")
+        writer.add_tokenizer_pre(pattern_name)
+        writer.add_token_list([text or f"[PAD{id_}]" for id_, text in enumerate(spec.tokens)])
+        writer.add_token_types(list(map(int, types)))
+        writer.add_token_merges(byte_level.merge_lines(model) or [_IDLE_MERGE])
+        for role in sorted(roles):
+            getattr(writer, f"add_{role}_id")(roles[role])
+        writer.add_add_bos_token(bool(before))
+        writer.add_add_eos_token(bool(after))
+        if spec.chat_templates:
+            writer.add_chat_template([{"name": name, "template": text} for name, text in spec.chat_templates.items()])
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+        writer.close()
+        return path.read_bytes()
+
+
+# The pattern. GGUF stores the name of one that llama.cpp has built in, never the pattern itself.
+
+
+class _BuiltInPattern(NamedTuple):
+    name: str
+    """The value of `tokenizer.ggml.pre`."""
+    whole_pieces: bool = False
+    """Under this name llama.cpp looks each piece up before it merges, as `ignore_merges` does."""
+    difference: str = ""
+
+
+_CASE = "it approximates this pattern: it knows the case of ASCII letters only, and cuts words at combining marks"
+_LAST_SPACES = "its nearest pattern differs from cl100k's on whitespace at the end of a text"
+_DIGIT_GROUPS = r"\p{N}{1,3}"
+_DEEPSEEK = (
+    _DIGIT_GROUPS,
+    "[一-龥\u3040-ゟ゠-ヿ]+",
+    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"""
+    r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+)
+_BUILT_IN: dict[tuple[str, ...], list[_BuiltInPattern]] = {
+    (well_known.GPT2,): [_BuiltInPattern("gpt-2")],
+    (byte_level.DIGIT, well_known.GPT2): [_BuiltInPattern("smollm")],
+    (well_known.LLAMA3,): [_BuiltInPattern("llama-bpe", whole_pieces=True), _BuiltInPattern("dbrx")],
+    (well_known.QWEN2,): [_BuiltInPattern("qwen2")],
+    (well_known.MULTILINGUAL,): [_BuiltInPattern("qwen35")],
+    _DEEPSEEK: [_BuiltInPattern("deepseek-v3", difference="with this pattern it does not take ~ for a symbol")],
+    (well_known.CL100K,): [
+        _BuiltInPattern("llama-bpe", whole_pieces=True, difference=_LAST_SPACES),
+        _BuiltInPattern("dbrx", difference=_LAST_SPACES),
+    ],
+    (well_known.CL100K.replace(_DIGIT_GROUPS, byte_level.DIGIT),): [_BuiltInPattern("qwen2", difference=_LAST_SPACES)],
+    (well_known.O200K,): [_BuiltInPattern("gpt-4o", difference=_CASE)],
+    (well_known.TEKKEN,): [_BuiltInPattern("tekken", whole_pieces=True, difference=_CASE)],
+}
+
+
+def _built_in_patterns(spec: Spec) -> list[_BuiltInPattern]:
+    """Those that split as this tokenizer does, the usual one first."""
+    patterns = tuple(pattern.replace("\r", r"\r").replace("\n", r"\n") for pattern in byte_level.patterns_of(spec))
+    if patterns not in _BUILT_IN:
+        raise ExportError("it runs only its built-in split patterns, and this is none of them")
+    return _BUILT_IN[patterns]
+
+
+def _choose_pattern(spec: Spec, model: BPE) -> tuple[_BuiltInPattern, list[str]]:
+    """The best one, and why it would give other ids."""
+    candidates = _built_in_patterns(spec)
+    # Looking pieces up whole matters only for tokens that the merges do not make.
+    unmerged = byte_level.unmerged_tokens(model).keys() - {"", *(token.content for token in spec.added)}
+    suitable = [pattern for pattern in candidates if pattern.whole_pieces == model.ignore_merges or not unmerged]
+    chosen = suitable[0] if suitable else candidates[0]
+    found = [chosen.difference] if chosen.difference else []
+    if not suitable:
+        found.append(f"with this pattern it treats `ignore_merges` differently, for {counted(len(unmerged), 'token')}")
+    return chosen, found
+
+
+def llama_cpp_warning(spec: Spec) -> str | None:
+    """Why llama.cpp will not give this tokenizer's ids, if it will not. The vocabulary plays no part."""
+    try:
+        usual = _built_in_patterns(spec)[0]
+        reasons = [usual.difference] if usual.difference else []
+        reasons += differences.without_normalizer(spec) + differences.without_prefix_space(spec)
+    except ExportError as error:
+        reasons = [str(error)]
+    if not reasons:
+        return None
+    return (
+        f"this tokenizer will not run exactly in llama.cpp: {'; '.join(reasons)}. "
+        "The presets multilingual, llama3 and gpt2 do"
+    )
+
+
+# Whole tokens, which llama.cpp finds in a text before it splits it.
+
+# llama.cpp takes a token with one of these texts for a control token, whatever type the file gives it.
+_ENDS = """
+    </s> <eos> [EOS] <|endoftext|> <|end_of_text|> <｜end▁of▁sentence｜> <|end|> <|im_end|> <|ifm|im_end|> <|eot|>
+    <|eot_id|> <|eom_id|> <EOT> _<EOT> [EOT] <end_of_turn> <end_of_utterance> <turn|> <|tool_response> [e~[
+    <|return|> <|call|> <|calls|> <|flush|>
+"""
+_MESSAGE_PARTS = "<|start|> <|channel|> <|message|> <|constrain|>"
+_INFILLING = """
+    <|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> <|code_prefix|> <|prefix|>
+    <|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> <|code_suffix|> <|suffix|>
+    <|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> <|code_middle|> <|middle|>
+    <|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD] <|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame> <|file_sep|>
+"""
+CONTROL_BY_NAME = (*_ENDS.split(), *_MESSAGE_PARTS.split(), *_INFILLING.split())
+
+
+def _whole_token_differences(spec: Spec) -> list[str]:
+    added = [token.content for token in spec.added]
+    found = []
+    if ordinary := [repr(text) for text in CONTROL_BY_NAME if text in spec.ids and text not in added]:
+        found.append(
+            f"it takes {some(ordinary)} for a control token wherever a text has it, though in this vocabulary it is "
+            "an ordinary one"
+        )
+    if text := next(_overlaps(added), None):
+        found.append(f"of two added tokens that overlap, as in {text!r}, it takes the longer one, not the first")
+    return found
+
+
+def _overlaps(added: list[str]) -> Iterator[str]:
+    """Texts in which one added token runs into another that is at least as long."""
+    by_first_character = defaultdict(list)
+    for token in added:
+        by_first_character[token[:1]].append(token)
+    for first in added:
+        for start in range(1, len(first)):
+            shared = first[start:]
+            for second in by_first_character.get(shared[0], ()):
+                if second.startswith(shared) and len(second.encode()) >= len(first.encode()):
+                    text = first + second.removeprefix(shared)
+                    if not text.startswith(second):  # if it does, the longer token is the first one too
+                        yield text
+
+
+# llama.cpp's converter of whole models does not read a tokenizer's pattern. It encodes one fixed text, looks the
+# checksum of the ids up in a list of known models, and stops if it is not there.
+
+# llama.cpp's own probe (`chktxt`, MIT licence). The checksum is right only for exactly this text.
+_PROBE = (
+    "\n \n\n \n\n\n \t \t\t \t\n  \n   \n    \n     \n"
+    "🚀 (normal) 😶\u200d🌫\ufe0f (multiple emojis concatenated) ✅ 🦙🦙"
+    " 3 33 333 3333 33333 333333 3333333 33333333 3.3 3..3 3...3"
+    " កាន់តែពិសេសអាច😁 ?我想在apple工作1314151天～ ------======= нещо на Български"
+    " ''''''```````\"\"\"\"......!!!!!!??????"
+    " I've been 'told he's there, 'RE you sure? 'M not sure I'll make it, 'D you like some tea? We'Ve a'lL"
+)
+
+
+def _converter_lines(pattern_name: str, encode: Encode) -> str:
+    """Python, indented for the converter's `get_vocab_base_pre`."""
+    checksum = hashlib.sha256(str(encode(_PROBE)).encode()).hexdigest()
+    return f'        if chkhsh == "{checksum}":\n            res = "{pattern_name}"'
+
+
+# Verifying
+
+
+def ids_in_runtime(path: Path, texts: list[str]) -> list[list[int]] | None:
+    if not (program := shutil.which("llama-tokenize")):
+        return None
+    rows = []
+    for text in texts:
+        command = [program, "--model", str(path), "--ids", "--stdin", "--no-escape", "--log-disable"]
+        done = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
+        if done.returncode:
+            raise ExportError(f"llama-tokenize failed: {done.stderr.decode(errors='replace').strip()[-300:]}")
+        rows.append(json.loads(done.stdout))
+    return rows

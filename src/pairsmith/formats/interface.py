@@ -1,0 +1,72 @@
+"""What the file of a format defines. Each is a Reader, and one that `export` writes is an Exporter too."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from pairsmith.errors import PairsmithError, UsageError, option
+from pairsmith.formats.opening import OpenFile
+from pairsmith.own_files import FileKind
+from pairsmith.spec.spec import Spec
+
+Encode = Callable[[str], list[int]]
+"""The tokenizer at work, for a format that needs some of its ids. It adds the template, and drops unknown text."""
+
+
+class Supplied(NamedTuple):
+    """What the caller of `load` gives for a format that does not store it."""
+
+    pattern: str | None
+    special_tokens: Mapping[str, int]
+
+    def refuse(self, path: Path) -> None:
+        """For a format that stores both."""
+        if self.pattern or self.special_tokens:
+            raise UsageError(
+                f"{path} stores its own pattern and special tokens; {option('preset')}, {option('pattern')} and "
+                f"{option('special_tokens', flag='--special-id')} are for rank files"
+            )
+
+
+class Reader(Protocol):
+    def sniff(self, file: OpenFile) -> bool:
+        """Whether the file is of this format, by its name and its first bytes alone."""
+
+    def read(self, file: OpenFile, supplied: Supplied) -> Spec:
+        """The tokenizer, faults and all: `pairsmith check` starts from here."""
+
+
+class ExportError(PairsmithError):
+    """The runtime cannot give the tokenizer's ids."""
+
+
+@dataclass
+class Converted:
+    """A tokenizer in another format, still in memory."""
+
+    files: dict[str, bytes]
+    """The content of each file, by name."""
+    differences: list[str]
+    """Why the runtime would give other ids for some texts."""
+    notes: list[str] = field(default_factory=list)
+    """What is left to whoever uses the files."""
+    converter_lines: str | None = None
+    """What the runtime's converter of whole models needs before it takes one with this tokenizer."""
+
+
+class Exporter(Protocol):
+    RUNTIME: str
+    """The program that reads the format. In an ExportError and in `differences`, "it" is this program."""
+    RUNTIME_ADDS_TEMPLATE: bool
+    IS_FOLDER: bool
+    """Whether the output names a folder, and not a file."""
+
+    def files_at(self, output: Path) -> dict[Path, FileKind]:
+        """The files to write, the main one first. Raises if that would replace or join another program's files."""
+
+    def convert(self, spec: Spec, name: str, encode: Encode) -> Converted:
+        """`name` is the main file's. Raises ExportError if the format cannot hold the tokenizer at all."""
+
+    def ids_in_runtime(self, path: Path, texts: list[str]) -> list[list[int]] | None:
+        """The runtime's ids with the main file at `path`, special tokens matched. None if it is not installed."""

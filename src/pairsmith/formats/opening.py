@@ -1,0 +1,48 @@
+"""A file whose format is not yet known. Only its first bytes are read, since it may be gigabytes of weights."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+from pairsmith import json_file
+from pairsmith.folders import side_files
+from pairsmith.folders.side_files import SideFiles
+from pairsmith.formats import table
+from pairsmith.own_files import HEAD_BYTES
+
+_SIGNATURE_BYTES = 32
+
+
+class OpenFile:
+    """It stays open from sniffing to reading, because a pipe can be read only once."""
+
+    def __init__(self, path: Path, stream: BinaryIO) -> None:
+        self.path = path
+        self.head = stream.read(HEAD_BYTES)
+        self._stream = stream
+
+    @cached_property
+    def text_head(self) -> bytes:
+        """The head as UTF-8 with no BOM, for the sniffing of text formats. Empty if the file is binary."""
+        text = self.head.decode(json.detect_encoding(self.head), errors="replace")
+        is_binary = "\0" in text[:_SIGNATURE_BYTES]
+        return b"" if is_binary else text.encode()
+
+    def read_text(self) -> bytes:
+        """The whole file as UTF-8 with no BOM. Call it once."""
+        return json_file.read_rest(self.head, self._stream, self.path)
+
+    def side_files(self) -> SideFiles:
+        """What the folder says of this file. One that is not named as a folder's tokenizer stands alone."""
+        if any(self.path.name == names[0] for names in table.NAMED_FILES):
+            return side_files.read(self.path.parent)
+        return SideFiles()
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[OpenFile]:
+    with json_file.reading(path), path.open("rb") as stream:
+        yield OpenFile(path, stream)
