@@ -1,5 +1,6 @@
 """What `extend` and `prune` return: a tokenizer that knows how it relates to the one that it was made from."""
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -23,6 +24,8 @@ MAP_VERSION = 1
 
 
 class Adapted(Tokenizer):
+    """A tokenizer that was made from `original`."""
+
     MAP_FILE: ClassVar[str]
     KIND: ClassVar[Literal["extend", "prune"]]
 
@@ -38,7 +41,8 @@ class Adapted(Tokenizer):
     def evaluation(self) -> Report:
         """The original and this one, as "before" and "after". Its verdict says what changed most."""
         report = evaluate({"before": self.original, "after": self}, self._suite)
-        return as_change(report, self.KIND, self._sample if any(map(bytes.strip, self._excerpts)) else None)
+        has_text = any(excerpt.strip() for excerpt in self._excerpts)
+        return as_change(report, self.KIND, self._sample if has_text else None)
 
     @property
     def sample_tokens(self) -> tuple[int, int]:
@@ -62,13 +66,18 @@ class Adapted(Tokenizer):
         """What `write` writes, by name."""
         content = {"version": MAP_VERSION, "old_vocab_size": self.original.vocab_size, "vocab_size": self.vocab_size}
         files = tokenizer_json.write(self.spec) | {self.MAP_FILE: json_file.dump(content | self._map())}
-        return files | (self.evaluation.files("evaluation") if report else {})
+        if report:
+            files |= self.evaluation.files("evaluation")
+        return files
 
+    @abstractmethod
     def _map(self) -> dict[str, Any]:
-        raise NotImplementedError
+        """The entries of MAP_FILE that relate the new ids to the old ones."""
 
 
 class Extended(Adapted):
+    """What `extend` returns. It has every token of the original, under the same id."""
+
     MAP_FILE = "new_tokens.json"
     KIND = "extend"
 
@@ -86,6 +95,8 @@ class Extended(Adapted):
 
 
 class Pruned(Adapted):
+    """What `prune` returns. Its tokens keep their order, but not their ids."""
+
     MAP_FILE = "id_map.json"
     KIND = "prune"
 

@@ -4,12 +4,14 @@ The counts themselves stay exact, on disk. Only then is one threshold chosen, th
 the tokenizer depends on the corpus and the limit, and not on threads, file order or machines.
 """
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.counting import sorted_counts
+from pairsmith.counting.plan import UNGROUPED
 from pairsmith.counting.store import Store
 from pairsmith.errors import PairsmithError, option_name, warn
 from pairsmith.native.parallel import thread_count
@@ -19,51 +21,79 @@ _FIXED = 130 * 10**6
 _FOR_A_THREAD = 32 * 10**6
 _FOR_A_PIECE, _FOR_A_BYTE = 24, 16
 """The table, the cells, the pairs and their positions, as measured on random words, which need the most."""
-_HIGHEST = 1 << 16
+_HIGHEST_COUNT = 1 << 16
+"""The histogram puts all higher counts with this one."""
+
+
+class _Histogram(NamedTuple):
+    """Each array has an entry for each count, which sums over the distinct pieces that occur so often."""
+
+    pieces: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+    occurrences: NDArray[np.int64]
+    text_bytes: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, store: Store, groups: list[str]) -> "_Histogram":
+        histogram = cls(*np.zeros((len(cls._fields), _HIGHEST_COUNT + 1), np.int64))
+        for group in groups:
+            for block in store.records(group):
+                sizes, counts = sorted_counts.sizes_and_counts(block).T
+                entries = np.minimum(counts, _HIGHEST_COUNT)
+                np.add.at(histogram.pieces, entries, 1)
+                np.add.at(histogram.sizes, entries, sizes)
+                np.add.at(histogram.occurrences, entries, counts)
+                np.add.at(histogram.text_bytes, entries, sizes * counts)
+        return histogram
+
+    def memory_needed(self) -> NDArray[np.int64]:
+        """For each count, the memory that training takes on the pieces that occur at least so often."""
+        for_each_count = _FOR_A_PIECE * self.pieces + _FOR_A_BYTE * self.sizes
+        return _FIXED + np.cumsum(for_each_count[::-1])[::-1]
+
+    def sums(self, counts: slice) -> dict[str, int]:
+        return {
+            "pieces": int(self.pieces[counts].sum()),
+            "occurrences": int(self.occurrences[counts].sum()),
+            "bytes": int(self.text_bytes[counts].sum()),
+        }
 
 
 def counting_share(memory: int, threads: int | None) -> tuple[int, int]:
-    """How many threads may count, and the bytes for each one's tables. Growing and sorting take the rest."""
-    threads = min(thread_count(threads), max((memory - _FIXED) // _FOR_A_THREAD, 1))
-    return threads, (memory - _FIXED) // threads // 3
+    """How many threads may count, and the bytes for each one's tables."""
+    available = memory - _FIXED
+    threads = min(thread_count(threads), max(available // _FOR_A_THREAD, 1))
+    return threads, available // threads // 3  # growing a table and sorting it take the other two thirds
 
 
 def threshold(store: Store, memory: int) -> tuple[int, dict[str, Any]]:
     """The lowest count to keep, and an exact account of the pieces below it."""
-    total = _histogram(store, store.groups)
-    needed = _FIXED + np.cumsum((_FOR_A_PIECE * total[0] + _FOR_A_BYTE * total[1])[::-1])[::-1]  # from each count up
-    least = max(int(np.count_nonzero(needed > memory)), 1)
-    if least > 1 and not total[0, least:].any():
+    histogram = _Histogram.of(store, store.groups)
+    needed = histogram.memory_needed()
+    needed_for_all = int(needed[0])
+    lowest = max(int(np.count_nonzero(needed > memory)), 1)  # `needed` only falls, so this is the first that fits
+    rare, frequent = slice(lowest), slice(lowest, None)
+    kept, dropped = histogram.sums(frequent), histogram.sums(rare)
+    account: dict[str, Any] = {
+        "limit": memory,
+        "needed_for_all": needed_for_all,
+        "lowest_count_kept": lowest,
+        "kept": kept,
+        "dropped": dropped,
+    }
+    if lowest == 1:
+        return lowest, account
+
+    if not kept["pieces"]:
         raise PairsmithError(
             f"{option_name('max_memory')} of {memory / 1e6:,.0f} MB is too little even for the most frequent pieces; "
-            f"all of them need about {needed[0] / 1e6:,.0f} MB"
+            f"all of them need about {needed_for_all / 1e6:,.0f} MB"
         )
-    kept, dropped = _sums(total[:, least:]), _sums(total[:, :least])
-    account: dict[str, Any] = {"limit": memory, "needed_for_all": int(needed[0]), "lowest_count_kept": least}
-    account |= {"kept": kept, "dropped": dropped}
-    if least > 1:
-        if store.groups != [""]:
-            account["dropped_by_group"] = {name: _sums(_histogram(store, [name])[:, :least]) for name in store.groups}
-        warn(
-            f"to stay within {option_name('max_memory')}, left out the {dropped['pieces']:,} distinct pieces that "
-            f"occur fewer than {least:,} times: {dropped['bytes']:,} of {kept['bytes'] + dropped['bytes']:,} bytes of "
-            f"text. Keeping all needs about {-(-needed[0] // 10**6):,} MB"
-        )
-    return least, account
-
-
-def _histogram(store: Store, groups: list[str]) -> NDArray[np.int64]:
-    """A column for each count, the highest ones together: its pieces, their sizes, occurrences and bytes of text."""
-    rows = np.zeros((4, _HIGHEST + 1), np.int64)
-    for group in groups:
-        for block in store.records(group):
-            sizes, counts = sorted_counts.sizes_and_counts(block).T
-            columns = np.minimum(counts, _HIGHEST)
-            for row, amounts in zip(rows, (1, sizes, counts, sizes * counts), strict=True):
-                np.add.at(row, columns, amounts)
-    return rows
-
-
-def _sums(rows: NDArray[np.int64]) -> dict[str, int]:
-    pieces, _, occurrences, size = rows.sum(axis=1).tolist()
-    return {"pieces": pieces, "occurrences": occurrences, "bytes": size}
+    if store.groups != [UNGROUPED]:
+        account["dropped_by_group"] = {name: _Histogram.of(store, [name]).sums(rare) for name in store.groups}
+    warn(
+        f"to stay within {option_name('max_memory')}, left out the {dropped['pieces']:,} distinct pieces that "
+        f"occur fewer than {lowest:,} times: {dropped['bytes']:,} of {kept['bytes'] + dropped['bytes']:,} bytes of "
+        f"text. Keeping all needs about {math.ceil(needed_for_all / 1e6):,} MB"
+    )
+    return lowest, account

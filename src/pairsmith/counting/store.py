@@ -20,35 +20,49 @@ _MERGED_AT_ONCE = 32
 
 
 def blocks_in(read: Callable[[int, int], bytes], size: int, checker: sorted_counts.Checker) -> Iterator[bytes]:
-    """Whole records from `size` bytes, given `read(offset, size)`. Raises ValueError if they are not sound."""
-    carry, done = b"", 0
-    while done < size:
-        fresh = read(done, min(max(BLOCK, len(carry)), size - done))
-        data, done = carry + fresh, done + len(fresh)
-        if not fresh or (end := checker.take(data)) < 0:
+    """Blocks of whole records from `size` bytes, given `read(offset, size)`. Unsound ones raise ValueError."""
+    unfinished = b""  # the start of a record that the last read cut
+    offset = 0
+    while offset < size:
+        wanted = max(BLOCK, len(unfinished))  # the reads double while a long record lasts
+        fresh = read(offset, min(wanted, size - offset))
+        offset += len(fresh)
+        data = unfinished + fresh
+        end = checker.take(data)
+        if not fresh or end < 0:
             raise ValueError("a record is out of order or malformed")
-        carry = data[end:]
+        unfinished = data[end:]
         if end:
             yield data[:end]
-    if carry:
+    if unfinished:
         raise ValueError("the last record is cut short")
 
 
 def run_of(records: bytes) -> SortedRun:
-    return lambda: blocks_in(lambda at, size: records[at : at + size], len(records), sorted_counts.Checker(False))
+    return _run_from(lambda offset, size: records[offset : offset + size], len(records))
+
+
+def _run_from(read: Callable[[int, int], bytes], size: int) -> SortedRun:
+    return lambda: blocks_in(read, size, sorted_counts.Checker(utf8=False))
 
 
 def merged(runs: list[SortedRun]) -> Iterator[bytes]:
-    """Their sum, two by two, with a block of each in memory."""
-    if len(runs) < 2:
-        yield from runs[0]() if runs else ()
+    """The sum of the runs, added two by two, with a block of each in memory."""
+    if not runs:
         return
-    lefts, rights = merged(runs[: len(runs) // 2]), merged(runs[len(runs) // 2 :])
-    left = right = b""
-    while (left := left or next(lefts, b"")) and (right := right or next(rights, b"")):
-        block, left, right = sorted_counts.merge(left, right)
+    if len(runs) == 1:
+        yield from runs[0]()
+        return
+    half = len(runs) // 2
+    lefts, rights = merged(runs[:half]), merged(runs[half:])
+    left, right = next(lefts, b""), next(rights, b"")
+    while left and right:
+        block, left, right = sorted_counts.merge(left, right)  # this uses up at least one of the two
         yield block
-    yield from filter(None, (left, right))
+        left = left or next(lefts, b"")
+        right = right or next(rights, b"")
+    if left or right:
+        yield left or right
     yield from lefts
     yield from rights
 
@@ -68,17 +82,18 @@ class Store:
         return sorted(self._tables.keys() | self._runs.keys())
 
     def add_table(self, group: str, table: Table) -> None:
-        """Takes the table over. Threads may call this at the same time only when spilling."""
+        """Take the table over. Threads may call this at the same time only when spilling."""
         if self.spilling:
             self.add_records(group, sorted_counts.records_of(table))
             return
         if present := self._tables.get(group):
-            smaller, table = sorted((present, table), key=len)
-            table.absorb(smaller)
+            smaller, larger = sorted((present, table), key=len)
+            larger.absorb(smaller)
+            table = larger
         self._tables[group] = table
 
     def add_records(self, group: str, records: bytes) -> None:
-        self.add_run(group, self._spilled([records]) if self.spilling else run_of(records))
+        self.add_run(group, self._spill([records]) if self.spilling else run_of(records))
 
     def add_run(self, group: str, run: SortedRun) -> None:
         self._runs.setdefault(group, []).append(run)
@@ -89,17 +104,22 @@ class Store:
             self.add_records(group, sorted_counts.records_of(self._tables.pop(group)))
         runs = self._runs[group]
         while len(runs) > _MERGED_AT_ONCE:
-            runs[:] = [*runs[_MERGED_AT_ONCE:], self._spilled(merged(runs[:_MERGED_AT_ONCE]))]
+            runs.append(self._spill(merged(runs[:_MERGED_AT_ONCE])))
+            del runs[:_MERGED_AT_ONCE]
         return merged(runs)
 
-    def take_table(self, group: str, least: int = 1) -> Table:
-        """The group's pieces that occur `least` times or more. The store is left without the group."""
-        # Without a threshold the runs need no merging: the table adds them up.
-        runs = [functools.partial(self.records, group)] if least > 1 else self._runs.get(group, [])
-        table = self._tables.pop(group) if least == 1 and group in self._tables else Table()
+    def take_table(self, group: str, lowest_count: int = 1) -> Table:
+        """The group's pieces that occur at least so often. The store is left without the group."""
+        runs: list[SortedRun]
+        if lowest_count > 1:  # only the sum of a piece's counts shows whether it stays
+            table = Table()
+            runs = [functools.partial(self.records, group)]
+        else:  # the runs need no merging, since the table adds them up
+            table = self._tables.pop(group) if group in self._tables else Table()
+            runs = self._runs.get(group, [])
         for run in runs:
             for block in run():
-                sorted_counts.add_records(table, block, least)
+                sorted_counts.add_records(table, block, lowest_count)
         self._runs.pop(group, None)
         return table
 
@@ -108,10 +128,13 @@ class Store:
             with contextlib.suppress(OSError):
                 self._file.close()
 
-    def _spilled(self, blocks: Iterable[bytes]) -> SortedRun:
+    def _spill(self, blocks: Iterable[bytes]) -> SortedRun:
+        """Write the blocks to the end of the temporary file, and return the run that reads them back."""
         try:
             with self._lock:
-                file = self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                file = self._file
                 start = file.tell()
                 file.writelines(blocks)
                 file.flush()
@@ -121,6 +144,4 @@ class Store:
                 f"cannot put counts in a temporary file in {tempfile.gettempdir()}: {describe_os_error(error)}. "
                 "TMPDIR names another folder"
             ) from error
-        return lambda: blocks_in(
-            lambda at, n: os.pread(file.fileno(), n, start + at), size, sorted_counts.Checker(False)
-        )
+        return _run_from(lambda offset, wanted: os.pread(file.fileno(), wanted, start + offset), size)

@@ -28,7 +28,10 @@ from pairsmith.spec.spec import Spec
 VERSION = 1
 MAX_FOOTER = 256 << 20
 _START = struct.Struct("<16sI")
+"""The magic bytes and the version."""
 _END = struct.Struct("<QI")
+"""The footer's size and checksum."""
+_MOST_SHOWN = 4
 _Number = Annotated[int, Meta(ge=0, le=sorted_counts.MAX_BYTES)]
 StoredSample = tuple[float, int]
 """A ratio and a seed."""
@@ -43,12 +46,13 @@ class Splitting(Struct, frozen=True):
 
     @classmethod
     def of(cls, spec: Spec) -> "Splitting":
-        chain = parts.flatten(spec.pre_tokenizer)
-        return cls(
-            tuple(parts.flatten(spec.normalizer)),
-            tuple(replace(part, trim_offsets=True) if isinstance(part, parts.ByteLevel) else part for part in chain),
-            tuple(replace(token, id=0) for token in sorted(spec.added, key=lambda token: token.content)),
+        pre_tokenizers = (
+            replace(part, trim_offsets=True) if isinstance(part, parts.ByteLevel) else part  # offsets do not matter
+            for part in parts.flatten(spec.pre_tokenizer)
         )
+        by_text = sorted(spec.added, key=lambda token: token.content)
+        added_tokens = (replace(token, id=0) for token in by_text)  # nor do ids
+        return cls(tuple(parts.flatten(spec.normalizer)), tuple(pre_tokenizers), tuple(added_tokens))
 
     def spec(self) -> Spec:
         """A tokenizer that splits so."""
@@ -60,7 +64,7 @@ class Splitting(Struct, frozen=True):
         )
 
     def difference(self, wanted: "Splitting") -> str:
-        """The first one, for a message."""
+        """The first difference, in words, or the empty string if there is none."""
         for name in self.__struct_fields__:
             ours, theirs = getattr(self, name), getattr(wanted, name)
             if ours != theirs:
@@ -78,18 +82,23 @@ def _without(items: tuple[Any, ...], others: tuple[Any, ...]) -> list[Any]:
 
 
 def _show(items: list[Any]) -> str:
-    shown = (item.content if isinstance(item, parts.AddedToken) else item for item in items[:4])
-    return ", ".join(msgspec.json.encode(item).decode() for item in shown) + ", ..." * (len(items) > 4) or "none"
+    if not items:
+        return "none"
+    shown = (item.content if isinstance(item, parts.AddedToken) else item for item in items[:_MOST_SHOWN])
+    texts = [msgspec.json.encode(item).decode() for item in shown]
+    if len(items) > _MOST_SHOWN:
+        texts.append("...")
+    return ", ".join(texts)
 
 
 class Group(Struct):
     name: str
     size: _Number
-    """Of its records in the file."""
+    """The bytes that its records take in the file."""
     crc32: int
     pieces: _Number
     bytes: _Number
-    """Of the text that they stand for."""
+    """The bytes of the text that they stand for."""
 
 
 class Footer(Struct):
@@ -116,13 +125,16 @@ class Tally:
         return any(group.name for group in self.footer.groups)
 
     def runs(self) -> Iterator[tuple[str, SortedRun]]:
-        start, utf8 = _START.size, not self.footer.splitting.spec().byte_level
+        """Each group's name and records."""
+        utf8 = not self.footer.splitting.spec().byte_level  # only byte-level pieces may be any bytes
+        start = _START.size
         for group in self.footer.groups:
             yield group.name, functools.partial(self._blocks, group, start, utf8)
             start += group.size
 
     def _blocks(self, group: Group, start: int, utf8: bool) -> Iterator[bytes]:
-        checker, crc = sorted_counts.Checker(utf8), 0
+        checker = sorted_counts.Checker(utf8)
+        crc = 0
         with _reading(self.source) as file:
             file.seek(start)
             for block in blocks_in(lambda _, size: file.read(size), group.size, checker):
@@ -160,15 +172,19 @@ def read(source: Source) -> Tally:
 
 
 def _read_footer(file: IO[bytes], body: int) -> Footer:
+    """`body` is the size of the records and the footer together."""
     file.seek(_START.size + body)
     size, crc = _END.unpack(file.read(_END.size).ljust(_END.size))
     if size > min(body, MAX_FOOTER):
         raise ValueError("it has no footer")
     file.seek(_START.size + body - size)
-    if zlib.crc32(text := file.read(size)) != crc:
+    text = file.read(size)
+    if zlib.crc32(text) != crc:
         raise ValueError("its footer does not match its checksum")
     footer = msgspec.convert(json.loads(text), Footer)
-    if sum(group.size for group in footer.groups) != body - size or min(vars(footer.totals).values()) < 0:
+    size_of_records = sum(group.size for group in footer.groups)
+    has_negative_total = min(vars(footer.totals).values()) < 0
+    if size_of_records != body - size or has_negative_total:
         raise ValueError("its footer does not describe its records")
     return footer
 
@@ -186,7 +202,7 @@ def write(file: IO[bytes], store: Store, splitting: Splitting, samples: list[Sto
 
 
 def _write_group(file: IO[bytes], name: str, blocks: Iterator[bytes]) -> Group:
-    group = Group(name, 0, 0, 0, 0)
+    group = Group(name, size=0, crc32=0, pieces=0, bytes=0)
     for block in blocks:
         sizes, counts = sorted_counts.sizes_and_counts(block).T
         group.size += file.write(block)

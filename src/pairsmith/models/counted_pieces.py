@@ -16,18 +16,18 @@ from pairsmith.spec.spec import Spec
 _PIECES_AT_ONCE = 1 << 18
 
 
-class Rows(Protocol):
+class EncodedPieces(Protocol):
     """The ids of piece `i` are `ids[bounds[i]:bounds[i + 1]]`."""
 
     ids: NDArray[np.uint32]
     bounds: NDArray[np.int64]
 
 
-class EncodesPieces(Protocol):
-    def encode(self, pieces: list[bytes]) -> Rows: ...
+class ModelEncoder(Protocol):
+    def encode(self, pieces: list[bytes]) -> EncodedPieces: ...
 
 
-MakeEncoder = Callable[[Spec], EncodesPieces]
+MakeEncoder = Callable[[Spec], ModelEncoder]
 """Gives an encoder that runs a spec's model alone, such as `encoding.pieces.PieceEncoder`."""
 
 
@@ -38,7 +38,7 @@ class CountedRows(NamedTuple):
     """How often each piece occurs."""
 
 
-def encode_counted(encoder: EncodesPieces, pieces: Table) -> Iterator[CountedRows]:
+def encode_counted(encoder: ModelEncoder, pieces: Table) -> Iterator[CountedRows]:
     """Encode some of the pieces at a time, so that they are never all Python objects at once."""
     entries = pieces.counts()
     while counts := dict(islice(entries, _PIECES_AT_ONCE)):

@@ -18,17 +18,29 @@ from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 
 _LETTERS = r"\p{L}+"
-_SET_OR_ESCAPE = re.compile(r"\\p\{L\}\+|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]", re.DOTALL)
+_LETTERS_AND_MARKS = r"\p{L}[\p{L}\p{M}]*"
+_LETTERS_OR_LOOKALIKE = re.compile(
+    r"""
+      \\p\{L\}\+                      # a run of letters
+    | \\.                             # any other escape, which is passed over
+    | \[ \^? \]? (?:\\.|[^\]\\])* \]  # a character class, likewise: in there, + does not repeat
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_BELOW_ALL_MARKS = b"\xcc"
+"""The first byte of U+0300, the lowest mark. A piece that sorts below this needs no closer look."""
 _STARTS_WITH_MARK = regex.compile(r"\p{M}")
 _WORD_WITH_MARKS = "किताब"
 
 
 def cuts_at_marks(spec: Spec) -> bool:
+    """Whether the tokenizer cuts a Hindi word at its vowel signs."""
     pieces = Pipeline(spec).pieces(_WORD_WITH_MARKS)
     return any(_STARTS_WITH_MARK.match(piece.data.decode(errors="ignore")) for piece in pieces)
 
 
 def keeping_marks(spec: Spec) -> Spec:
+    """A copy whose patterns keep marks with their letters."""
     chain = [changed for part in parts.flatten(spec.pre_tokenizer) for changed in _rewritten(part)]
     result = replace(spec, pre_tokenizer=parts.PreTokenizerSequence(tuple(chain)))
     if cuts_at_marks(result):
@@ -44,7 +56,7 @@ def share_cut_at_marks(pieces: Table) -> float:
     cut = total = 0
     for piece, count in pieces.counts():
         total += count
-        if piece >= b"\xcc" and _STARTS_WITH_MARK.match(piece[:4].decode(errors="ignore")):
+        if piece >= _BELOW_ALL_MARKS and _STARTS_WITH_MARK.match(piece[:4].decode(errors="ignore")):
             cut += count
     return cut / max(total, 1)
 
@@ -63,5 +75,7 @@ def _rewritten(part: parts.PreTokenizer) -> Iterator[parts.PreTokenizer]:
 
 
 def _widened(pattern: str) -> parts.Pattern:
-    wider = _SET_OR_ESCAPE.sub(lambda found: r"\p{L}[\p{L}\p{M}]*" if found[0] == _LETTERS else found[0], pattern)
-    return parts.Pattern(regex=wider)
+    def widen(found: re.Match[str]) -> str:
+        return _LETTERS_AND_MARKS if found[0] == _LETTERS else found[0]
+
+    return parts.Pattern(regex=_LETTERS_OR_LOOKALIKE.sub(widen, pattern))

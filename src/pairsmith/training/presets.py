@@ -1,6 +1,7 @@
 """From training options to a tokenizer that has everything but its vocabulary."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -22,18 +23,28 @@ _NORMALIZERS: dict[str, tuple[parts.Normalizer, ...]] = {
     "strip-accents": (parts.NFD(), parts.StripAccents()),
 }
 _DIGIT_GROUPS = r"\p{N}{1,3}"
+_ONE_DIGIT = r"\p{N}"
+_WITH_SINGLE_DIGITS = {
+    pattern.replace(_DIGIT_GROUPS, _ONE_DIGIT) for pattern in well_known.NAMED.values() if pattern != well_known.GPT2
+}
+"""The presets' patterns in the form that makes a piece of each digit. GPT-2's has no such form."""
+_ONLY_IN_TIKTOKEN = re.compile(r"\{\d*,\d*\}\+|\(\?P<|\\p[A-Z]")
+"""Syntax that only tiktoken's engine reads as it is meant."""
 
 
 def pattern_of(options: TrainingOptions) -> str | None:
-    """The split pattern as it is stored; None for the Whitespace pre-tokenizer."""
+    """The split pattern as it is stored, or None for the Whitespace pre-tokenizer."""
     pattern = options.pattern or well_known.NAMED.get(options.preset)
-    if pattern is None or pattern in well_known.NAMED.values():
-        return pattern and (pattern.replace(_DIGIT_GROUPS, r"\p{N}") if options.single_digit else pattern)
-    if re.search(r"\{\d*,\d*\}\+|\(\?P<|\\p[A-Z]", pattern):  # only tiktoken's engine reads these as they are meant
+    if pattern is None:
+        return None
+    if pattern in well_known.NAMED.values():
+        return pattern.replace(_DIGIT_GROUPS, _ONE_DIGIT) if options.single_digit else pattern
+    if _ONLY_IN_TIKTOKEN.search(pattern):
         return dialects.from_fancy_regex(pattern)
     start, _, end = well_known.LLAMA3.partition(_DIGIT_GROUPS)
-    # tokenizers 1.0 would take this for the Llama 3 pattern, whatever its digits say.
-    return f"(?:{pattern})" if pattern.startswith(start) and pattern.endswith(end) else pattern
+    if pattern.startswith(start) and pattern.endswith(end):
+        return f"(?:{pattern})"  # or tokenizers 1.0 would take it for the Llama 3 pattern, whatever its digits say
+    return pattern
 
 
 def widened(options: TrainingOptions) -> TrainingOptions:
@@ -41,51 +52,89 @@ def widened(options: TrainingOptions) -> TrainingOptions:
     if options.superword_pattern:
         return replace(options, pattern=options.superword_pattern)
     narrow = pattern_of(options) or ""
-    wide = (_DIGIT_GROUPS if _DIGIT_GROUPS in narrow else r"\p{N}") + r"|[^\p{N}]+"
     if narrow == well_known.GPT2 and not options.single_digit:  # there a number takes the space before it
         wide = r" ?\p{N}+|[^\p{N}]*[^\p{N} ]| +(?!\p{N})"
+    else:
+        digits = _DIGIT_GROUPS if _DIGIT_GROUPS in narrow else _ONE_DIGIT
+        wide = digits + r"|[^\p{N}]+"
     return replace(options, pattern=wide, superword_pattern=wide, single_digit=False)
 
 
 def skeleton(options: TrainingOptions) -> Spec:
-    """Its vocabulary is the special tokens."""
+    """The tokenizer before training, whose vocabulary is only the special tokens."""
     ids = {text: id_ for id_, text in enumerate(options.all_special_tokens)}
-    for text in ids.keys() & {*alphabet.SYMBOLS} if options.byte_level else ():
-        if alphabet.to_bytes(text) != text.encode():
-            raise UsageError(f"{text!r} cannot be a special token: in a byte-level vocabulary it stands for a byte")
-    roles = options.roles
-    before, after = (
-        [(roles[role], ids[roles[role]])] if wanted else []
-        for role, wanted in (("bos_token", options.add_bos), ("eos_token", options.add_eos))
-    )
-    names = options.normalize or (("nfc",) if options.preset == "qwen2" else ())
-    normalizers = tuple(normalizer for name in names for normalizer in _NORMALIZERS[name])
+    if options.byte_level:
+        _require_none_is_a_byte(ids)
+    config: dict[str, str | int] = dict(options.roles)
+    truncation = None
+    if options.truncation:
+        config["model_max_length"] = options.truncation
+        truncation = parts.Truncation(max_length=options.truncation)
     can_meet_unknown = not options.byte_level or options.alphabet == "seen"
-    unk_token = roles.get("unk_token") if can_meet_unknown else None
+    unk_token = options.roles.get("unk_token") if can_meet_unknown else None
     return Spec(
         model=untrained_model(ids, unk_token=unk_token, dropout=options.bpe_dropout or None),
         added_tokens=tuple(parts.AddedToken(id_, text, special=True) for text, id_ in ids.items()),
-        normalizer=parts.NormalizerSequence(normalizers) if len(normalizers) > 1 else next(iter(normalizers), None),
+        normalizer=_normalizer(options),
         pre_tokenizer=_pre_tokenizer(options),
-        post_processor=surrounding(before, after) if before or after else None,
-        decoder=parts.ByteLevel() if options.byte_level else parts.Fuse() if options.pattern else None,
-        truncation=parts.Truncation(max_length=options.truncation) if options.truncation else None,
-        config=roles | ({"model_max_length": options.truncation} if options.truncation else {}),
+        post_processor=_post_processor(options, ids),
+        decoder=_decoder(options),
+        truncation=truncation,
+        config=config,
     )
+
+
+def _require_none_is_a_byte(special_tokens: Iterable[str]) -> None:
+    """A token such as `a` is harmless, since the byte that it stands for is its own text."""
+    for text in special_tokens:
+        is_symbol = len(text) == 1 and text in alphabet.SYMBOLS
+        if is_symbol and alphabet.to_bytes(text) != text.encode():
+            raise UsageError(f"{text!r} cannot be a special token: in a byte-level vocabulary it stands for a byte")
+
+
+def _normalizer(options: TrainingOptions) -> parts.Normalizer | None:
+    names = options.normalize
+    if not names and options.preset == "qwen2":
+        names = ("nfc",)
+    chain = tuple(normalizer for name in names for normalizer in _NORMALIZERS[name])
+    if not chain:
+        return None
+    return chain[0] if len(chain) == 1 else parts.NormalizerSequence(chain)
 
 
 def _pre_tokenizer(options: TrainingOptions) -> parts.PreTokenizer:
     pattern = pattern_of(options)
-    has_single_digits = pattern in {p.replace(_DIGIT_GROUPS, r"\p{N}") for p in well_known.NAMED.values()} - {
-        well_known.GPT2
-    }
-    chain: list[parts.PreTokenizer] = [parts.Digits(True)] if options.single_digit and not has_single_digits else []
-    if pattern is None or not options.byte_level:
-        chain.append(parts.Split(parts.Pattern(regex=pattern)) if pattern else parts.Whitespace())
-    elif pattern == well_known.GPT2 and not chain:
-        chain.append(parts.ByteLevel(add_prefix_space=options.prefix_space))
+    digits: list[parts.PreTokenizer] = []
+    if options.single_digit and pattern not in _WITH_SINGLE_DIGITS:
+        digits.append(parts.Digits(individual_digits=True))
+
+    chain: list[parts.PreTokenizer]
+    if pattern is None:
+        chain = [*digits, parts.Whitespace()]
+    elif not options.byte_level:
+        chain = [*digits, parts.Split(parts.Pattern(regex=pattern))]
+    elif pattern == well_known.GPT2 and not digits:  # ByteLevel has that pattern built in
+        chain = [parts.ByteLevel(add_prefix_space=options.prefix_space)]
     else:
-        # After a split, ByteLevel's own prefix space would go before every piece.
-        prefix = [parts.Metaspace(" ", "always", split=False)] if options.prefix_space else []
-        chain = [*prefix, *chain, *parts.flatten(well_known.byte_level_pre_tokenizer(pattern))]
+        chain = [*digits, *parts.flatten(well_known.byte_level_pre_tokenizer(pattern))]
+        if options.prefix_space:  # after a split, ByteLevel's own prefix space would go before every piece
+            chain.insert(0, parts.Metaspace(" ", "always", split=False))
     return chain[0] if len(chain) == 1 else parts.PreTokenizerSequence(tuple(chain))
+
+
+def _post_processor(options: TrainingOptions, ids: dict[str, int]) -> parts.PostProcessor | None:
+    def token_for(role: str) -> tuple[str, int]:
+        text = options.roles[role]
+        return text, ids[text]
+
+    before = [token_for("bos_token")] if options.add_bos else []
+    after = [token_for("eos_token")] if options.add_eos else []
+    return surrounding(before, after) if before or after else None
+
+
+def _decoder(options: TrainingOptions) -> parts.Decoder | None:
+    if options.byte_level:
+        return parts.ByteLevel()
+    if options.pattern:  # it keeps the spaces in the pieces, so none must be put between tokens
+        return parts.Fuse()
+    return None

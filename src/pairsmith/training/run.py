@@ -67,17 +67,12 @@ def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources)
 
     superword_notes = {}
     if options.superwords:
+        bytes_read = counts.totals.bytes
+        wide = superwords.count_wide_pieces(corpus, options, resources, bytes_read=bytes_read, by_group=by_group)
+        superword_notes = superwords.notes(options, first_id=len(learned.model.vocab), wide=wide)
         spec = replace(superwords.wide_skeleton(options), model=learned.model)
-        wide = superwords.count_wide_pieces(
-            corpus, options, resources, bytes_read=counts.totals.bytes, by_group=by_group
-        )
-        superword_notes["superwords"] = {
-            "pattern": presets.pattern_of(presets.widened(options)),
-            "first_id": len(learned.model.vocab),
-            "sample_bytes": wide.totals.bytes,
-        }
-        learner = learner_for(spec, options, resources)
         weighted = weighting.take_counts(wide.groups, spec)
+        learner = learner_for(spec, options, resources)
         stages.append(learner.add_superwords(weighted, options.vocab_size, options.superword_max_words))
         spec = replace(spec, model=stages[-1].model)
 

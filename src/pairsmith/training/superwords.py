@@ -5,6 +5,7 @@ That stage splits the corpus by a wider pattern. Nearly all such pieces are dist
 
 import dataclasses
 from collections.abc import Iterator
+from typing import Any
 
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.resources import Resources
@@ -68,3 +69,9 @@ def count_wide_pieces(
             f"{corpus.describe()}: the sample for superwords is empty; raise {option_name('superword_sample_mb')}"
         )
     return counts
+
+
+def notes(options: TrainingOptions, *, first_id: int, wide: Counts) -> dict[str, Any]:
+    """What the report says of the second stage."""
+    pattern = presets.pattern_of(presets.widened(options))
+    return {"superwords": {"pattern": pattern, "first_id": first_id, "sample_bytes": wide.totals.bytes}}

@@ -15,7 +15,8 @@ from pairsmith.evaluation.schema import Result, Row
 from pairsmith.evaluation.verdicts import languages_of
 
 LEFT, RIGHT, TOP, BOTTOM = 58, 336, 10, 130
-_DIGIT_WIDTH, _LINE_HEIGHT = 6.5, 10
+_DIGIT_WIDTH = 6.5
+_LINE_HEIGHT = 10
 _STEPS = 4
 
 
@@ -39,7 +40,7 @@ class Panel(NamedTuple):
     heights: list[float]
     ticks: list[tuple[float, int]]
     change: str
-    """From the first size to the last."""
+    """The change in tokens from the first size to the last."""
 
 
 def render(report: Report) -> str:
@@ -76,7 +77,7 @@ def _saving(results: list[Result], names: list[str]) -> str:
 
 
 def _scale(sizes: list[int]) -> Scale:
-    """Logarithmic, unless a linear one keeps the sizes further apart."""
+    """The scale is logarithmic, unless a linear one keeps the sizes further apart."""
     logarithmic, linear = _places([math.log(size) for size in sizes]), _places(sizes)
     places = max(logarithmic, linear, key=_least_gap)
     is_upright = _least_gap(places) < _DIGIT_WIDTH * len(f"{sizes[-1]:,}")
@@ -86,7 +87,7 @@ def _scale(sizes: list[int]) -> Scale:
 
 
 def _places(values: Sequence[float]) -> list[float]:
-    span = values[-1] - values[0] or 1
+    span = (values[-1] - values[0]) or 1  # a single size stands at the left
     return [LEFT + (RIGHT - LEFT) * (value - values[0]) / span for value in values]
 
 
@@ -95,7 +96,7 @@ def _least_gap(places: list[float]) -> float:
 
 
 def _spread(places: list[float]) -> list[float]:
-    """Each pushes the next to the right, and the right end pushes them back."""
+    """Each label pushes the next to the right, and the right end pushes them back."""
     spread = list(places)
     for index in range(1, len(spread)):
         spread[index] = max(spread[index], spread[index - 1] + _LINE_HEIGHT)

@@ -18,7 +18,7 @@ from pairsmith.models.bpe import extending
 from pairsmith.models.bpe.fairness import FairMerges
 from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import Words, symbols_seen
-from pairsmith.models.counted_pieces import EncodesPieces, encode_counted
+from pairsmith.models.counted_pieces import ModelEncoder, encode_counted
 from pairsmith.models.learning import Fairness, Learned, LearningTools, TokenLimits, TrainingCounts
 from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
@@ -104,7 +104,7 @@ class BpeLearner:
         return merges.fairness
 
     @cached_property
-    def _encoder(self) -> EncodesPieces:
+    def _encoder(self) -> ModelEncoder:
         return self.tools.make_encoder(self.spec)
 
     def _words_of_symbols(self, pieces: Table) -> Words:
@@ -114,7 +114,7 @@ class BpeLearner:
         return words
 
 
-def _words_of_tokens(encoder: EncodesPieces, pieces: Table) -> Words:
+def _words_of_tokens(encoder: ModelEncoder, pieces: Table) -> Words:
     words = Words()
     for rows in encode_counted(encoder, pieces):
         words.add_rows(rows.ids, rows.bounds, rows.counts)
