@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 import shlex
+import sys
 import warnings
 from collections.abc import Iterator
 from types import ModuleType
@@ -46,7 +47,12 @@ class PairsmithWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, PairsmithWarning, stacklevel=3)
+    """The warning points at the caller's line: the first one up the stack that lies outside this package."""
+    package = os.path.dirname(__file__) + os.sep
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PairsmithWarning, stacklevel=level)
 
 
 _as_flags = False

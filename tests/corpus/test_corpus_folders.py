@@ -137,6 +137,7 @@ REFUSED = {
     "splits of text": ({"wiki.train.raw": "a", "wiki.valid.raw": "b", "get.sh": SCRIPT}, "train, validation"),
     "folders of splits": ({"train/pos/1.txt": "aaa", "test/pos/1.txt": "bbb", "README": "x"}, "test, train"),
     "no text column": (HUB | {"people.csv": "name,email\nA,B\n"}, "people.csv.*: no column 'text'"),
+    "captions under another name": (ABOUT | {"metadata.csv": "file,caption\nlogo.png,a\n"}, "has 'file', 'caption'"),
     "a table among texts": ({"a.txt": "a" * 999, "people.csv": "name,email\nA,B\n"}, "no column 'text'.*exclude="),
     "JSON files": ({"get.py": SCRIPT, "1.json": '{"body": "a"}', "2.json": '{"body": "b"}'}, "the file has 'body'"),
     "an archive": (

@@ -23,6 +23,7 @@ from pairsmith.corpus.parts import Part
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import as_seen_here
 from pairsmith.errors import PairsmithError, import_extra, option_name, spell_options, spelled_as_flags, warn
+from pairsmith.native.parallel import thread_count
 
 R = TypeVar("R")
 Task = Callable[[Any, Corpus, int | None], R]
@@ -31,6 +32,7 @@ Task = Callable[[Any, Corpus, int | None], R]
 FAN_IN = 4
 """How many results one task of a tree combines."""
 SMALLEST_PART = 2 << 20
+_USUAL_SLOTS = 32
 
 
 class Cluster:
@@ -39,11 +41,16 @@ class Cluster:
     def __init__(self, executor: Any, prepare: Callable[[], Any], threads: int | None) -> None:
         self.executor, self._threads = executor, threads or 1
         self._prepare: Any = zlib.compress(pickle.dumps(prepare), 1)
+        is_local = isinstance(executor, concurrent.futures.ThreadPoolExecutor | concurrent.futures.ProcessPoolExecutor)
+        self._slots = thread_count(None) if is_local else _USUAL_SLOTS
 
     @property
     def slots(self) -> int:
-        """How many tasks can run at once; a guess, for an executor that does not say."""
-        return int(getattr(self.executor, "_max_workers", None) or 32)
+        """How many tasks can run at once; an executor does not say, so this is a guess that `_observe` raises."""
+        return self._slots
+
+    def _observe(self, futures: Iterable[Any]) -> None:
+        self._slots = max(self._slots, sum(future.running() for future in futures))
 
     def part_size(self, total: int | None, largest: int) -> int:
         """Several parts for each slot, so that all finish at about the same time."""
@@ -71,6 +78,7 @@ class Cluster:
             for part in parts:
                 waiting.append((part, self._start(task, part) if part.portable and not keep(part) else None))
                 while len(waiting) > 2 * self.slots:
+                    self._observe(future for _, future in waiting if future is not None)
                     yield self._when_done(*waiting.popleft())
             while waiting:
                 yield self._when_done(*waiting.popleft())
@@ -96,6 +104,7 @@ class _DaskCluster(Cluster):
 
     def __init__(self, client: Any, prepare: Callable[[], Any], threads: int | None) -> None:
         super().__init__(client, prepare, threads)
+        self._require_pairsmith()
         self._prepare = self.submit(bytes, self._prepare)  # unlike scattered data, this outlives any worker
         with _failures():
             if not client.nthreads():
@@ -105,6 +114,18 @@ class _DaskCluster(Cluster):
     def slots(self) -> int:
         with _failures():
             return int(sum(self.executor.nthreads().values())) or 1
+
+    def _observe(self, futures: Iterable[Any]) -> None:
+        """The scheduler knows."""
+
+    def _require_pairsmith(self) -> None:
+        with _failures():
+            versions = self.executor.get_versions(packages=["pairsmith"])
+        machines = {"the scheduler": versions["scheduler"]}
+        machines |= {f"the worker {address}": found for address, found in versions["workers"].items()}
+        for name, found in machines.items():
+            if found and found["packages"].get("pairsmith") is None:
+                raise PairsmithError(f"{name} has no pairsmith. The scheduler and the workers all need it")
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         with _failures():
@@ -173,9 +194,8 @@ def _failures() -> Iterator[None]:
     except PairsmithError:
         raise
     except Exception as error:
-        hint = ". The scheduler and the workers need pairsmith" if "deserializ" in str(error).lower() else ""
         cause = " ".join(str(error).split())
-        raise PairsmithError(f"the cluster failed: {type(error).__name__}: {cause}{hint}") from error
+        raise PairsmithError(f"the cluster failed: {type(error).__name__}: {cause}") from error
 
 
 _preparing = threading.Lock()

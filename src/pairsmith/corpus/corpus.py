@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar, Unpack
 from pairsmith.corpus import blocks, files, urls
 from pairsmith.corpus.blocks import Block, Chunk, Divide
 from pairsmith.corpus.finding import find_sources
-from pairsmith.corpus.names import display_name, some_of
+from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import Reading, ReadOptions
 from pairsmith.corpus.raw import repaired, without_surrogates
 from pairsmith.corpus.sources import Source, require_unchanged
@@ -20,6 +20,7 @@ from pairsmith.errors import CorpusError, UsageError, option, warn
 from pairsmith.native.parallel import ordered_map
 from pairsmith.native.texts import SurrogateFound, is_utf8
 from pairsmith.output import StrPath
+from pairsmith.wording import some
 
 R = TypeVar("R")
 Paths = StrPath | Iterable[StrPath]
@@ -185,4 +186,4 @@ def _summary(skipped: dict[str, str]) -> str:
     paths = defaultdict(list)
     for path, reason in skipped.items():
         paths[reason].append(path)
-    return "; ".join(f"{some_of(its_paths, 2)} ({reason})" for reason, its_paths in paths.items())
+    return "; ".join(f"{some(its_paths, 2, whole=True)} ({reason})" for reason, its_paths in paths.items())

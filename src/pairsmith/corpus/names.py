@@ -22,9 +22,3 @@ def suffix_of(path: str) -> str:
     if suffixes and f".{suffixes[-1]}" in compression.SUFFIXES:
         suffixes.pop()
     return f".{suffixes[-1]}" if suffixes else ""
-
-
-def some_of(names: list[str], most: int = 3) -> str:
-    """For a message."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from pairsmith.corpus.blocks import Block
-from pairsmith.corpus.names import some_of
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import SURROGATE, repaired, without_surrogates
 from pairsmith.corpus.sources import Source
 from pairsmith.errors import CorpusError, option
 from pairsmith.native.texts import Texts
+from pairsmith.wording import some
 
 MISSING: Any = object()
 _MOST_FIELDS_SHOWN = 30
@@ -66,7 +66,7 @@ def look_up(record: Any, name: str) -> Any:
 
 def listed(names: Iterable[str]) -> str:
     """The names of fields or columns, for a message."""
-    return some_of([repr(name[:40]) for name in names], _MOST_FIELDS_SHOWN) or "none"
+    return some([repr(name[:40]) for name in names], _MOST_FIELDS_SHOWN) or "none"
 
 
 def fields_of(record: dict[str, Any]) -> list[str]:

@@ -2,8 +2,8 @@
 
 import re
 
-from pairsmith.corpus.names import some_of
 from pairsmith.errors import CorpusError, option
+from pairsmith.wording import some
 
 _USUAL_NAMES = {
     "train": "train training",
@@ -28,7 +28,7 @@ def chosen_splits(present: list[str], wanted: str | None, place: str) -> set[str
     if wanted is None and len(present) > 1:
         example = option("split", "train" if "train" in present else present[0])
         raise CorpusError(
-            f"{place} holds the splits {some_of(present, 10)}, and a model must not be trained on its test data. "
+            f"{place} holds the splits {some(present, 10)}, and a model must not be trained on its test data. "
             f"Choose one, as in {example}, or take them all with {option('split', 'all')}"
         )
     if wanted in (None, "all") or not present:
@@ -37,6 +37,6 @@ def chosen_splits(present: list[str], wanted: str | None, place: str) -> set[str
     for name in map(str.strip, str(wanted).split(",")):
         split = name if name in present else _SPLIT_OF_WORD.get(name.lower())
         if split not in present:
-            raise CorpusError(f"{place} has no split {name!r}; it holds {some_of(present, 10)}")
+            raise CorpusError(f"{place} has no split {name!r}; it holds {some(present, 10)}")
         chosen.add(split)
     return chosen

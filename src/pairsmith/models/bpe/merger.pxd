@@ -25,5 +25,5 @@ cdef class Merger:
     cdef u64 random
 
     cdef int merge(self, p_Symbol symbols, p_Piece pieces, i64 count) except -1 nogil
-    cdef int _sit_out(self, p_Lane lane) except -1 nogil
+    cdef int _skip_dropped(self, p_Lane lane) except -1 nogil
     cdef bint _drops(self) noexcept nogil

@@ -28,6 +28,7 @@ from cython.cimports.pairsmith.models.bpe.symbols import (
     p_Symbol,
 )
 from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.mixing import as_fraction, golden, split_mix
 from cython.cimports.pairsmith.native.types import i32, i64, p_u32, p_u64, prefetch, u32, u64, unlikely
 
 # A tree entry is `rank << 8 | its place in its node << 4 | the place of its best child`.
@@ -40,7 +41,7 @@ _EMPTY = cython.declare(u64, 2**64 - 1)
 @cython.nogil
 @cython.exceptval(check=False)
 def _bucket(ranks: p_Ranks, key: u64) -> p_u64:
-    return ranks.slots + 4 * ((key * cast(u64, 0x9E3779B97F4A7C15) >> 32) * ranks.bucket_count >> 32)
+    return ranks.slots + 4 * ((key * golden() >> 32) * ranks.bucket_count >> 32)
 
 
 @cython.cfunc
@@ -283,7 +284,7 @@ class Merger:
                 busy, waiting = busy + 1, waiting + 1
             at = 0
             while at < busy:
-                if _choose(lanes + at) and not (unlikely(self.dropout != 0) and self._sit_out(lanes + at)):
+                if _choose(lanes + at) and not (unlikely(self.dropout != 0) and self._skip_dropped(lanes + at)):
                     if results != NULL:
                         prefetch(results + lanes[at].rank)
                     at += 1
@@ -296,7 +297,7 @@ class Merger:
                 _rerank(lanes + at)
         return 0
 
-    def _sit_out(self, lane: p_Lane) -> cython.int:
+    def _skip_dropped(self, lane: p_Lane) -> cython.int:
         """Dropout: a merge that is drawn sits out until another one happens. Returns 1 if none is left."""
         while self._drops():
             cast(p_u64, self.skipped.extend(8))[0] = cast(u64, lane.rank) << 32 | lane.at
@@ -313,10 +314,8 @@ class Merger:
 
     def _drops(self) -> cython.bint:
         """One draw of splitmix64."""
-        self.random += cast(u64, 0x9E3779B97F4A7C15)
-        value: u64 = (self.random ^ self.random >> 30) * cast(u64, 0xBF58476D1CE4E5B9)
-        value = (value ^ value >> 27) * cast(u64, 0x94D049BB133111EB)
-        return (value ^ value >> 31) >> 11 < self.dropout * 9007199254740992.0
+        self.random += golden()
+        return as_fraction(split_mix(self.random)) < self.dropout
 
 
 @cython.cfunc

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.spec import alphabet
+from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
 
 NEVER = 0x3FFFFF
@@ -20,7 +21,7 @@ class Tables:
     results: NDArray[np.uint32] | None
     """The token that each rank makes; None if that is the rank itself."""
     symbols: NDArray[np.uint32]
-    """[variant, byte or code point] is an id plus one. Variant bit 1 has the subword prefix, bit 2 the suffix."""
+    """[affixes, byte or code point] is an id plus one. The rows are: none, the prefix, the suffix, and both."""
     prefix: bytes
     suffix: bytes
     fallbacks: NDArray[np.uint32]
@@ -39,59 +40,61 @@ def tables_of(spec: Spec) -> Tables:
     merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
     spellings = spec.spellings()
     symbols = _symbols(spec, prefix, suffix)
-    names = [alphabet.fallback_token(byte) for byte in range(256)]
-    fallbacks = np.array([model.vocab.get(name, -1) + 1 if model.byte_fallback else 0 for name in names], np.uint32)
+    fallbacks = _fallbacks(model)
     unknown = -1 if model.unk_token is None else model.vocab.get(model.unk_token, -1)
-    stand_ins = np.array([unknown, *(fallbacks[fallbacks > 0] - 1)])
     ids = np.fromiter(model.vocab.values(), np.int64, len(model.vocab))
-    # Whether tokens spell just the text that they cover.
-    plain = (
-        not prefix
-        and not suffix
-        and np.bincount(ids).max(initial=0) < 2
-        and not np.isin(merges[:, :2], stand_ins).any()
-    )
+
+    # A token spells just the text that it covers, unless it has affixes, shares its id, or is merged from a stand-in.
+    stand_ins = np.array([unknown, *(fallbacks[fallbacks > 0] - 1)])
+    has_shared_ids = np.bincount(ids).max(initial=0) > 1
+    spells_text = not (prefix or suffix or has_shared_ids or np.isin(merges[:, :2], stand_ins).any())
+
     results: NDArray[np.uint32] | None = merges[:, 2].copy()
-    if plain and np.all(merges[:-1, 2] <= merges[1:, 2]):
+    if spells_text and np.all(merges[:-1, 2] <= merges[1:, 2]):
         # Ids can serve as ranks, which saves a look-up. Two merges that make one token never compete:
         # the text of that token, left to itself, always falls into the same two halves.
         results = None
     else:
         merges = np.column_stack([merges[:, :2], np.arange(len(merges), dtype=np.uint32)])
     seams = np.zeros((256, 256), np.uint32)
-    if plain:
+    if spells_text:
         seams = _seams(spec, merges, ids, spellings, symbols[0], complete=bool(fallbacks.all()))
     return Tables(
-        spec.byte_level,
-        merges,
-        results,
-        symbols,
-        prefix.encode(),
-        suffix.encode(),
-        fallbacks,
-        unknown,
-        model.fuse_unk,
-        spellings,
-        seams,
+        byte_level=spec.byte_level,
+        merges=merges,
+        results=results,
+        symbols=symbols,
+        prefix=prefix.encode(),
+        suffix=suffix.encode(),
+        fallbacks=fallbacks,
+        unknown=unknown,
+        fuse_unknown=model.fuse_unk,
+        spellings=spellings,
+        seams=seams,
     )
+
+
+def _fallbacks(model: BPE) -> NDArray[np.uint32]:
+    if not model.byte_fallback:
+        return np.zeros(256, np.uint32)
+    return np.array([model.vocab.get(alphabet.fallback_token(byte), -1) + 1 for byte in range(256)], np.uint32)
 
 
 def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:
     vocab = spec.model.vocab
     affixes = [("", ""), (prefix, ""), ("", suffix), (prefix, suffix)] if prefix or suffix else [("", "")]
     if spec.byte_level:
-        return np.array(
-            [[vocab.get(a + symbol + b, -1) + 1 for symbol in alphabet.SYMBOLS] for a, b in affixes], np.uint32
-        )
+        spelled = [[before + symbol + after for symbol in alphabet.SYMBOLS] for before, after in affixes]
+        return np.array([[vocab.get(token, -1) + 1 for token in row] for row in spelled], np.uint32)
     found = [
-        (variant, ord(token[len(a)]), id_ + 1)
-        for variant, (a, b) in enumerate(affixes)
+        (row, ord(token[len(before)]), id_ + 1)
+        for row, (before, after) in enumerate(affixes)
         for token, id_ in vocab.items()
-        if len(token) == len(a) + 1 + len(b) and token.startswith(a) and token.endswith(b)
+        if len(token) == len(before) + 1 + len(after) and token.startswith(before) and token.endswith(after)
     ]
-    variants, points, ids = np.array(found, np.int64).reshape(-1, 3).T
+    rows, points, ids = np.array(found, np.int64).reshape(-1, 3).T
     symbols = np.zeros((len(affixes), points.max(initial=255) + 1), np.uint32)
-    symbols[variants, points] = ids
+    symbols[rows, points] = ids
     return symbols
 
 
@@ -111,7 +114,7 @@ def _seams(
     np.minimum.at(seams, last[merges[:, 0]] * 256 + first[merges[:, 1]], merges[:, 2])
     grid = seams.reshape(256, 256)
     if not spec.byte_level:
-        grid[:, 0x80:0xC0] = 0
+        grid[:, 0x80:0xC0] = 0  # the bytes inside a character stay together
     if not complete:
         # Unknown symbols fuse, or are dropped so that their neighbours meet.
         doubtful = (symbols[:256] == 0) | (not spec.byte_level and np.arange(256) >= 128)
