@@ -1,7 +1,6 @@
 import functools
 import io
 import os
-import subprocess
 import sys
 import warnings
 from pathlib import Path
@@ -9,6 +8,8 @@ from typing import NamedTuple
 
 import outside
 import pytest
+import skips
+from skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401 (hooks)
 from support import SUITE
 
 import pairsmith
@@ -17,7 +18,7 @@ from pairsmith import cli as command_line
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 
-class Result(NamedTuple):
+class Outcome(NamedTuple):
     status: int
     out: str
     err: str
@@ -31,7 +32,7 @@ def cli(capfd, monkeypatch):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin))))
         capfd.readouterr()
         status = command_line.run([str(argument) for argument in arguments])
-        return Result(status, *capfd.readouterr())
+        return Outcome(status, *capfd.readouterr())
 
     return run
 
@@ -41,21 +42,21 @@ def shared():
     """The folder with samples/ and ntrex/, which come from outside and are not in the repository."""
     folder = Path(os.environ.get("PAIRSMITH_SHARED", "/nonexistent"))
     if not folder.is_dir():
-        pytest.skip("PAIRSMITH_SHARED does not name a folder")
+        pytest.skip("PAIRSMITH_SHARED does not name the folder with samples/ and ntrex/")
     return folder
 
 
 @pytest.fixture(scope="session")
 def fetch():
-    """Call one of `outside`'s functions. Without a network that skips the test, except in CI."""
+    """Call one of `outside`'s functions. Without a network that skips the test."""
 
     def call(function, *arguments):
         try:
             return function(*arguments)
-        except (OSError, subprocess.CalledProcessError) as error:
-            if os.environ.get("CI"):
+        except Exception as error:
+            if not skips.is_offline(error):
                 raise
-            pytest.skip(f"cannot fetch {arguments}: {error}")
+            pytest.skip(f"there is no network for {function.__name__}({', '.join(map(repr, arguments))})")
 
     return call
 

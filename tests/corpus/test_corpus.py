@@ -12,7 +12,7 @@ import shutil
 import pyarrow as pa
 import pytest
 from corpus_support import DOCUMENTS, JSONL, jsonl, read, write, write_all
-from support import SUITE, random_text
+from support import SUITE, Floor, random_text
 
 import pairsmith
 from pairsmith.corpus import blocks, parts, sampling, streams
@@ -81,11 +81,13 @@ def test_chunk_edges_change_nothing(seed, tmp_path, monkeypatch):
     path = write(tmp_path / "a.txt", text)
     assert read(path) == [text]
     assert read(path, lines=True) == [line for line in re.split("[\r\n]", text) if line]
-    for separator in ("\n\n", "<|endoftext|>", "a a", "中", "\n", "\r\n", "a\n\n"):
-        found = re.split(re.escape(separator).replace("\\\n", "\n" if "\r" in separator else "\r?\n"), text)
-        if len(found) > 1:
-            found[-1] = re.sub(r"\A\r?\n\Z", "", found[-1])
-            assert read(path, separator=separator) == [part for part in found if part]
+    with Floor(0.7) as floor:
+        for separator in floor.count(("\n\n", "<|endoftext|>", "a a", "中", "\n", "\r\n", "a\n\n")):
+            found = re.split(re.escape(separator).replace("\\\n", "\n" if "\r" in separator else "\r?\n"), text)
+            if len(found) > 1:
+                found[-1] = re.sub(r"\A\r?\n\Z", "", found[-1])
+                assert read(path, separator=separator) == [part for part in found if part]
+                floor.tested += 1
 
 
 @pytest.mark.parametrize(

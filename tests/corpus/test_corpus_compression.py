@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from corpus_support import quietly, read, write
+from support import Floor
 
 from pairsmith.corpus import compression
 from pairsmith.errors import CorpusError
@@ -49,16 +50,15 @@ def test_a_cut_anywhere_in_a_stream_is_an_error(suffix, tmp_path):
 def test_a_flipped_bit_never_loses_text(suffix, tmp_path):
     content, rng = COMPRESSORS[suffix](b"one " * 9) + COMPRESSORS[suffix](b"two " * 9), random.Random(0)
     write(tmp_path / "b.txt", "and a longer file beside it " * 99)
-    refused = 0
-    for at in range(len(content)):
-        damaged = bytearray(content)
-        damaged[at] ^= 1 << rng.randrange(8)
-        write(tmp_path / f"a.{suffix}", damaged)
-        try:
-            assert quietly(tmp_path)[0] == "one " * 9 + "two " * 9  # some bits of a header mean nothing
-        except CorpusError:
-            refused += 1
-    assert refused > len(content) / 2
+    with Floor(0.51) as floor:
+        for at in floor.count(range(len(content))):
+            damaged = bytearray(content)
+            damaged[at] ^= 1 << rng.randrange(8)
+            write(tmp_path / f"a.{suffix}", damaged)
+            try:
+                assert quietly(tmp_path)[0] == "one " * 9 + "two " * 9  # some bits of a header mean nothing
+            except CorpusError:
+                floor.tested += 1
 
 
 @each_kind

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 import regex
 from scale_support import documents, write_jsonl
+from support import Floor
 
 import pairsmith
 from pairsmith import PairsmithError
@@ -186,20 +187,23 @@ def test_unsound_records_are_refused_though_their_checksum_is_right(records, pie
 
 def test_fuzzed_files_with_right_checksums_load_or_are_refused(tmp_path):
     good, rng = tally(tmp_path / "a.tally", A[:2], preset="whitespace").read_bytes(), random.Random(1)
-    footer, outcomes = parse(good)[1], Counter()
-    for _ in range(300):
-        records, changed = bytearray(good[20:][: footer["groups"][0]["size"]]), dict(footer)
-        for _ in range(rng.randint(0, 3)):
-            records[rng.randrange(len(records))] = rng.choice([0, 1, 127, 128, 255, rng.randrange(256)])
-        if rng.random() < 0.3:
-            changed[rng.choice(["splitting", "samples", "totals"])] = rng.choice([None, [], {}, 1, [[1e400, -1]]])
-        (tmp_path / "a.tally").write_bytes(build(bytes(records), changed))
-        try:
-            tally(tmp_path / "copy.tally", files=tmp_path / "a.tally", force=True)
-            outcomes[parse((tmp_path / "copy.tally").read_bytes())[0] == parse(build(bytes(records), footer))[0]] += 1
-        except PairsmithError:
-            outcomes["refused"] += 1
-    assert outcomes.keys() == {True, "refused"}
+    footer, refused = parse(good)[1], 0
+    with Floor(0.15) as floor:
+        for _ in floor.count(range(300)):
+            records, changed = bytearray(good[20:][: footer["groups"][0]["size"]]), dict(footer)
+            for _ in range(rng.randint(0, 3)):
+                records[rng.randrange(len(records))] = rng.choice([0, 1, 127, 128, 255, rng.randrange(256)])
+            if rng.random() < 0.3:
+                changed[rng.choice(["splitting", "samples", "totals"])] = rng.choice([None, [], {}, 1, [[1e400, -1]]])
+            (tmp_path / "a.tally").write_bytes(build(bytes(records), changed))
+            try:
+                tally(tmp_path / "copy.tally", files=tmp_path / "a.tally", force=True)
+            except PairsmithError:
+                refused += 1
+                continue
+            assert parse((tmp_path / "copy.tally").read_bytes())[0] == parse(build(bytes(records), footer))[0]
+            floor.tested += 1
+    assert refused
 
 
 def test_a_version_1_file_opens_and_a_newer_one_says_so(tmp_path):

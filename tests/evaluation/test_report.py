@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import tokenizers
 from msgspec.structs import replace
-from support import SUITE
+from support import SUITE, Floor
 from test_evaluation import CAT, made_of
 
 import pairsmith
@@ -185,22 +185,23 @@ def places_in(value):
 
 
 def test_an_edited_report_is_drawn_or_refused(small, tmp_path, capfd):
-    rng, drawn = random.Random(0), 0
+    rng = random.Random(0)
     suite = {name: SUITE[name].splitlines() for name in ("en", "hi")}
     originals = [earlier_report(), *(pairsmith.evaluate(toks, suite).to_dict() for toks in (small, [small, CAT]))]
     originals.append(pairsmith.prune(small, texts=suite["en"], vocab_size=500, suite=suite).evaluation.to_dict())
-    for _ in range(80):
-        edited = copy.deepcopy(rng.choice(originals))
-        holder, key = rng.choice(places_in(edited))
-        holder[key] = rng.choice([0, 0, None, None, 1e-320, 10**17, "", {}, []])
-        (tmp_path / "edited.json").write_text(json.dumps(edited))
-        try:
-            report = pairsmith.evaluate([tmp_path / "edited.json"] * rng.randint(1, 2))
-        except pairsmith.PairsmithError:
-            continue
-        print_report(report)
-        drawn += "</html>" in report.to_html()
-    assert drawn > 15
+    with Floor(0.2) as floor:
+        for _ in floor.count(range(80)):
+            edited = copy.deepcopy(rng.choice(originals))
+            holder, key = rng.choice(places_in(edited))
+            holder[key] = rng.choice([0, 0, None, None, 1e-320, 10**17, "", {}, []])
+            (tmp_path / "edited.json").write_text(json.dumps(edited))
+            try:
+                report = pairsmith.evaluate([tmp_path / "edited.json"] * rng.randint(1, 2))
+            except pairsmith.PairsmithError:
+                continue
+            print_report(report)
+            assert "</html>" in report.to_html()
+            floor.tested += 1
 
 
 def test_a_token_named_like_the_reports_key_makes_no_report(cli, here):

@@ -3,12 +3,13 @@
 import itertools
 import os
 import re
-import shutil
 import subprocess
 
+import outside
 import pytest
 import tokenizers
 from playwright.sync_api import sync_playwright
+from skips import program
 from support import SUITE
 from test_evaluation import CAT, TEXTS, made_of
 from test_report import normalizing
@@ -21,13 +22,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
 LONG = "support_tickets_2024_q3_escalated_europe_middle_east_and_africa"
 HEADINGS = "Language Tokens English Ceiling Bytes/ Whole Partial Short Lost Round".split()
 MARKUP = '</script><img src=x onerror="window.ran=1"><!--<script>\'`{{7*7}}`'
-
-
-def program(name):
-    path = shutil.which(name)
-    if path is None and not os.environ.get("CI"):
-        pytest.skip(f"{name} is not on PATH")
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -351,6 +345,19 @@ def test_the_search_knows_prefixes_and_suffixes(show, tmp_path):
     assert page.locator("#tokens .token").first.text_content() == "the</w>"
     page.fill("#search", "stormharbour")
     assert page.locator(".cut .token").all_text_contents() == theirs.encode("stormharbour").tokens
+
+
+@pytest.mark.parametrize("name", outside.WORDPIECE)
+def test_the_search_cuts_words_as_wordpiece_does(name, show, loaded, real):
+    theirs = tokenizers.Tokenizer.from_file(str(real(name)))
+    page = show(pairsmith.evaluate(loaded(name), {"en": ["walking 𒀀"]}))
+    assert page.locator(".sentence .unknown").all_text_contents() == ["𒀀"]
+    page.fill("#search", "##ing")
+    assert page.locator("#tokens small").first.inner_text() == str(theirs.token_to_id("##ing"))
+    for word in ("antidisestablishmentarianism", "hafenmeisterei", "человеческими", "walk𒀀", "a" * 100, "a" * 101):
+        page.fill("#search", word)
+        ids = page.locator(".cut small").all_inner_texts()
+        assert list(map(int, ids)) == theirs.encode(word, add_special_tokens=False).ids, word
 
 
 def test_an_extensions_page_opens_with_its_subject(show):

@@ -2,7 +2,6 @@ import functools
 import json
 import os
 import random
-import shutil
 import subprocess
 
 import gguf
@@ -12,7 +11,8 @@ import tiktoken
 import tiktoken.load
 import tokenizers
 from documents import BYTE_LEVEL, added, document, random_merges, split, template, write
-from support import SUITE, random_text
+from skips import program
+from support import SUITE, Floor, random_text
 
 import pairsmith
 from pairsmith.formats import gguf as gguf_format
@@ -56,12 +56,11 @@ def in_tiktoken(tmp_path, monkeypatch):
 
 @pytest.fixture
 def in_llama_cpp(tmp_path):
-    if not shutil.which("llama-tokenize") and not os.environ.get("CI"):
-        pytest.skip("llama-tokenize is not installed")
+    llama_tokenize = program("llama-tokenize")
 
     def run(tok, text, **options):
         (path,) = pairsmith.export(tok, "gguf", tmp_path / "t.gguf", force=True, **options).files
-        command = ["llama-tokenize", "-m", path, "--ids", "--stdin", "--no-escape", "--log-disable"]
+        command = [llama_tokenize, "-m", path, "--ids", "--stdin", "--no-escape", "--log-disable"]
         return json.loads(subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout)
 
     return run
@@ -170,20 +169,19 @@ def test_llama3_exports_as_meta_published_it(fetch, loaded, tmp_path):
 
 
 def test_whatever_is_not_refused_is_exact_in_tiktoken(in_tiktoken, load):
-    written = 0
-    for seed in range(250):
-        rng = random.Random(seed)
-        more = ["".join(rng.choices("abc", k=rng.randint(2, 4))) for _ in range(rng.randrange(3))]
-        given = document(random_merges(rng), more=more, model={"ignore_merges": seed % 2 == 0})
-        try:
-            encoding = in_tiktoken(load(given))
-        except pairsmith.PairsmithError:
-            continue
-        written += 1
-        reference = tokenizers.Tokenizer.from_str(json.dumps(given))
-        texts = ["".join(rng.choices("abc", k=rng.randint(1, 9))) for _ in range(150)]
-        assert list(map(encoding.encode, texts)) == [row.ids for row in reference.encode_batch(texts)], seed
-    assert written > 100
+    with Floor(0.41) as floor:
+        for seed in floor.count(range(250)):
+            rng = random.Random(seed)
+            more = ["".join(rng.choices("abc", k=rng.randint(2, 4))) for _ in range(rng.randrange(3))]
+            given = document(random_merges(rng), more=more, model={"ignore_merges": seed % 2 == 0})
+            try:
+                encoding = in_tiktoken(load(given))
+            except pairsmith.PairsmithError:
+                continue
+            floor.tested += 1
+            reference = tokenizers.Tokenizer.from_str(json.dumps(given))
+            texts = ["".join(rng.choices("abc", k=rng.randint(1, 9))) for _ in range(150)]
+            assert list(map(encoding.encode, texts)) == [row.ids for row in reference.encode_batch(texts)], seed
 
 
 @pytest.mark.parametrize(

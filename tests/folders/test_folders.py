@@ -13,7 +13,7 @@ import pytest
 from documents import BYTE_LEVEL, document, write
 from generated import seeds
 from generated_folders import OBSERVER, ROLES, SHAPES, TEXTS, observed, write_folder
-from support import run_with
+from support import Floor, run_with
 
 import pairsmith
 from pairsmith.adaptation import caveats
@@ -109,23 +109,25 @@ def test_a_copy_behaves_as_its_original_in_5(generated):
 def test_a_copy_behaves_as_its_original_in_4(generated):
     models, in_4, in_5 = generated
     compared = Counter()
-    for model in models:
-        original, saved, newer = in_4[model.folder], in_4[model.saved], in_5[model.folder]
-        if "add_bos_token = True but" in original.get("error", ""):
-            continue
-        assert "error" not in saved, model.folder
-        for path, copy in model.copies.items():
-            assert part(in_4[path], SETTINGS) == part(saved, SETTINGS), path
-            if saved["ids"] == observed(model.tok)["ids"] and DIFFER not in model.warnings:
-                assert in_4[path]["ids"] == observed(copy)["ids"], path
-        if "error" in original:  # it does not know the class that 5 writes, or wants a SentencePiece model
-            assert saved["keys"] == newer["keys"], model.folder
-        elif SWAPS not in model.warnings:
-            names = [name for name in original if name != "class" and name in newer]
-            if DIFFER in model.warnings:  # where the versions disagree, the copy may side with 5
-                names = [name for name in names if original[name] == newer[name]]
-            assert part(saved, names) == part(original, names), model.folder
-            compared.update(names)
+    with Floor(0.8) as floor:
+        for model in floor.count(models):
+            original, saved, newer = in_4[model.folder], in_4[model.saved], in_5[model.folder]
+            if "add_bos_token = True but" in original.get("error", ""):
+                continue
+            assert "error" not in saved, model.folder
+            floor.tested += 1
+            for path, copy in model.copies.items():
+                assert part(in_4[path], SETTINGS) == part(saved, SETTINGS), path
+                if saved["ids"] == observed(model.tok)["ids"] and DIFFER not in model.warnings:
+                    assert in_4[path]["ids"] == observed(copy)["ids"], path
+            if "error" in original:  # it does not know the class that 5 writes, or wants a SentencePiece model
+                assert saved["keys"] == newer["keys"], model.folder
+            elif SWAPS not in model.warnings:
+                names = [name for name in original if name != "class" and name in newer]
+                if DIFFER in model.warnings:  # where the versions disagree, the copy may side with 5
+                    names = [name for name in names if original[name] == newer[name]]
+                assert part(saved, names) == part(original, names), model.folder
+                compared.update(names)
     assert min(compared[name] for name in ("ids", "padded", "keys", "without_special")) >= 0.25 * len(models)
 
 

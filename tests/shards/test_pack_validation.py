@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scale_support import contents, documents, ids_in, shrink, write_jsonl
+from support import Floor
 
 import pairsmith
 from pairsmith import PairsmithError
@@ -97,13 +98,13 @@ def test_a_ratio_that_cannot_be_met_is_an_error(texts, ratio, small, tmp_path):
 
 def test_for_a_large_corpus_the_error_names_a_seed_that_works(small, tmp_path, monkeypatch):
     shrink(monkeypatch, part=200)
-    corpus, refusals = write_jsonl(tmp_path / "a.jsonl", numbered(300)), 0
+    corpus = write_jsonl(tmp_path / "a.jsonl", numbered(300))
     monkeypatch.setattr(validation, "SMALL_TOKENS", 10)
-    for seed in range(4):
-        try:
-            splits(small, tmp_path / str(seed), corpus, val_ratio=0.004, seed=seed)
-        except PairsmithError as error:
-            refusals += 1
-            better = int(re.search(r"With seed=(\d+)", str(error))[1])
-            assert len(splits(small, tmp_path / str(seed), corpus, val_ratio=0.004, seed=better)[1]) == 1
-    assert refusals
+    with Floor(0.25) as floor:
+        for seed in floor.count(range(4)):
+            try:
+                splits(small, tmp_path / str(seed), corpus, val_ratio=0.004, seed=seed)
+            except PairsmithError as error:
+                floor.tested += 1
+                better = int(re.search(r"With seed=(\d+)", str(error))[1])
+                assert len(splits(small, tmp_path / str(seed), corpus, val_ratio=0.004, seed=better)[1]) == 1
