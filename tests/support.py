@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 
 import pairsmith
+from pairsmith.options.recipe import RecipeOptions
+
+PRESETS = RecipeOptions.declarations["preset"].type.choices
 
 SUITE = {
     path.stem: path.read_text(encoding="utf-8")

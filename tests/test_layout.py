@@ -24,6 +24,7 @@ ROOMS = [
     ["patterns"],
     ["spec", "corpus"],
     ["json_file"],
+    ["options"],
     ["native", "output", "arguments"],
     ["errors", "own_files", "wording"],
 ]

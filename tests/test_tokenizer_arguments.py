@@ -66,7 +66,7 @@ CALLS = {
     "tok.model_inputs('a', truncation=False, max_length=5)": "max_length= has no effect",
     "tok.model_inputs('a', truncation=False, stride=2)": "stride= has no effect",
     "tok.model_inputs('a', truncation='')": "truncation must be one of",
-    "tok.model_inputs('a', max_len=5)": "unknown option 'max_len'",
+    "tok.model_inputs('a', max_len=5)": "no option 'max_len'",
     "pairsmith.load(path, pattern='')": "pattern must be",
     "pairsmith.load(path, special_tokens=['<s>'])": "maps each text",
     "pairsmith.load(path, special_tokens={'<s>': True})": "maps each text",

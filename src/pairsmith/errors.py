@@ -18,6 +18,10 @@ class UsageError(PairsmithError, ValueError):
     """An option has a value, or options form a combination, that cannot work."""
 
 
+class ArgumentError(UsageError, TypeError):
+    """A call lacks an argument, or has one that the function does not take. Python's own error is a TypeError."""
+
+
 class TokenizerFileError(PairsmithError):
     """A tokenizer cannot be found, read or run."""
 

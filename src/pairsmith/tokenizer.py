@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any
 
 from pairsmith import arguments
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.resources import Resources
 from pairsmith.decoding.decoder import Decoder, DecodeStream
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.engine import Engine
 from pairsmith.encoding.job import Job
+from pairsmith.encoding.options import CountFilesArguments, EncodeFilesArguments, Special, Unknown
 from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
 from pairsmith.folders import saved_configuration
 from pairsmith.formats import loading, locating, tokenizer_json
-from pairsmith.inputs.fitting import Fitting, settle
+from pairsmith.formats.options import LoadArguments, LoadOptions
+from pairsmith.inputs.fitting import settle
+from pairsmith.inputs.options import CuttingAndPadding, InputOptions, ModelInputsArguments, ModelInputsBatchArguments
 from pairsmith.models.table import algorithm_of
+from pairsmith.options.calling import method_takes, takes
 from pairsmith.output import StrPath
 from pairsmith.spec import damage
 from pairsmith.spec.spec import Spec
@@ -26,17 +32,17 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from pairsmith.corpus.corpus import Paths, Progress
+    from pairsmith.encoding.corpora import CorpusCounts
     from pairsmith.inputs.layout import Layout, ModelInputs, ModelInputsBatch
 
     Ids = Iterable[int] | NDArray[np.integer[Any]]
 
-Special = Literal["match", "text", "error"]
-Unknown = Literal["error", "drop"]
+_LONG_TEXT = 4096
+"""From this many characters on, `count` makes no list of the ids."""
 
 
 class Tokenizer:
-    """A BPE tokenizer, from `pairsmith.load` or `pairsmith.train`.
+    """A tokenizer, from `pairsmith.load` or `pairsmith.train`.
 
     It never changes, so threads can share it; it pickles, and works after a fork. The examples are with GPT-2.
     """
@@ -45,6 +51,7 @@ class Tokenizer:
         self.spec = spec
         self.name = name
         """Where it came from, for reports."""
+        self._usual_special: Special = "text" if spec.config.get("split_special_tokens") else "match"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tokenizer, (self.spec, self.name)
@@ -79,22 +86,27 @@ class Tokenizer:
         return Layout(self.spec)
 
     def _job(
-        self, template: object, special: str, unknown: str, dropout: float | None = None, seed: int | None = None
+        self, template: object, special: str | None, unknown: str, dropout: float | None = None, seed: int | None = None
     ) -> Job:
         seed = arguments.dropout_seed(dropout, seed)
+        if special is None:
+            special = self._usual_special
         return self.engine.job(arguments.template_flag(template), special, unknown, dropout, seed)
 
-    def _inputs(
-        self, sides: list[Any], job: Job, template: object, fitting: Fitting, threads: int | None
-    ) -> ModelInputsBatch:
-        cutting, padding = settle(self.spec, fitting) if fitting else self._layout.stored_fitting
-        return self._layout.batch(self.engine, sides, job, arguments.template_flag(template), cutting, padding, threads)
+    def _inputs(self, sides: list[Any], options: InputOptions, threads: int | None) -> ModelInputsBatch:
+        """`sides` has the texts, and for pairs the second texts. The layout adds the template, so the job has none."""
+        job = self._job(False, options.special, options.unknown, options.dropout, options.seed)
+        if options.given(CuttingAndPadding):
+            cutting, padding = settle(self.spec, options)
+        else:
+            cutting, padding = self._layout.stored_fitting
+        return self._layout.batch(self.engine, sides, job, options.template, cutting, padding, threads)
 
     def encode(
         self,
         text: str | bytes,
         template: bool = True,
-        special: Special = "match",
+        special: Special | None = None,
         unknown: Unknown = "error",
         *,
         dropout: float | bool | None = None,
@@ -106,12 +118,13 @@ class Tokenizer:
         [15496, 995]
 
         `template` adds the tokens that the file puts around a text, such as BOS.
-        `special` says what a special token's text in the input is: that token, plain text, or an error.
+        `special` says what a special token's text in the input is: that token, plain text, or an error. By default it
+        is that token, unless the tokenizer's own library keeps it as text, as Mistral's does.
         `unknown` says what a character with no token is, if there is no unknown token: an error, or left out.
         `dropout` skips each merge with this probability (True: the file's), repeatably if there is a `seed`.
         """
         if dropout is None and seed is None and (template is True or template is False):
-            ids = self._encode_short(text, template, special, unknown)
+            ids = self._encode_short(text, template, self._usual_special if special is None else special, unknown)
             if ids is not None:
                 return ids
         return self.encode_batch([text], template, special, unknown, dropout=dropout, seed=seed).tolist()[0]
@@ -120,7 +133,7 @@ class Tokenizer:
         self,
         texts: Iterable[str | bytes],
         template: bool = True,
-        special: Special = "match",
+        special: Special | None = None,
         unknown: Unknown = "error",
         *,
         dropout: float | bool | None = None,
@@ -135,108 +148,74 @@ class Tokenizer:
         job = self._job(template, special, unknown, dropout, seed)
         return self.engine.batch(self.engine.encode_texts(texts, job, threads), threads)
 
-    def encode_files(
-        self,
-        paths: Paths,
-        separator: str | None = None,
-        *,
-        template: bool = False,
-        special: Special | None = None,
-        unknown: Unknown = "error",
-        threads: int | None = None,
-        progress: Progress | None = None,
-        **reading: Any,
-    ) -> Batch:
+    @method_takes(EncodeFilesArguments)
+    def encode_files(self, options: EncodeFilesArguments) -> Batch:
         """The ids of a corpus, one row a document. Documents are plain text: no template, no special tokens.
 
+        >>> len(tok.encode_files("corpus/hi.txt"))
+        1
+
         A corpus that is evidently formatted with special tokens is an error until `special` says what they mean.
-        `reading` takes `lines`, `text_field`, `encoding`, `errors` and `input_format`.
         """
         from pairsmith.corpus.corpus import Corpus
         from pairsmith.encoding import corpora
 
-        job = self.engine.corpus_job(arguments.template_flag(template), special, unknown)
-        corpus = Corpus.of(paths, separator=separator, **reading)
-        return corpora.encode_files(self.engine, corpus, job, threads, progress)
+        job = self.engine.corpus_job(options.template, options.special, options.unknown)
+        corpus = Corpus.found(options.paths, None, options.part(ReadOptions))
+        return corpora.encode_files(self.engine, corpus, job, options.threads, options.progress)
 
     def count(
-        self, text: str | bytes, template: bool = True, special: Special = "match", unknown: Unknown = "error"
+        self, text: str | bytes, template: bool = True, special: Special | None = None, unknown: Unknown = "error"
     ) -> int:
-        """`len(tok.encode(text))`, in bounded memory."""
-        if not isinstance(text, str | bytes) or len(text) < 4096:
+        """`len(tok.encode(text))`, in bounded memory.
+
+        >>> tok.count("Hello world")
+        2
+        """
+        if not isinstance(text, str | bytes) or len(text) < _LONG_TEXT:
             return len(self.encode(text, template, special, unknown))
         return self.engine.total(self.engine.encode_texts([text], self._job(template, special, unknown)))
 
-    def count_files(
-        self,
-        paths: Paths,
-        *,
-        template: bool = False,
-        special: Special | None = None,
-        unknown: Unknown = "error",
-        **options: Any,
-    ) -> dict[str, int]:
-        """The `tokens`, `documents`, `bytes` and `files` of a corpus, read as by `encode_files` in bounded memory.
+    @method_takes(CountFilesArguments)
+    def count_files(self, options: CountFilesArguments) -> CorpusCounts:
+        """The tokens, documents and bytes of a corpus, and what was lost, in bounded memory.
 
-        It also has `unknown_tokens`, `dropped_symbols` and `special_tokens_as_text`.
-        `options` say how to read, and where to run: `threads`, `progress`, `executor` or `scheduler`.
+        >>> tok.count_files("corpus/")["tokens"] == len(tok.encode_files("corpus/").ids)
+        True
         """
+        from pairsmith.corpus.corpus import Corpus
         from pairsmith.encoding import corpora
 
-        job = self.engine.corpus_job(arguments.template_flag(template), special, unknown)
-        return corpora.count_files(self.engine, paths, job, options)
+        job = self.engine.corpus_job(options.template, options.special, options.unknown)
+        corpus = Corpus.found(options.paths, None, options.part(ReadOptions))
+        return corpora.count_files(self.engine, corpus, job, options.part(Resources))
 
-    def model_inputs(
-        self,
-        text: str | bytes,
-        pair: str | bytes | None = None,
-        *,
-        template: bool = True,
-        special: Special = "match",
-        unknown: Unknown = "error",
-        dropout: float | bool | None = None,
-        seed: int | None = None,
-        **fitting: Unpack[Fitting],
-    ) -> ModelInputs:
-        """All that a model takes for a text or a pair, cut and padded as the file says or as `fitting` overrides.
+    @method_takes(ModelInputsArguments)
+    def model_inputs(self, options: ModelInputsArguments) -> ModelInputs:
+        """All that a model takes for a text or a pair, cut and padded as the file says or as the options say.
 
         >>> inputs = tok.model_inputs("Hello big world", max_length=2)
         >>> inputs.tokens, inputs.offsets, inputs.overflowing[0].tokens
         (['Hello', 'Ġbig'], [(0, 5), (5, 9)], ['Ġworld'])
-
-        `fitting` takes `max_length`, `truncation`, `stride`, `truncation_side`, `padding`, `pad_to_multiple_of`,
-        `padding_side` and `pad_token`.
         """
-        if isinstance(text, list | tuple):
+        if isinstance(options.text, list | tuple):
             raise UsageError("model_inputs takes one text; model_inputs_batch takes several")
-        sides = [[text]] if pair is None else [[text], [pair]]
-        job = self._job(False, special, unknown, dropout, seed)
-        return self._inputs(sides, job, template, fitting, 1)[0]
+        sides = [[options.text]] if options.pair is None else [[options.text], [options.pair]]
+        return self._inputs(sides, options, threads=1)[0]
 
-    def model_inputs_batch(
-        self,
-        texts: Iterable[str | bytes],
-        pairs: Iterable[str | bytes] | None = None,
-        *,
-        template: bool = True,
-        special: Special = "match",
-        unknown: Unknown = "error",
-        dropout: float | bool | None = None,
-        seed: int | None = None,
-        threads: int | None = None,
-        **fitting: Unpack[Fitting],
-    ) -> ModelInputsBatch:
+    @method_takes(ModelInputsBatchArguments)
+    def model_inputs_batch(self, options: ModelInputsBatchArguments) -> ModelInputsBatch:
         """Like `model_inputs`, for many texts, on all cores, as NumPy arrays.
 
         >>> batch = tok.model_inputs_batch(["Hello world", "Hi"], padding=True, pad_token="<|endoftext|>")
         >>> batch.ids.tolist(), batch.attention_mask.tolist()
         ([[15496, 995], [17250, 50256]], [[1, 1], [1, 0]])
         """
-        if pairs is not None:
-            arguments.require_pairing(texts, pairs)
-        sides = [texts] if pairs is None else [texts, pairs]
-        job = self._job(False, special, unknown, dropout, seed)
-        return self._inputs(sides, job, template, fitting, threads)
+        sides = [options.texts]
+        if options.pairs is not None:
+            arguments.require_pairing(options.texts, options.pairs)
+            sides.append(options.pairs)
+        return self._inputs(sides, options, options.threads)
 
     def decode(self, ids: Ids, skip_special: bool = False) -> str:
         """The text of some ids. Bytes that are not UTF-8 become U+FFFD.
@@ -247,22 +226,36 @@ class Tokenizer:
         return self.decoder.decode(ids, skip_special)
 
     def decode_bytes(self, ids: Ids, skip_special: bool = False) -> bytes:
-        """Like `decode`, but parts of characters stay as they are."""
+        """Like `decode`, but parts of characters stay as they are.
+
+        >>> tok.decode_bytes(tok.encode("中")[:1])
+        b'\\xe4\\xb8'
+        """
         return self.decoder.decode_bytes(ids, skip_special)
 
     def decode_batch(self, rows: Iterable[Ids], skip_special: bool = False) -> list[str]:
-        """The text of each row of a batch, a two-dimensional array or a list of lists."""
+        """The text of each row of a batch, a two-dimensional array or a list of lists.
+
+        >>> tok.decode_batch([[15496, 995], [17250]])
+        ['Hello world', 'Hi']
+        """
         arguments.require_order(rows, "rows of ids")
         skip_special = arguments.flag("skip_special", skip_special)
         texts: list[str] = []
         try:
-            texts.extend(self.decoder.decode(row, skip_special) for row in rows)
+            for row in rows:
+                texts.append(self.decoder.decode(row, skip_special))
         except DecodeError as error:
             raise DecodeError(f"row {len(texts)}: {error}") from None
         return texts
 
     def decode_stream(self, skip_special: bool = False) -> DecodeStream:
-        """A decoder for ids that arrive one by one: call `step(id)` for each, and `flush()` at the end."""
+        """A decoder for ids that arrive one by one: call `step(id)` for each, and `flush()` at the end.
+
+        >>> stream = tok.decode_stream()
+        >>> [stream.step(id) for id in tok.encode("中")], stream.flush()
+        (['', '中'], '')
+        """
         return DecodeStream(self.decoder, skip_special)
 
     @property
@@ -277,6 +270,7 @@ class Tokenizer:
 
     @property
     def special_tokens(self) -> dict[str, int]:
+        """The text of each special token, with its id."""
         return {token.content: token.id for token in self.spec.added if token.special}
 
     @property
@@ -285,12 +279,21 @@ class Tokenizer:
         return dict(self.spec.roles)
 
     def token_to_id(self, token: str) -> int | None:
-        """The id of a token as the file spells it ("Ġworld"), or None."""
+        """The id of a token as the file spells it, or None.
+
+        >>> tok.token_to_id("Ġworld")
+        995
+        """
         if not isinstance(token, str):
             raise UsageError(f"token_to_id takes one token as a str, not {type(token).__name__}")
         return self.spec.ids.get(token)
 
     def id_to_token(self, id: int) -> str:
+        """The token with this id, as the file spells it.
+
+        >>> tok.id_to_token(995)
+        'Ġworld'
+        """
         if type(id) is not int:
             id = arguments.whole_number("id", id)
         token = self.spec.tokens[id] if 0 <= id < self.vocab_size else None
@@ -309,14 +312,23 @@ class Tokenizer:
         return [piece.data.decode(errors="replace") for piece in self.engine.pipeline.pieces(text)]
 
     def with_special_tokens(self, tokens: Iterable[str]) -> Tokenizer:
-        """A copy with more special tokens, at new ids after the last. Every old id stays."""
+        """A copy with more special tokens, at new ids after the last. Every old id stays.
+
+        >>> tok.with_special_tokens(["<|user|>"]).encode("<|user|>Hi")
+        [50257, 17250]
+        """
         texts = arguments.new_tokens(tokens)
         for text in texts:
             damage.require_own_id(self.spec, text)
         return Tokenizer(self.spec.with_special_tokens(texts), self.name)
 
     def save(self, folder: StrPath, *, force: bool = False) -> None:
-        """Write tokenizer.json (format 1.0) and tokenizer_config.json. `force` replaces the folder's tokenizer."""
+        """Write tokenizer.json (format 1.0) and tokenizer_config.json. `force` replaces the folder's tokenizer.
+
+        >>> tok.save("copy")
+        >>> pairsmith.load("copy").encode("Hello world")
+        [15496, 995]
+        """
         from pairsmith.folders.writing import save_folder
 
         saved_configuration.require_own_splitting(self.spec, folder, force=arguments.flag("force", force))
@@ -335,33 +347,19 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def load(
-    source: StrPath,
-    *,
-    revision: str | None = None,
-    subfolder: str | None = None,
-    preset: str | None = None,
-    pattern: str | None = None,
-    special_tokens: Mapping[str, int] | None = None,
-) -> Tokenizer:
-    """Load a tokenizer from a file, a folder or a Hugging Face hub name.
+@takes(LoadArguments)
+def load(options: LoadArguments) -> Tokenizer:
+    """Load a tokenizer from a file, a folder or a Hugging Face hub name, such as "openai-community/gpt2".
 
-    >>> tok = pairsmith.load("openai-community/gpt2")
-    >>> tok = pairsmith.load("cl100k.tiktoken", preset="cl100k", special_tokens={"<|endoftext|>": 100257})
+    >>> tok.save("gpt2")
+    >>> pairsmith.load("gpt2/tokenizer.json").vocab_size
+    50257
 
-    `revision` is a branch, tag or commit on the hub. `subfolder` is a folder inside the repository or the folder.
-    A tiktoken rank file stores no pattern, so it needs `preset` or `pattern` (in tiktoken's spelling).
+    A tiktoken rank file stores no pattern, so it needs `preset` or `pattern`.
     """
     with _collector_paused():
-        spec = loading.read_spec(
-            source,
-            revision=revision,
-            subfolder=subfolder,
-            preset=preset,
-            pattern=pattern,
-            special_tokens=special_tokens,
-        )
-    name = locating.name_of(source, revision, subfolder)
+        spec = loading.read_spec(options.source, **options.given(LoadOptions))
+    name = locating.name_of(options.source, options.revision, options.subfolder)
     try:
         algorithm_of(spec).require_runnable()
     except TokenizerFileError as error:

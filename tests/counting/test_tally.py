@@ -20,7 +20,7 @@ from pairsmith.counting import store
 from pairsmith.counting.counts import count_pieces
 from pairsmith.patterns import well_known
 from pairsmith.training import presets
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore:the vocabulary came out short", "ignore:.*llama.cpp")
 A, B = documents(150), documents(150, 1)

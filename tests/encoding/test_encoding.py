@@ -7,14 +7,13 @@ import random
 import numpy as np
 import pytest
 import tokenizers
-from support import SUITE, random_text
+from support import PRESETS, SUITE, random_text
 
 import pairsmith
 from pairsmith.corpus import blocks
 from pairsmith.encoding.engine import Engine
 from pairsmith.errors import EncodeError
 from pairsmith.native.texts import is_utf8
-from pairsmith.training.options import PRESETS
 
 pytestmark = pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
 TEXTS = list(SUITE.values())

@@ -14,7 +14,7 @@ from pairsmith.corpus.resources import LEAST_MEMORY, Resources
 from pairsmith.counting import budget
 from pairsmith.counting.counts import count_pieces
 from pairsmith.training import presets
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 SPEC = presets.skeleton(TrainingOptions())
 

@@ -20,8 +20,8 @@ from pairsmith.formats import tiktoken as tiktoken_format
 from pairsmith.formats.gguf import llama_cpp_warning
 from pairsmith.patterns import well_known
 from pairsmith.spec.alphabet import SYMBOLS
-from pairsmith.training.options import TrainingOptions
 from pairsmith.training.presets import skeleton
+from pairsmith.training.settings import TrainingOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
 TEXTS = [*SUITE.values(), *(random_text(random.Random(seed)) for seed in range(500))]

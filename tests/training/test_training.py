@@ -7,7 +7,7 @@ import outside
 import pytest
 import tokenizers
 from msgspec.structs import replace
-from support import SUITE, ids_in_tokenizers_1, random_text
+from support import PRESETS, SUITE, ids_in_tokenizers_1, random_text
 
 import pairsmith
 from pairsmith.corpus import blocks
@@ -22,7 +22,7 @@ from pairsmith.patterns import well_known
 from pairsmith.spec import alphabet
 from pairsmith.training import presets
 from pairsmith.training.handover import learner_for
-from pairsmith.training.options import PRESETS, TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
 TEXTS = list(SUITE.values())

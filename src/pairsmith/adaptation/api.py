@@ -1,138 +1,115 @@
 """`pairsmith.extend` and `pairsmith.prune`."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from pairsmith.adaptation import extending, pruning
+from pairsmith.adaptation.options import ExtendArguments, PruneArguments
 from pairsmith.adaptation.results import EVALUATION_FILES, Adapted, Extended, Pruned
-from pairsmith.corpus.corpus import Corpus, Paths
+from pairsmith.corpus.corpus import Corpus
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.resources import Resources
 from pairsmith.errors import UsageError, option, option_name
 from pairsmith.evaluation.suites import SuiteSource, read_suite
 from pairsmith.folders.saved_configuration import require_own_splitting
 from pairsmith.folders.writing import ClaimedFolder, claimed_folder, files_read_from
-from pairsmith.output import StrPath
+from pairsmith.options.calling import takes
+from pairsmith.options.recipe import SamplingOptions
 from pairsmith.spec.spec import MAX_TOKENS
-from pairsmith.tokenizer import Tokenizer, as_tokenizer
-from pairsmith.training.arguments import Arguments, files_of, require_output_for_force
-from pairsmith.training.option_groups import MERGING, SAMPLING
+from pairsmith.tokenizer import as_tokenizer
+from pairsmith.training.opening import files_of, open_corpus
+from pairsmith.training.settings import TrainingOptions
 
 
-def extend(
-    tokenizer: Tokenizer | StrPath,
-    files: Paths | None = None,
-    *,
-    add: int,
-    texts: Iterable[str | bytes] | None = None,
-    keep_marks: bool = False,
-    output: StrPath | None = None,
-    suite: SuiteSource = None,
-    report: bool = True,
-    force: bool = False,
-    **options: Any,
-) -> Extended:
+@takes(ExtendArguments)
+def extend(options: ExtendArguments) -> Extended:
     """Add tokens to a tokenizer by continuing BPE on new text. Every old id stays.
 
-    >>> tok = pairsmith.extend("HuggingFaceTB/SmolLM2-135M-Instruct", ["hindi/"], add=4000, keep_marks=True)
-    >>> tok.old_ids[49152]  # the old tokens that make up the first new one
+    >>> new = pairsmith.extend(tok, texts=["zorblat zorblat zorblat"], add=1)
+    >>> new.vocab_size, new.decode([50257]) == tok.decode(new.old_ids[50257])
+    (50258, True)
 
-    `keep_marks` makes the tokenizer's pattern keep combining marks with their letters. `options` are `min_frequency`,
-    `max_token_length`, `whole_characters`, `sample_ratio` and `seed`, and those that say how to read a corpus.
     With `output`, that folder gets the tokenizer, new_tokens.json, and a before-and-after evaluation on `suite`.
     """
-    arguments = _arguments("extend", options, (*SAMPLING, *MERGING))
-    suite = _checked(suite, report)
-    with _claimed(output, Extended, tokenizer, report, force) as folder:
-        old = as_tokenizer(tokenizer)
-        _require_count("add", add, MAX_TOKENS - 1 - old.vocab_size)
-        spec = extending.starting_spec(old, keep_marks=keep_marks)
+    resources = options.part(Resources)
+    training = options.part(TrainingOptions)
+    suite = _checked_suite(options)
+    with _claimed(options, Extended) as folder:
+        old = as_tokenizer(options.tokenizer)
+        _require_count("add", options.add, MAX_TOKENS - 1 - old.vocab_size)
+        spec = extending.starting_spec(old, keep_marks=options.keep_marks)
         if folder:
-            require_own_splitting(spec, folder.path, force=force)
-        corpus = _corpus(arguments, files, texts, folder)
-        new = extending.run_extension(old, spec, corpus, add, arguments.training, arguments.resources, suite)
+            require_own_splitting(spec, folder.path, force=options.force)
+        new = extending.run_extension(old, spec, _corpus(options, folder), options.add, training, resources, suite)
         if folder:
-            folder.write(new.files(report=report))
+            folder.write(new.files(report=options.report))
     return new
 
 
-def prune(
-    tokenizer: Tokenizer | StrPath,
-    files: Paths | None = None,
-    *,
-    vocab_size: int,
-    texts: Iterable[str | bytes] | None = None,
-    output: StrPath | None = None,
-    suite: SuiteSource = None,
-    report: bool = True,
-    force: bool = False,
-    **options: Any,
-) -> Pruned:
+@takes(PruneArguments)
+def prune(options: PruneArguments) -> Pruned:
     """Remove the tokens that a corpus needs least; without a corpus, those of the last merges. Ids change.
 
-    >>> tok = pairsmith.prune("openai-community/gpt2", ["prose/"], vocab_size=32_000)
-    >>> tok.old_to_new[50256]
+    >>> new = pairsmith.prune(tok, ["corpus/"], vocab_size=32_000)
+    >>> new.old_to_new[50256]
     31999
 
-    `options` are `sample_ratio` and `seed`, and those that say how to read a corpus.
     With `output`, that folder gets the tokenizer, id_map.json, and a before-and-after evaluation on `suite`.
     """
-    arguments = _arguments("prune", options, SAMPLING)
-    has_corpus = files is not None or texts is not None
+    resources = options.part(Resources)
+    training = TrainingOptions(**options.given(SamplingOptions))  # `vocab_size` is not training's here
+    has_corpus = options.files is not None or options.texts is not None
     if not has_corpus:
-        arguments.require_no_corpus_options()
-    suite = _checked(suite, report)
-    with _claimed(output, Pruned, tokenizer, report, force) as folder:
-        old = as_tokenizer(tokenizer)
-        _require_count("vocab_size", vocab_size, old.vocab_size)
-        corpus = _corpus(arguments, files, texts, folder) if has_corpus else None
-        new = pruning.run_pruning(old, corpus, vocab_size, arguments.training, arguments.resources, suite)
+        _require_no_corpus_options(options)
+    suite = _checked_suite(options)
+    with _claimed(options, Pruned) as folder:
+        old = as_tokenizer(options.tokenizer)
+        _require_count("vocab_size", options.vocab_size, old.vocab_size)
+        corpus = _corpus(options, folder) if has_corpus else None
+        new = pruning.run_pruning(old, corpus, options.vocab_size, training, resources, suite)
         if folder:
-            folder.write(new.files(report=report))
+            folder.write(new.files(report=options.report))
     return new
 
 
-def _arguments(job: str, options: dict[str, Any], usable: tuple[str, ...]) -> Arguments:
-    if options.get("group_field") is not None:
-        raise UsageError(f"there is no option 'group_field' for `{job}`, in which all text counts alike")
-    return Arguments.of(job, options, usable=usable)
+def _require_no_corpus_options(options: PruneArguments) -> None:
+    changed = options.changed()
+    for name in (*ReadOptions.declarations, "executor", "scheduler", "max_memory", *SamplingOptions.declarations):
+        if name in changed:
+            raise UsageError(f"{option_name(name)} has no effect without a corpus. Give one, or leave the option out")
 
 
-def _checked(suite: SuiteSource, report: bool) -> SuiteSource:
+def _checked_suite(options: ExtendArguments | PruneArguments) -> SuiteSource:
     """A fault in the suite shows before the work. Texts that were given as iterators come back as lists."""
-    if suite is None:
+    if options.suite is None:
         return None
-    if not report:
+    if not options.report:
         raise UsageError(f"{option_name('suite')} has no effect with {option('report', False, flag='--no-report')}")
-    groups = read_suite(suite).groups
-    return groups if isinstance(suite, Mapping) else suite
+    groups = read_suite(options.suite).groups
+    return groups if isinstance(options.suite, Mapping) else options.suite
 
 
 def _claimed(
-    output: StrPath | None,
-    kind: type[Adapted],
-    source: Tokenizer | StrPath,
-    report: bool,
-    force: bool,
+    options: ExtendArguments | PruneArguments, kind: type[Adapted]
 ) -> contextlib.AbstractContextManager[ClaimedFolder | None]:
-    require_output_for_force(output, force)
-    if output is None:
+    if options.output is None:
         return contextlib.nullcontext()
-    names = [kind.MAP_FILE, *EVALUATION_FILES] if report else [kind.MAP_FILE]
-    inputs = files_read_from(source)  # the map of ids is of no use without the original
-    return claimed_folder(output, names, force=force, inputs=inputs, is_run=True, new_ids=kind is Pruned)
+    names = [kind.MAP_FILE, *EVALUATION_FILES] if options.report else [kind.MAP_FILE]
+    inputs = files_read_from(options.tokenizer)  # the map of ids is of no use without the original
+    return claimed_folder(
+        options.output, names, force=options.force, inputs=inputs, is_run=True, new_ids=kind is Pruned
+    )
 
 
 def _require_count(name: str, value: int, most: int) -> None:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or not 1 <= value <= most:
+    if not 1 <= value <= most:
         raise UsageError(
             f"{option_name(name)} must be a whole number between 1 and {most:,} for this tokenizer, not {value!r}"
         )
 
 
-def _corpus(
-    arguments: Arguments, files: Paths | None, texts: Iterable[str | bytes] | None, folder: ClaimedFolder | None
-) -> Corpus:
-    corpus = arguments.corpus(files, texts)
+def _corpus(options: ExtendArguments | PruneArguments, folder: ClaimedFolder | None) -> Corpus:
+    corpus = open_corpus(options.files, options.texts, options.part(ReadOptions), options.changed(ReadOptions))
     if folder:
         folder.refuse_inputs(files_of(corpus))
     return corpus

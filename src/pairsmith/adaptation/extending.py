@@ -17,7 +17,7 @@ from pairsmith.spec.spec import Spec
 from pairsmith.splitting import combining_marks
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training.handover import learner_for, sample_of
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 _MANY_CUT_AT_MARKS = 0.05
 

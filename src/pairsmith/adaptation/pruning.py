@@ -20,7 +20,7 @@ from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training.handover import sample_of
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 
 def run_pruning(

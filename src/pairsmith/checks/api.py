@@ -8,31 +8,21 @@ from typing import Any
 
 from pairsmith.checks import readers, repairs
 from pairsmith.checks.examining import examine
+from pairsmith.checks.options import CheckArguments
 from pairsmith.checks.results import CheckReport, Repair
 from pairsmith.errors import PairsmithWarning, UsageError, option
 from pairsmith.folders.saved_configuration import as_saved, require_own_splitting
 from pairsmith.folders.writing import claimed_folder
 from pairsmith.formats import loading, locating, tokenizer_json
 from pairsmith.models.faults import Finding
+from pairsmith.options.calling import takes
 from pairsmith.output import StrPath
 from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
 
 
-def check(
-    tokenizer: Tokenizer | StrPath,
-    *,
-    fix: bool = False,
-    output: StrPath | None = None,
-    names: Mapping[int, str] | None = None,
-    declared_ids: bool = False,
-    force: bool = False,
-    revision: str | None = None,
-    subfolder: str | None = None,
-    preset: str | None = None,
-    pattern: str | None = None,
-    special_tokens: Mapping[str, int] | None = None,
-) -> CheckReport:
+@takes(CheckArguments)
+def check(options: CheckArguments) -> CheckReport:
     """Find what makes a tokenizer lose text or give wrong ids. A file too damaged for `load` can be checked too.
 
     >>> report = pairsmith.check("damaged.json", fix=True, output="repaired", names={1: "<s>"})
@@ -40,24 +30,17 @@ def check(
     (False, ['rewritten-bytes', 'empty-tokens'], True)
 
     `fix` makes a repaired copy, `report.repair.tokenizer`, and saves it to `output` if that is given.
-    `names` has the texts of tokens that lost theirs, by id; the others get placeholders.
-    `declared_ids` gives added tokens the ids that the file declares, not those that readers give them.
-    The last five options are as for `load`.
     """
-    if not fix and (output is not None or names or declared_ids or force):
-        given = "output" if output is not None else "names" if names else "declared_ids" if declared_ids else "force"
-        flag = "--name" if given == "names" else None
-        raise UsageError(f"{option(given, flag=flag)} is for a repair: add {option('fix', True)}")
-    if names and not (isinstance(names, Mapping) and all(isinstance(text, str) for text in names.values())):
-        raise UsageError('names maps each id to its text, as in {1: "<s>"}')
-    place = {"revision": revision, "subfolder": subfolder}
-    reading: dict[str, Any] = {"preset": preset, "pattern": pattern, "special_tokens": special_tokens}
+    place = {"revision": options.revision, "subfolder": options.subfolder}
+    reading = {"preset": options.preset, "pattern": options.pattern, "special_tokens": options.special_tokens}
+    output, force = options.output, options.force
     with contextlib.nullcontext() if output is None else claimed_folder(output, force=force) as folder:
-        spec, name, form = _read(tokenizer, place, reading)
+        spec, name, form = _read(options.tokenizer, place, reading)
         report = CheckReport(name, len(spec.tokens), *examine(spec, form))
-        if not fix:
+        if not options.fix:
             return report
-        repair = _repair(spec, name, names or {}, declared_ids, [finding.code for finding in report.findings])
+        codes = [finding.code for finding in report.findings]
+        repair = _repair(spec, name, options.names or {}, options.declared_ids, codes)
         if folder:
             require_own_splitting(repair.tokenizer.spec, folder.path, force=force)
             folder.write(tokenizer_json.write(repair.tokenizer.spec))

@@ -9,13 +9,13 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 import pairsmith
 from pairsmith.cli import commands
-from pairsmith.cli.parameters import as_command
 from pairsmith.cli.terminal import say
 from pairsmith.errors import PairsmithError, PairsmithWarning, UsageError, describe_os_error, spelling_options
 
@@ -30,7 +30,19 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return as_command(cmd_name, importlib.import_module(f"{commands.__name__}.{cmd_name}").command)
+        from pairsmith.cli.parameters import Command
+
+        return Command(cmd_name, _function(cmd_name))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click's own would build every command's flags, only to list the commands."""
+        summaries = [(name, (_function(name).__doc__ or "").partition("\n")[0]) for name in self.list_commands(ctx)]
+        with formatter.section("Commands"):
+            formatter.write_dl(summaries)
+
+
+def _function(command: str) -> Callable[..., None]:
+    return importlib.import_module(f"{commands.__name__}.{command}").command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -66,9 +78,11 @@ def run(arguments: list[str]) -> int:
             say(f"error: {error}")
             return 2 if isinstance(error, UsageError) else 1
         except MemoryError as error:
-            say(f"error: out of memory{f': {error}' if error.args else ''}")
+            detail = f": {error}" if error.args else ""
+            say(f"error: out of memory{detail}")
         except OSError as error:
-            say(f"error: {f'{error.filename}: ' if error.filename else ''}{describe_os_error(error)}")
+            place = f"{error.filename}: " if error.filename else ""
+            say(f"error: {place}{describe_os_error(error)}")
     return 1
 
 

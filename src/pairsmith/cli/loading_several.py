@@ -5,59 +5,63 @@
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from pairsmith.cli.loading import load
-from pairsmith.cli.options import Options
-from pairsmith.cli.parameters import Option
-from pairsmith.errors import UsageError, option_name
+import pairsmith
+from pairsmith.cli import flags
+from pairsmith.cli.parameters import Given
+from pairsmith.errors import UsageError
+from pairsmith.formats.options import LoadOptions
+from pairsmith.options.declaring import Declaration, Option
 
 if TYPE_CHECKING:
     from pairsmith.tokenizer import Tokenizer
-
-Values = list[str] | None
 
 _USERS = {"revision": "a hub name", "subfolder": "a hub name or a folder that has it"}
 """What can use an option, where that is not a rank file."""
 
 
-def loading_options(
-    revision: Annotated[
-        Values, Option(metavar="[TOKENIZER=]REV", help="A branch, tag or commit of a hub name. One for each.")
-    ] = None,
-    subfolder: Annotated[
-        Values, Option(metavar="[TOKENIZER=]DIR", help="The tokenizer's folder inside the model's.")
-    ] = None,
-    preset: Annotated[
-        Values, Option(metavar="[TOKENIZER=]NAME", help="The pattern of a tiktoken rank file, by name. One for each.")
-    ] = None,
-    pattern: Annotated[
-        Values, Option(metavar="[TOKENIZER=]REGEX", help="The pattern of a tiktoken rank file. One for each.")
-    ] = None,
-    special_id: Annotated[
-        Values, Option(metavar="[TOKENIZER=]TEXT=ID", help="A special token of a tiktoken rank file. Repeat for more.")
-    ] = None,
-) -> None: ...
+def _for_each(one: Declaration) -> Declaration:
+    about = Option(one.about.help, f"[TOKENIZER=]{one.about.metavar}", flag=one.flag)
+    return Declaration(one.name, Annotated[Sequence[str], about], (), "Loading the tokenizers")
 
 
-def load_each(sources: list[str], loading: Options) -> "list[Tokenizer | str]":
+class LoadingEach:
+    """The options of `load`, each as a flag that is repeated and may name its tokenizer."""
+
+    declarations = {name: _for_each(one) for name, one in LoadOptions.declarations.items()}  # noqa: RUF012
+
+
+def load_each(sources: list[str], loading: Given) -> "list[Tokenizer | str]":
     """Those that get an option are loaded with it. The others stay as they are."""
     from pairsmith.evaluation.saved import is_report
 
-    tokenizers = {place: source for place, source in enumerate(sources) if loading and not is_report(source)}
-    own: list[Options] = [{} for _ in sources]
+    if not loading:
+        return list(sources)
+    tokenizers = {place: source for place, source in enumerate(sources) if not is_report(source)}
+    own: list[Given] = [{} for _ in sources]
     unnamed = {keyword: _give_by_name(keyword, values, tokenizers, own) for keyword, values in loading.items()}
     for keyword, values in unnamed.items():
         if values:
             takers = {place: tokenizers[place] for place in _takers(keyword, values, tokenizers, own)}
             for place, value in _in_order(keyword, values, takers):
                 _give(keyword, value, sources[place], own[place])
-    return [load(source, options) if options else source for source, options in zip(sources, own, strict=True)]
+    return [_load(source, options) if options else source for source, options in zip(sources, own, strict=True)]
 
 
-def _give_by_name(keyword: str, values: list[str], tokenizers: dict[int, str], own: list[Options]) -> list[str]:
+def _load(source: str, options: Given) -> "Tokenizer":
+    if entries := options.get("special_tokens"):
+        options["special_tokens"] = flags.mapping_of(LoadOptions.declarations["special_tokens"], entries)
+    return pairsmith.load(source, **options)
+
+
+def _flag(keyword: str) -> str:
+    return LoadOptions.declarations[keyword].flag
+
+
+def _give_by_name(keyword: str, values: list[str], tokenizers: dict[int, str], own: list[Given]) -> list[str]:
     """Returns the values that name no tokenizer."""
     unnamed = []
     for value in values:
@@ -74,17 +78,17 @@ def _refuse_other_name(keyword: str, value: str) -> None:
     """`./a.tiktoken=\\w+` beside the tokenizer `a.tiktoken` is not meant as a pattern."""
     name, sign, _ = value.partition("=")
     if sign and (keyword == "preset" or os.path.isfile(name)):
-        raise UsageError(f"{option_name(keyword)} names {name}, which is none of the tokenizers as they were typed")
+        raise UsageError(f"{_flag(keyword)} names {name}, which is none of the tokenizers as they were typed")
 
 
-def _give(keyword: str, value: str, source: str, options: Options) -> None:
-    if keyword == "special_id":
+def _give(keyword: str, value: str, source: str, options: Given) -> None:
+    if keyword == "special_tokens":
         options.setdefault(keyword, []).append(value)
     elif options.setdefault(keyword, value) != value:
-        raise UsageError(f"{option_name(keyword)} is given twice for {source}")
+        raise UsageError(f"{_flag(keyword)} is given twice for {source}")
 
 
-def _takers(keyword: str, values: list[str], tokenizers: dict[int, str], own: list[Options]) -> list[int]:
+def _takers(keyword: str, values: list[str], tokenizers: dict[int, str], own: list[Given]) -> list[int]:
     """The places of the tokenizers that values with no name can be for. For one alone, `load` has the say."""
     if len(tokenizers) == 1:
         return list(tokenizers)
@@ -98,21 +102,21 @@ def _takers(keyword: str, values: list[str], tokenizers: dict[int, str], own: li
     return sorted(place for place in takers if keyword not in own[place])
 
 
-def _rank_files(keyword: str, local: dict[int, Path], own: list[Options]) -> list[int]:
+def _rank_files(keyword: str, local: dict[int, Path], own: list[Given]) -> list[int]:
     """Those that have no settings beside them; or else all."""
     from pairsmith.formats.locating import locate
     from pairsmith.formats.tiktoken import settings_name
 
     files = {place: locate(path, subfolder=own[place].get("subfolder")) for place, path in local.items()}
     ranks = {place: path for place, path in files.items() if path.suffix != ".json"}
-    if keyword != "special_id":
+    if keyword != "special_tokens":
         ranks = {place: path for place, path in ranks.items() if not own[place].keys() & {"preset", "pattern"}}
     bare = [place for place, path in ranks.items() if not path.with_name(settings_name(path.name)).is_file()]
     return bare or list(ranks)
 
 
 def _in_order(keyword: str, values: list[str], takers: dict[int, str]) -> Iterator[tuple[int, str]]:
-    flag = option_name(keyword)
+    flag = _flag(keyword)
     if not takers:
         raise UsageError(f"{flag} is for {_USERS.get(keyword, 'a tiktoken rank file')}, and no tokenizer here needs it")
     first = next(iter(takers))
@@ -120,7 +124,7 @@ def _in_order(keyword: str, values: list[str], takers: dict[int, str]) -> Iterat
         return ((first, value) for value in values)
     if keyword == "subfolder" and len(values) == 1:  # where it does not belong, loading fails
         return ((place, values[0]) for place in takers)
-    if keyword == "special_id" or len(values) != len(takers):
+    if keyword == "special_tokens" or len(values) != len(takers):
         raise UsageError(
             f"{flag} could be for any of {', '.join(takers.values())}. "
             f"Say which each value is for, as in {flag} {takers[first]}={values[0]}"

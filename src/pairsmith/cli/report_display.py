@@ -13,7 +13,14 @@ from pairsmith.evaluation.schema import Change, Gate, Remark, Result, Row
 from pairsmith.evaluation.verdicts import same_texts
 
 _COLOURS = {"problem": "bold red", "warning": "yellow", "note": "cyan"}
-_WIDE, _TEXT_WIDTH, _LABEL_WIDTH, _COLUMN_WIDTH = 100, 110, 22, 18
+_WIDE = 100
+"""A terminal with this many columns has room for every figure."""
+_TEXT_WIDTH = 110
+_LEAD_WIDTH = 8
+_LABEL_WIDTH = 22
+_COLUMN_WIDTH = 18
+_INTERVAL_COLUMN = 2
+"""It follows the tokens and their ratio to English."""
 
 
 def print_report(report: Report) -> None:
@@ -22,9 +29,9 @@ def print_report(report: Report) -> None:
         _print_change(out, report, report.change)
         return
     results = report.results
-    fitting = max((out.width - _LABEL_WIDTH) // _COLUMN_WIDTH, 1)
-    for start in range(0, len(results), fitting):
-        shown = results[start : start + fitting]
+    per_table = max((out.width - _LABEL_WIDTH) // _COLUMN_WIDTH, 1)
+    for start in range(0, len(results), per_table):
+        shown = results[start : start + per_table]
         out.print(_one_tokenizer(results[0], out.width) if len(results) == 1 else _side_by_side(shown, results))
         out.print()
         out.print(_overall(shown))
@@ -83,13 +90,17 @@ def _one_tokenizer(result: Result, width: int) -> Table:
         if width < _WIDE and result.overall:
             wanted.remove(figures.FERTILITY)
     columns = figures.filled(wanted, [result])
-    spread = width >= _WIDE and any(figures.RELATIVE.interval(row) for row in result.rows.values())
+    has_intervals = width >= _WIDE and any(figures.RELATIVE.interval(row) for row in result.rows.values())
     titles = [column.title.replace(" ", "\n").replace("/", "/\n") for column in columns]
-    table = _table("Language", [*titles[:2], *["95%\ninterval"] * spread, *titles[2:]])
+    if has_intervals:
+        titles.insert(_INTERVAL_COLUMN, "95%\ninterval")
+    table = _table("Language", titles)
     for name, label in figures.row_labels([result]).items():
         row = result.rows[name]
         cells = [column.text(row) for column in columns]
-        table.add_row(inert(label), *cells[:2], *[figures.RELATIVE.interval(row)] * spread, *cells[2:])
+        if has_intervals:
+            cells.insert(_INTERVAL_COLUMN, figures.RELATIVE.interval(row))
+        table.add_row(inert(label), *cells)
     return table
 
 
@@ -156,6 +167,7 @@ def _print_gate(out: Console, gate: Gate) -> None:
 def _paragraph(out: Console, lead: str, text: str, style: str) -> None:
     """Wrapped for a terminal; in a pipe it stays one line, for grep."""
     body = Text(inert(text))
-    lines = body.wrap(out, max(min(out.width, _TEXT_WIDTH) - 8, 20)) if out.is_terminal else [body]
-    for number, line in enumerate(lines):
-        out.print(Text.assemble((f"{'' if number else lead:<8}", style), line), soft_wrap=True)
+    width = max(min(out.width, _TEXT_WIDTH) - _LEAD_WIDTH, 20)
+    for line in body.wrap(out, width) if out.is_terminal else [body]:
+        out.print(Text.assemble((lead.ljust(_LEAD_WIDTH), style), line), soft_wrap=True)
+        lead = ""  # only the first line has it

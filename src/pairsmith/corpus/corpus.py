@@ -6,13 +6,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar, Unpack
+from typing import Any, Protocol, TypedDict, TypeVar
 
 from pairsmith.corpus import blocks, files, urls
 from pairsmith.corpus.blocks import Block, Chunk, Divide
 from pairsmith.corpus.finding import find_sources
 from pairsmith.corpus.names import display_name
-from pairsmith.corpus.options import Reading, ReadOptions
+from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import repaired, without_surrogates
 from pairsmith.corpus.sources import Source, require_unchanged
 from pairsmith.corpus.usage import with_every_option_used
@@ -30,6 +30,16 @@ class Progress(Protocol):
     def __call__(self, stage: str, done: int, total: int | None, unit: str = "bytes") -> None: ...
 
 
+class TotalsDict(TypedDict):
+    """`Totals` as the part of a result that is a dict."""
+
+    files: int
+    documents: int
+    bytes: int
+    invalid_sequences: int
+    skipped_records: int
+
+
 @dataclass
 class Totals:
     """What has been read. Totals of parts of a corpus add up."""
@@ -44,6 +54,9 @@ class Totals:
     def add(self, other: "Totals") -> None:
         for name, value in vars(other).items():
             setattr(self, name, getattr(self, name) + value)
+
+    def as_dict(self) -> TotalsDict:
+        return TotalsDict(**vars(self))  # type: ignore[typeddict-item]
 
     def warn_of_repairs(self) -> None:
         if self.invalid_sequences or self.skipped_records:
@@ -64,11 +77,9 @@ class Corpus:
     """What was left out of folders, with the reason."""
 
     @classmethod
-    def of(
-        cls, paths: Paths | None, texts: Iterable[str | bytes] | None = None, **reading: Unpack[Reading]
-    ) -> "Corpus":
+    def of(cls, paths: Paths | None, texts: Iterable[str | bytes] | None = None, **reading: Any) -> "Corpus":
         """Files, folders, globs and "-" for standard input; or texts; or both."""
-        return cls.found(paths, texts, ReadOptions.of(reading))
+        return cls.found(paths, texts, ReadOptions(**reading))
 
     @classmethod
     def found(

@@ -68,7 +68,7 @@ class _Finder:
         return self._selected(system, system.folder(system.path), [], url)
 
     def _selected(self, system: Local | Remote, folder: Entry, steps: list[str], path: str) -> list[Source]:
-        files = Listing(system, self._options.exclude or [], self.skipped, self.used_patterns)
+        files = Listing(system, list(self._options.exclude or ()), self.skipped, self.used_patterns)
         found = files.of_glob(folder, steps) if steps else files.of_folder(folder)
         if not found and steps:
             raise CorpusError(f"no file matches {display_name(path)}")

@@ -127,7 +127,7 @@ def _format_of(source: Source, stream: Stream, options: ReadOptions) -> str:
     if format_ in ("json", "jsonl"):
         return kinds.json_format(stream, named_lines=format_ == "jsonl")
     if kind is kinds.TEXT and not asked and kinds.holds_json_records(stream, options):
-        if "text_field" in options.given or options.group_field:
+        if "text_field" in options.chosen or options.group_field:
             return kinds.json_format(stream, named_lines=False)
         raise CorpusError(
             f"{name} is named as text, but holds JSON records. {option('input_format', 'json')} reads their field "

@@ -1,67 +1,82 @@
 """How files are read as documents."""
 
 import codecs
-from dataclasses import dataclass, fields
-from typing import Literal, TypedDict, get_args
+import re
+from collections.abc import Collection
+from typing import Annotated, Literal
 
-from pairsmith.errors import UsageError, option, option_name, require_choice
+from pairsmith.errors import UsageError, option, option_name
+from pairsmith.options.declaring import Argument, Option, Options, PythonOnly
 
-Format = Literal["text", "jsonl", "json", "csv", "tsv", "plain-tsv", "parquet", "arrow", "wet"]
+InputFormat = Literal["text", "jsonl", "json", "csv", "tsv", "plain-tsv", "parquet", "arrow", "wet"]
 
+FILES = Argument("The corpus is in these files, folders or globs. A hyphen is standard input.", "PATH...")
+TEXTS = PythonOnly("These texts are documents of the corpus too.")
 
-class Reading(TypedDict, total=False):
-    """The keyword arguments of every function that reads a corpus; see ReadOptions."""
-
-    separator: str | None
-    lines: bool
-    text_field: str
-    group_field: str | None
-    encoding: str
-    errors: str
-    input_format: str | None
-    split: str | None
-    exclude: str | list[str] | None
+_ESCAPES = {r"\n": "\n", r"\r": "\r", r"\t": "\t", "\\\\": "\\"}
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    separator: str | None = None
-    """The text between documents in a text file."""
-    lines: bool = False
-    """Each line of a text file is a document."""
-    text_field: str = "text"
-    """A dot leads into a nested field."""
-    group_field: str | None = None
-    encoding: str = "utf-8"
-    errors: str = "strict"
-    """`replace` puts U+FFFD for invalid bytes; `skip` leaves them out, and broken records too."""
-    input_format: str | None = None
-    """For every file, whatever its name."""
-    split: str | None = None
-    """Which of a dataset's splits to read: one name, several with commas between them, or `all`."""
-    exclude: list[str] | None = None
-    """Glob patterns for what to leave out of folders and globs."""
+def _unescape(text: str) -> str:
+    return re.sub(r"\\[nrt\\]", lambda match: _ESCAPES[match[0]], text)
 
-    @classmethod
-    def of(cls, reading: Reading) -> "ReadOptions":
-        for name in sorted(reading.keys() - Reading.__annotations__.keys()):
-            raise UsageError(f"there is no option {name!r}")
-        given = dict(reading)
-        exclude = reading.get("exclude") or ()
-        given["exclude"] = list(map(str, exclude if isinstance(exclude, list | tuple | set) else [exclude])) or None
-        return cls(**given)  # type: ignore[arg-type]
+
+Separator = Annotated[
+    str | None,
+    Option(
+        r"This text stands between the documents of a text file. In it, \n is a line end.",
+        "TEXT",
+        parse=_unescape,
+        section="Reading files",
+    ),
+]
+
+
+class FileOptions(Options, section="Reading files"):
+    """For everything that reads a corpus."""
+
+    separator: Separator = None
+    lines: Annotated[bool, Option("Each line of a text file is a document.")] = False
+    text_field: Annotated[
+        str, Option("This field or column holds the text. A dot leads into a nested one, as in meta.text.", "NAME")
+    ] = "text"
+    split: Annotated[
+        str | None, Option("Read this split of a dataset, such as train; or several, with commas; or all.", "NAME")
+    ] = None
+    exclude: Annotated[
+        Collection[str] | None, Option("Leave the files that match this pattern out of folders and globs.", "GLOB")
+    ] = None
+    input_format: Annotated[
+        InputFormat | None, Option("Read every file in this format, whatever its content and name suggest.", "FORMAT")
+    ] = None
+    encoding: Annotated[str, Option("Text, JSON and CSV files are in this encoding.", "NAME")] = "utf-8"
+    errors: Annotated[
+        Literal["strict", "replace", "skip"],
+        Option("Invalid text is an error, becomes U+FFFD, or is left out together with broken records.", "HOW"),
+    ] = "strict"
+
+
+class GroupOptions(Options, section="Reading files"):
+    """For the jobs that tell a corpus's groups, such as its languages, apart."""
+
+    group_field: Annotated[
+        str | None,
+        Option("This field or column holds the group of each record. Without it, groups go by path.", "NAME"),
+    ] = None
+
+
+class ReadOptions(
+    FileOptions,
+    GroupOptions,
+    stored_order="separator lines text_field group_field encoding errors input_format split exclude".split(),
+):
+    """What the readers go by. This is also the `reading` object of a report and of a manifest."""
 
     def __post_init__(self) -> None:
-        for name in ("separator", "text_field", "group_field", "encoding", "split"):
-            value = getattr(self, name)
-            if value is None and name not in ("text_field", "encoding"):
-                continue
-            if not isinstance(value, str) or not value:
-                raise UsageError(f"{option_name(name)} must be a text that is not empty, not {value!r}")
-        require_choice("lines", self.lines, (True, False))
-        require_choice("errors", self.errors, ("strict", "replace", "skip"))
-        if self.input_format is not None:
-            require_choice("input_format", self.input_format, get_args(Format))
+        if self.exclude is not None:  # a list or None, so that it equals what is read back from a file
+            vars(self)["exclude"] = [pattern for pattern in self.exclude if pattern] or None
+        for name, value in self.given().items():
+            if value == "":
+                raise UsageError(f"{option_name(name)} must be a text that is not empty, not ''")
         if self.separator is not None and self.lines:
             raise UsageError(f"give {option('separator')} or {option('lines', True)}, not both")
         if self.group_field == self.text_field:
@@ -76,7 +91,9 @@ class ReadOptions:
         return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 
     @property
-    def given(self) -> list[str]:
-        """The names of the options that differ from their defaults."""
-        changed = [field.name for field in fields(self) if getattr(self, field.name) != field.default]
-        return [name for name in changed if name != "encoding" or not self.utf8]
+    def chosen(self) -> list[str]:
+        """The names of the options that ask for something other than the default."""
+        changed = self.changed()
+        if self.utf8:  # however it is spelled
+            changed.pop("encoding", None)
+        return [name for name in self.__dataclass_fields__ if name in changed]

@@ -1,49 +1,65 @@
 """Where a job over a corpus runs. Only `max_memory` can change its result, and then the report says how."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pairsmith.corpus.corpus import Progress
 from pairsmith.errors import UsageError, option_name
+from pairsmith.options.declaring import Option, Options, PythonOnly
+
+if TYPE_CHECKING:
+    from pairsmith.corpus.corpus import Progress
 
 LEAST_MEMORY = 200 * 10**6
 
+Threads = Annotated[
+    int | None,
+    Option("Use this many threads. By default every core is used, and on a cluster one thread for each task.", "N"),
+]
 
-@dataclass(frozen=True)
-class Resources:
-    threads: int | None = None
-    """None for every core; on a cluster, for one thread a task."""
-    progress: Progress | None = None
-    executor: Any = None
-    """A `concurrent.futures` executor or a Dask client. It is left running."""
-    scheduler: str | None = None
-    """The address of a Dask scheduler."""
-    max_memory: int | str | None = None
-    """For counting pieces and training: bytes, or a size such as "8GB"."""
+
+class ThreadOptions(Options, section="Where it runs"):
+    """For every long job."""
+
+    threads: Threads = None
+    progress: Annotated[
+        "Progress | None", PythonOnly("This is called with the stage, the amount done, the total, and their unit.")
+    ] = None
+
+
+class ClusterOptions(ThreadOptions, section="Where it runs"):
+    """For the jobs that can use other machines."""
+
+    scheduler: Annotated[
+        str | None, Option("Run on the workers of this Dask scheduler, as in tcp://host:8786.", "ADDRESS")
+    ] = None
+    executor: Annotated[
+        Any, PythonOnly("Run on this executor of concurrent.futures, or this Dask client. It is left running.")
+    ] = None
+
+
+class CountingOptions(ClusterOptions, section="Where it runs"):
+    """For the jobs that count pieces. Encoding a corpus runs in bounded memory anyway."""
+
+    max_memory: Annotated[
+        int | float | str | None,
+        Option("Past this size, as in 8GB, counts go to disk and training leaves out the rarest pieces.", "SIZE"),
+    ] = None
+
+
+class Resources(CountingOptions):
+    """What a running job goes by."""
 
     def __post_init__(self) -> None:
         if self.executor is not None and self.scheduler is not None:
             raise UsageError("give an executor or a scheduler, not both")
         if self.executor is not None and not hasattr(self.executor, "submit"):
             raise UsageError(f"executor must be a concurrent.futures executor, not {type(self.executor).__name__}")
+        if self.progress is not None and not callable(self.progress):
+            raise UsageError(f"progress must be a function, not {type(self.progress).__name__}")
         if self.memory is not None and self.memory < LEAST_MEMORY:
             raise UsageError(
                 f"{option_name('max_memory')} must be at least 200MB, not {self.max_memory}; give a unit, as in 8GB"
             )
-
-    @classmethod
-    def taken_from(cls, options: dict[str, Any]) -> "Resources":
-        """Remove the fields' names from some keyword arguments."""
-        return cls(**{name: options.pop(name) for name in cls.__annotations__ if name in options})
-
-    @classmethod
-    def for_encoding(cls, options: dict[str, Any]) -> "Resources":
-        """Likewise, for a job whose memory is bounded anyway."""
-        if "max_memory" in options:
-            raise UsageError("there is no option 'max_memory' here: encoding a corpus runs in bounded memory")
-        return cls.taken_from(options)
 
     @property
     def memory(self) -> int | None:
@@ -54,13 +70,14 @@ class Resources:
         return self.executor is not None or self.scheduler is not None
 
 
-_POWERS: Mapping[str, int] = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_AMOUNT = r"(?P<number>\d{1,20}(?:\.\d{0,20})?(?:e\+?\d\d?)?) ?(?:(?P<prefix>[kmgt])(?P<binary>i?)b?)?"
+_POWERS = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def amount(option: str, value: float | str, example: str) -> int:
     """A number that may be spelled 100M, 1.5GB, 2GiB, 1e8 or 100_000. A lone B is refused: billion, or bytes?"""
-    number = r"(\d{1,20}(?:\.\d{0,20})?(?:e\+?\d\d?)?)"
-    match = re.fullmatch(number + r" ?(?:([kmgt])(i?)b?)?", str(value).strip().lower().replace("_", ""))
+    match = re.fullmatch(_AMOUNT, str(value).strip().lower().replace("_", ""))
     if not match:
         raise UsageError(f"{option} must be a number or a size such as {example}, not {value!r}")
-    return round(float(match[1]) * (1024 if match[3] else 1000) ** _POWERS[match[2] or ""])
+    base = 1024 if match["binary"] else 1000
+    return round(float(match["number"]) * base ** _POWERS[match["prefix"]])

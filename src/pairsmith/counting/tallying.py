@@ -1,8 +1,6 @@
 """Counting a corpus into a tally file."""
 
-from typing import Any
-
-from pairsmith.corpus.corpus import Corpus
+from pairsmith.corpus.corpus import Corpus, TotalsDict
 from pairsmith.corpus.resources import Resources
 from pairsmith.counting import tally_file
 from pairsmith.counting.gathering import gathering, has_text, text_and_tallies
@@ -15,6 +13,13 @@ from pairsmith.spec.spec import Spec
 from pairsmith.splitting import combining_marks
 
 
+class TallySummary(TotalsDict):
+    """What `pairsmith.tally` returns: the number of distinct pieces, in all and by group, and what was read."""
+
+    pieces: int
+    groups: dict[str, int]
+
+
 def write_tally(
     corpus: Corpus,
     claim: Claim,
@@ -24,7 +29,7 @@ def write_tally(
     default_spec: Spec,
     sample: Sample,
     by_group: bool,
-) -> dict[str, Any]:
+) -> TallySummary:
     """Write the one file that is claimed, and return the numbers of distinct pieces and the amount of text.
 
     Without a `spec`, the text is split like the first tally in the corpus, or else by `default_spec`.
@@ -48,7 +53,7 @@ def write_tally(
                 raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is no text to count")
             claim.check()  # a file may have appeared during the work
     pieces = {group.name: group.pieces for group in footer.groups}
-    return {"pieces": sum(pieces.values()), "groups": pieces if by_group else {}, **vars(gathered.totals)}
+    return TallySummary(pieces=sum(pieces.values()), groups=pieces if by_group else {}, **gathered.totals.as_dict())
 
 
 def splitting_for_extension(spec: Spec, *, keep_marks: bool) -> Spec:

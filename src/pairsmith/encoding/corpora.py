@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pairsmith.corpus import cluster as clusters
 from pairsmith.corpus import parts
-from pairsmith.corpus.corpus import Corpus, Paths, Progress, Totals
+from pairsmith.corpus.corpus import Corpus, Progress, Totals, TotalsDict
 from pairsmith.corpus.parts import Part, Position, parts_of
 from pairsmith.corpus.resources import Resources
 from pairsmith.encoding.batch import Batch
@@ -99,10 +99,17 @@ def encode_files(engine: Engine, corpus: Corpus, job: Job, threads: int | None, 
     return batch
 
 
-def count_files(engine: Engine, paths: Paths, job: Job, options: dict[str, Any]) -> dict[str, int]:
-    """The `tokens` of a corpus, what was read and what was lost. `options` say how to read and where to run."""
-    resources = Resources.for_encoding(options)
-    corpus = grouped_by_file(Corpus.of(paths, **options))
+class CorpusCounts(TotalsDict):
+    """What `Tokenizer.count_files` returns: the tokens of a corpus, what was read, and what was lost."""
+
+    tokens: int
+    unknown_tokens: int
+    dropped_symbols: int
+    special_tokens_as_text: int
+
+
+def count_files(engine: Engine, corpus: Corpus, job: Job, resources: Resources) -> CorpusCounts:
+    corpus = grouped_by_file(corpus)
     account, totals = Account(), Totals()
     audit = Audit(engine, corpus, job, account, Evidence())
     if resources.distributed:
@@ -115,13 +122,13 @@ def count_files(engine: Engine, paths: Paths, job: Job, options: dict[str, Any])
     audit.finish()
     totals.warn_of_repairs()
     account.warn_of_losses()
-    return {
-        "tokens": account.tokens,
-        **vars(totals),
-        "unknown_tokens": account.unknown_tokens,
-        "dropped_symbols": account.dropped_symbols,
-        "special_tokens_as_text": account.special_tokens_as_text,
-    }
+    return CorpusCounts(
+        tokens=account.tokens,
+        **totals.as_dict(),
+        unknown_tokens=account.unknown_tokens,
+        dropped_symbols=account.dropped_symbols,
+        special_tokens_as_text=account.special_tokens_as_text,
+    )
 
 
 def _count_here(

@@ -1,25 +1,21 @@
 """`pairsmith.evaluate`."""
 
-import difflib
-import inspect
-import math
-import numbers
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Unpack
 
-from pairsmith.corpus.corpus import Progress
-from pairsmith.corpus.options import Reading, ReadOptions
-from pairsmith.errors import UsageError, option, option_name
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.errors import UsageError
 from pairsmith.evaluation import saved, verdicts
 from pairsmith.evaluation.findings import findings_of
 from pairsmith.evaluation.measuring import measure
+from pairsmith.evaluation.options import EvaluateArguments
 from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.schema import Comparison, Result
 from pairsmith.evaluation.suite_files import storable
-from pairsmith.evaluation.suites import SuiteSource, read_suite
+from pairsmith.evaluation.suites import read_suite
+from pairsmith.options.calling import takes
 from pairsmith.output import StrPath
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 
@@ -28,42 +24,29 @@ MAX_TOKENIZERS = 32
 Source = Tokenizer | StrPath
 
 
-def evaluate(
-    tokenizers: Source | Iterable[Source] | Mapping[str, Source],
-    suite: SuiteSource = None,
-    *,
-    baseline: Source | None = None,
-    max_regression: float | None = None,
-    parallel: bool = True,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: Progress | None = None,
-    **reading: Unpack[Reading],
-) -> Report:
+@takes(EvaluateArguments)
+def evaluate(options: EvaluateArguments) -> Report:
     """Measure one tokenizer, or several side by side.
 
-    >>> pairsmith.evaluate(tok).to_dict()["per_language_evaluation"]["hi"]["tokens_relative_to_english"]
+    >>> report = pairsmith.evaluate(tok)
+    >>> report.to_dict()["per_language_evaluation"]["hi"]["tokens_relative_to_english"]
     7.663
-    >>> pairsmith.evaluate({"before": old, "after": new}, "flores/devtest").save("comparison")
+    >>> ours = pairsmith.train("corpus/", vocab_size=1000)
+    >>> pairsmith.evaluate({"gpt2": tok, "ours": ours}).save("comparison")
 
-    A tokenizer is a Tokenizer, anything that `load` takes, or the path of a saved report. A mapping names them.
-    `suite` is a folder with a file for each language, a file of records with a group field, or a mapping from name
-    to texts; `reading` says how to read files. Groups with as many texts as English are taken for its translations,
-    unless `parallel` is false. With `baseline`, the report's `gate` says whether any language needs over
-    `max_regression` percent (by default 0) more tokens than there. `seed` is that of the bootstrap intervals.
+    `tokenizers` is one, a list, or a mapping that names them. `suite` may also be a mapping from name to texts.
+    With `baseline`, the report's `gate` says whether any language has got worse.
     An option that could have no effect is an error.
     """
-    _require_valid(max_regression, parallel, seed, has_baseline=baseline is not None)
-    sources = _listed(tokenizers)
+    baseline = options.baseline
+    sources = _listed(options.tokenizers)
     _require_room(len(sources))
-    sources = sources if baseline is None else [(None, baseline), *sources]
-    _require_reading_used(reading, suite)
+    if baseline is not None:
+        sources.insert(0, (None, baseline))
     opened = [_open(source) for _, source in sources]
     live = [item for item in opened if isinstance(item, Tokenizer)]
     if not live:
-        _require_nothing_to_measure(
-            suite=suite is not None, parallel=not parallel, seed=seed != 0, threads=bool(threads)
-        )
+        options.require_nothing_to_measure()
     if baseline is not None and isinstance(opened[0], Comparison):
         raise UsageError(f"{baseline} is a report on several tokenizers; a baseline is one")
     if len(opened) == 1 and isinstance(opened[0], Comparison) and sources[0][0] is None:
@@ -71,25 +54,17 @@ def evaluate(
     candidates = opened if baseline is None else opened[1:]
     _require_room(sum(len(item.tokenizers) if isinstance(item, Comparison) else 1 for item in candidates))
 
-    measured = measure(live, read_suite(suite, parallel, **reading), seed, threads, progress) if live else []
+    measured = []
+    if live:
+        suite = read_suite(options.suite, options.parallel, options.part(ReadOptions))
+        measured = measure(live, suite, options.seed, options.threads, options.progress)
     for result, _ in measured:
         result.findings = findings_of(result)
     results = _named(sources, opened, [result for result, _ in measured])
     details = {result.name: detail for result, detail in measured}
-    gate = None if baseline is None else verdicts.gate_of(results[0], results[1:], float(max_regression or 0))
+    gate = None if baseline is None else verdicts.gate_of(results[0], results[1:], options.max_regression or 0.0)
     verdict = verdicts.verdict_of(results, {name: detail.mean_chars_per_token for name, detail in details.items()})
     return Report(results, verdict, gate, details)
-
-
-def _require_valid(max_regression: float | None, parallel: bool, seed: int, *, has_baseline: bool) -> None:
-    if max_regression is not None and not has_baseline:
-        raise UsageError(f"{option_name('max_regression')} needs {option_name('baseline')}")
-    if max_regression is not None and not (isinstance(max_regression, numbers.Real) and 0 <= max_regression < math.inf):
-        raise UsageError(f"{option_name('max_regression')} takes a percentage of 0 or more, not {max_regression!r}")
-    if parallel not in (True, False):
-        raise UsageError(f"parallel must be True or False, not {parallel!r}")
-    if not isinstance(seed, numbers.Integral):
-        raise UsageError(f"seed must be a whole number, not {seed!r}")
 
 
 def _require_room(count: int) -> None:
@@ -97,42 +72,20 @@ def _require_room(count: int) -> None:
         raise UsageError(f"give between 1 and {MAX_TOKENIZERS} tokenizers, not {count}")
 
 
-def _require_reading_used(reading: Mapping[str, object], suite: SuiteSource) -> None:
-    """Reading options are for a suite of files."""
-    defaults = ReadOptions()
-    for name, value in reading.items():
-        if name not in Reading.__annotations__:
-            known = [*inspect.signature(evaluate).parameters, *Reading.__annotations__]
-            hint = "".join(f"; did you mean {close!r}?" for close in difflib.get_close_matches(name, known, 1))
-            raise UsageError(f"evaluate has no option {name!r}{hint}")
-        if name == "lines" and not value and not reading.get("separator"):
-            raise UsageError(f"each line of a suite's file is a text; {option('separator')} gives longer texts")
-        if value != getattr(defaults, name) and not isinstance(suite, str | os.PathLike):
-            instead = "the suite is a mapping" if suite is not None else f"there is no {option_name('suite')}"
-            raise UsageError(f"{option_name(name)} says how to read a suite's files, and {instead}")
-
-
-def _require_nothing_to_measure(**given: bool) -> None:
-    for name in filter(given.get, given):
-        spelled = option(name, False, flag="--not-parallel") if name == "parallel" else option_name(name)
-        raise UsageError(f"a saved report is not measured again, so {spelled} would do nothing. Give its tokenizer")
-
-
 def _listed(tokenizers: Source | Iterable[Source] | Mapping[str, Source]) -> list[tuple[str | None, Source]]:
     if isinstance(tokenizers, Mapping):
         return [(str(name), source) for name, source in tokenizers.items()]
-    several = isinstance(tokenizers, Iterable) and not isinstance(tokenizers, str)
-    return [(None, source) for source in (tokenizers if several else [tokenizers])]  # type: ignore[union-attr, misc]
+    if isinstance(tokenizers, str) or not isinstance(tokenizers, Iterable):
+        return [(None, tokenizers)]
+    return [(None, source) for source in tokenizers]
 
 
 def _open(source: Source) -> Tokenizer | Result | Comparison:
     if not isinstance(source, Tokenizer | str | os.PathLike):
         raise UsageError(f"expected a pairsmith Tokenizer or a path, not {type(source).__name__}")
-    return (
-        as_tokenizer(source)
-        if isinstance(source, Tokenizer) or not saved.is_report(source)
-        else saved.read_report(source)
-    )
+    if isinstance(source, Tokenizer) or not saved.is_report(source):
+        return as_tokenizer(source)
+    return saved.read_report(source)
 
 
 def _named(

@@ -11,7 +11,7 @@ from pathlib import Path
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.layout import Layout
 from pairsmith.corpus.names import suffix_of
-from pairsmith.corpus.options import Reading, ReadOptions
+from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import open_stream
 from pairsmith.errors import CorpusError, warn
@@ -28,9 +28,8 @@ def storable(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def texts_in(path: StrPath, reading: Reading, samples: set[str]) -> Iterator[tuple[str, str]]:
+def texts_in(path: StrPath, options: ReadOptions, samples: set[str]) -> Iterator[tuple[str, str]]:
     """Each text with its group. Adds the groups that are source code to `samples`."""
-    options = ReadOptions.of(reading)
     # Nothing is trained on a suite, so its splits need not be kept apart.
     corpus = Corpus.found(path, None, dataclasses.replace(options, split=options.split or "all"), keep_scripts=True)
     files = _text_files(corpus.sources) if os.path.isdir(path) else corpus.sources

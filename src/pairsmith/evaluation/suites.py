@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from pairsmith.corpus.options import Reading
+from pairsmith.corpus.options import ReadOptions
 from pairsmith.errors import CorpusError, UsageError, option
 from pairsmith.evaluation import languages
 from pairsmith.evaluation.suite_files import storable, texts_in
@@ -54,7 +54,7 @@ def built_in_sample(name: str) -> str:
     return (_BUILT_IN / "samples" / f"{name}.txt").read_text(encoding="utf-8")
 
 
-def read_suite(source: SuiteSource, parallel: bool = True, **reading: Unpack[Reading]) -> Suite:
+def read_suite(source: SuiteSource, parallel: bool = True, reading: ReadOptions | None = None) -> Suite:
     """With `parallel` false, equal numbers of texts are not taken for a sign of translations."""
     samples = set(languages.SAMPLES)
     if source is None:
@@ -63,7 +63,7 @@ def read_suite(source: SuiteSource, parallel: bool = True, **reading: Unpack[Rea
         name, groups = "given texts", _gather(_given(source), "the suite")
     elif isinstance(source, str | os.PathLike):
         name = storable(os.path.basename(os.path.abspath(source)))
-        groups = _gather(texts_in(source, reading, samples), os.fspath(source))
+        groups = _gather(texts_in(source, reading or ReadOptions(), samples), os.fspath(source))
     else:
         raise UsageError(f"a suite is a path or a mapping from name to texts, not {type(source).__name__}")
     groups = dict(sorted(groups.items()))

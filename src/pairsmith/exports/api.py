@@ -5,11 +5,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from pairsmith.errors import option, require_choice, warn
+from pairsmith.errors import option, warn
 from pairsmith.exports import verifying
+from pairsmith.exports.options import ExportArguments
 from pairsmith.folders.writing import files_read_from
 from pairsmith.formats import table
 from pairsmith.formats.interface import Converted, Exporter, ExportError
+from pairsmith.options.calling import takes
 from pairsmith.output import StrPath, claimed, local_path, writing
 from pairsmith.spec.numbering import wrong_template_tokens
 from pairsmith.spec.spec import Spec
@@ -28,36 +30,25 @@ class Export:
     """For GGUF: what llama.cpp's convert_hf_to_gguf.py needs to take a model with this tokenizer."""
 
 
-def export(
-    tokenizer: Tokenizer | StrPath,
-    to: str,
-    output: StrPath,
-    *,
-    verify: bool = False,
-    inexact: bool = False,
-    force: bool = False,
-) -> Export:
+@takes(ExportArguments)
+def export(options: ExportArguments) -> Export:
     """Write a tokenizer for another runtime, or raise an error that says why that would give other ids.
 
-    >>> pairsmith.export("out", "gguf", "out/vocabulary.gguf", verify=True).files
-    [PosixPath('out/vocabulary.gguf')]
-
-    `to` is "tiktoken" or "gguf", for which `output` is a file or an existing folder, or "gpt2", for a folder.
-    `verify` first compares ids in the real runtime, if that is installed.
-    `inexact` writes, with a warning, what gives other ids on some texts only.
+    >>> [file.name for file in pairsmith.export(tok, "tiktoken", "gpt2.tiktoken").files]
+    ['gpt2.tiktoken', 'gpt2.tiktoken.json']
     """
-    require_choice("to", to, tuple(table.TARGETS))
+    tokenizer, to, output = options.tokenizer, options.to, options.output
     exporter = table.TARGETS[to].exporter
     place = _place(output, to, exporter)
     with writing(place):
         kinds = exporter.files_at(place)
     paths = list(kinds)
-    with claimed(kinds, force=force, inputs=files_read_from(tokenizer)) as claim:
+    with claimed(kinds, force=options.force, inputs=files_read_from(tokenizer)) as claim:
         tok = as_tokenizer(tokenizer)
         tok.engine  # noqa: B018 (a tokenizer that cannot run says so here)
         try:
-            converted = _convert(tok, exporter, paths[0].name, inexact)
-            verified_ids = _verify(tok, exporter, converted, paths[0].name, inexact) if verify else 0
+            converted = _convert(tok, exporter, paths[0].name, options.inexact)
+            verified_ids = _verify(tok, exporter, converted, paths[0].name, options.inexact) if options.verify else 0
         except ExportError as error:
             raise ExportError(f"{exporter.RUNTIME} cannot give the ids of {tok.name}: {error}") from None
         claim.write({path: converted.files[path.name] for path in paths})

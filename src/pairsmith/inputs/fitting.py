@@ -1,10 +1,9 @@
 """How model inputs are cut and padded: the tokenizer's settings, overridden by those of one call."""
 
-from typing import Literal, TypedDict
-
 from msgspec.structs import replace
 
-from pairsmith.errors import TokenizerFileError, UsageError, option, option_name, require_choice
+from pairsmith.errors import TokenizerFileError, UsageError, option, option_name
+from pairsmith.inputs.options import CuttingAndPadding
 from pairsmith.spec.components import Direction, FixedLength, Padding, Strategy, Truncation
 from pairsmith.spec.spec import Spec
 
@@ -17,43 +16,24 @@ _SIDES = ("left", "right")
 _LONGEST = 2**31 - 1
 
 
-class UnknownOption(UsageError, TypeError):
-    """Python's own error for an unknown keyword is a TypeError."""
-
-
-class Fitting(TypedDict, total=False):
-    """What is absent or None is as the tokenizer says."""
-
-    max_length: int | None
-    truncation: bool | Literal["longest_first", "only_first", "only_second"] | None
-    stride: int | None
-    truncation_side: Literal["left", "right"] | None
-    padding: bool | int | Literal["longest", "max_length"] | None
-    pad_to_multiple_of: int | None
-    padding_side: Literal["left", "right"] | None
-    pad_token: str | None
-
-
-def settle(spec: Spec, given: Fitting) -> tuple[Truncation | None, Padding | None]:
-    for name in given.keys() - Fitting.__annotations__.keys():
-        raise UnknownOption(f"unknown option {name!r}; these cut and pad: {', '.join(Fitting.__annotations__)}")
-    limit = _count("max_length", given.get("max_length"), None)
-    if limit is None and given.get("truncation"):
+def settle(spec: Spec, given: CuttingAndPadding) -> tuple[Truncation | None, Padding | None]:
+    limit = _count("max_length", given.max_length, None)
+    if limit is None and given.truncation:
         limit = _model_max_length(spec)
-    if limit is None and spec.truncation and given.get("truncation") is not False:
+    if limit is None and spec.truncation and given.truncation is not False:
         limit = spec.truncation.max_length
     truncation, padding = _truncation(spec, given, limit), _padding(spec, given, limit)
     if truncation is None:
-        unused = ("stride", "truncation_side", *(() if given.get("padding") == "max_length" else ["max_length"]))
+        unused = ("stride", "truncation_side", *(() if given.padding == "max_length" else ["max_length"]))
         _refuse_unused(given, unused, "cut")
     if padding is None:
         _refuse_unused(given, ("pad_to_multiple_of", "padding_side", "pad_token"), "padded")
     return truncation, padding
 
 
-def _refuse_unused(given: Fitting, keywords: tuple[str, ...], done: str) -> None:
+def _refuse_unused(given: CuttingAndPadding, keywords: tuple[str, ...], done: str) -> None:
     for keyword in keywords:
-        if given.get(keyword):
+        if getattr(given, keyword):
             needed = option("truncation" if done == "cut" else "padding")
             raise UsageError(
                 f"{option(keyword)} has no effect, because nothing is {done}. Leave it out, or set {needed}"
@@ -68,35 +48,33 @@ def _model_max_length(spec: Spec) -> int | None:
     return int(length)
 
 
-def _truncation(spec: Spec, given: Fitting, limit: int | None) -> Truncation | None:
-    choice = given.get("truncation")
-    if choice is not None and not isinstance(choice, bool):
-        require_choice("truncation", choice, tuple(STRATEGIES))
+def _truncation(spec: Spec, given: CuttingAndPadding, limit: int | None) -> Truncation | None:
+    choice = given.truncation
     if choice is False:
         return None
     if limit is None:
-        if choice or given.get("stride"):
+        if choice or given.stride:
             raise UsageError(f"truncation needs {option('max_length')}, because the tokenizer states no length")
         return None
     stored = spec.truncation or Truncation(max_length=limit)
     return Truncation(
         max_length=limit,
         strategy=STRATEGIES[choice] if isinstance(choice, str) else stored.strategy,
-        stride=_count("stride", given.get("stride"), stored.stride) or 0,
+        stride=_count("stride", given.stride, stored.stride) or 0,
         direction=_side(spec, given, "truncation_side") or stored.direction,
     )
 
 
-def _padding(spec: Spec, given: Fitting, limit: int | None) -> Padding | None:
-    choice = given.get("padding")
-    if choice is False or (choice is None and spec.padding is None and given.get("pad_to_multiple_of") is None):
+def _padding(spec: Spec, given: CuttingAndPadding, limit: int | None) -> Padding | None:
+    choice = given.padding
+    if choice is False or (choice is None and spec.padding is None and given.pad_to_multiple_of is None):
         return None
     padding = spec.padding or Padding()
-    token = given.get("pad_token")
+    token = given.pad_token
     if token is None:
         token = spec.roles.get("pad_token")
     if token is not None:
-        if not isinstance(token, str) or token not in spec.ids:
+        if token not in spec.ids:
             raise UsageError(f"the pad token {token!r} is not in the vocabulary")
         padding = replace(padding, pad_token=token, pad_id=spec.ids[token])
     elif spec.padding is None:
@@ -105,7 +83,7 @@ def _padding(spec: Spec, given: Fitting, limit: int | None) -> Padding | None:
         padding,
         strategy=padding.strategy if choice is None else _strategy(spec, choice, limit),
         direction=_side(spec, given, "padding_side") or padding.direction,
-        pad_to_multiple_of=_count("pad_to_multiple_of", given.get("pad_to_multiple_of"), padding.pad_to_multiple_of),
+        pad_to_multiple_of=_count("pad_to_multiple_of", given.pad_to_multiple_of, padding.pad_to_multiple_of),
     )
 
 
@@ -113,7 +91,6 @@ def _strategy(spec: Spec, choice: int | str, limit: int | None) -> str | FixedLe
     if choice is True or choice == "longest":
         return "BatchLongest"
     if isinstance(choice, str):
-        require_choice("padding", choice, ("longest", "max_length"))
         length = limit if limit is not None else _model_max_length(spec)
         if length is None and spec.truncation:
             length = spec.truncation.max_length
@@ -124,21 +101,21 @@ def _strategy(spec: Spec, choice: int | str, limit: int | None) -> str | FixedLe
     return FixedLength(length)
 
 
-def _side(spec: Spec, given: Fitting, keyword: str) -> Direction | None:
+def _side(spec: Spec, given: CuttingAndPadding, keyword: str) -> Direction | None:
     """As in transformers, the call overrules tokenizer_config.json, and that overrules tokenizer.json."""
-    side = given.get(keyword)
-    if side is not None:
-        require_choice(keyword, side, _SIDES)
-    elif (side := spec.config.get(keyword)) is None:
+    side = getattr(given, keyword)
+    if side is None:
+        side = spec.config.get(keyword)
+    if side is None:
         return None
-    elif side not in _SIDES:
+    if side not in _SIDES:
         raise TokenizerFileError(f"tokenizer_config.json has {side!r} for {keyword}, which is neither left nor right")
     return "Left" if side == "left" else "Right"
 
 
-def _count(keyword: str, value: object, default: int | None) -> int | None:
+def _count(keyword: str, value: int | None, default: int | None) -> int | None:
     if value is None:
         return default
-    if isinstance(value, bool) or not hasattr(value, "__index__") or not 0 <= value.__index__() <= _LONGEST:
+    if not 0 <= value <= _LONGEST:
         raise UsageError(f"{option_name(keyword)} must be a whole number from 0 to {_LONGEST:,}, not {value!r}")
-    return int(value.__index__())
+    return value

@@ -18,6 +18,7 @@ from pairsmith.errors import CorpusError, EncodeError, UsageError, option_name
 from pairsmith.inputs import trimming
 from pairsmith.inputs.columns import ITEM, Columns, Writer, row_lists
 from pairsmith.inputs.fitting import settle
+from pairsmith.inputs.options import CuttingAndPadding
 from pairsmith.inputs.windows import Cutter
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
@@ -79,7 +80,7 @@ class Layout:
 
     def __init__(self, spec: Spec) -> None:
         self.tokens = spec.tokens
-        self.stored_fitting = settle(spec, {})
+        self.stored_fitting = settle(spec, CuttingAndPadding())
         template = template_of(spec.post_processor)
         self.frames = {
             (paired, framed): _Frame.of([item for item in items if framed or item.sequence is not None])

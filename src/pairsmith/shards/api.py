@@ -3,26 +3,26 @@
 import contextlib
 import dataclasses
 import hashlib
-import operator
 import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from pairsmith.corpus import urls
-from pairsmith.corpus.corpus import Corpus, Paths
+from pairsmith.corpus.corpus import Corpus
+from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.resources import Resources, amount
 from pairsmith.encoding.corpora import Audit, encoded_parts
 from pairsmith.encoding.formatting import FormattedCorpus
 from pairsmith.encoding.job import Job, packed
-from pairsmith.errors import CorpusError, PairsmithError, UsageError, option, option_name, require_choice
+from pairsmith.errors import CorpusError, PairsmithError, UsageError, option, option_name
 from pairsmith.formats import tokenizer_json
-from pairsmith.output import StrPath
+from pairsmith.options.calling import takes
 from pairsmith.shards import formats
 from pairsmith.shards.folder import ShardFolder, plan_of, printable_name
+from pairsmith.shards.options import PackArguments
 from pairsmith.shards.records import KIND, VERSION, Input, Manifest, PackSettings
+from pairsmith.shards.result import PackManifest
 from pairsmith.shards.unknown import TooManyUnknown, check_block, check_total
 from pairsmith.shards.validation import Dealer, UnevenSplit
 from pairsmith.shards.writer import ShardWriter
@@ -30,76 +30,50 @@ from pairsmith.spec import ends
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 
 
-def pack(
-    tokenizer: Tokenizer | StrPath,
-    files: Paths | None = None,
-    output: StrPath | None = None,
-    *,
-    format: str,
-    texts: Iterable[str | bytes] | None = None,
-    shard_size: int | str | None = None,
-    val_ratio: float = 0.0,
-    seed: int = 0,
-    dtype: str | None = None,
-    eos_token: str | None = None,
-    eos_position: str | None = None,
-    template: bool = False,
-    special: str | None = None,
-    unknown: str = "error",
-    force: bool = False,
-    **options: Any,
-) -> dict[str, Any]:
+@takes(PackArguments)
+def pack(options: PackArguments) -> PackManifest:
     """Encode a corpus into token shards in the folder `output`, and return the content of its manifest.json.
 
-    >>> manifest = pairsmith.pack("out", ["corpus/"], "shards", format="megatron", val_ratio=0.001)
+    >>> manifest = pairsmith.pack(tok, output="shards", format="megatron", texts=["Hello world", "Hi"])
     >>> manifest["splits"]["train"]["tokens"]
+    5
 
-    `format` is megatron, nanogpt, modded-nanogpt, npy or raw, and `shard_size` is in tokens. Each document gets the
-    end-of-text token, where the format's loader expects it. Documents are plain text: a corpus that is evidently
-    formatted with special tokens is an error until `special` says what they mean. So is one with many unknown tokens,
-    without `unknown="keep"`. After a crash, the same call goes on where the last one stopped.
-    `options` say how to read (`separator`, `text_field`, ...) and where to run (`threads`, `executor`, `scheduler`).
+    Each document gets the end-of-text token, where the format's loader expects it. Documents are plain text: a corpus
+    that is evidently formatted with special tokens is an error until `special` says what they mean. So is one with many
+    unknown tokens, without `unknown="keep"`. After a crash, the same call goes on where the last one stopped.
     """
-    require_choice("format", format, tuple(formats.FORMATS))
-    if eos_position is None:
-        eos_position = formats.FORMATS[format].eos_position
-    require_choice("eos_position", eos_position, ("after", "before", "none"))
-    if eos_token is not None and eos_position == "none":
-        raise UsageError(f"{option_name('eos_token')} has no effect with {option('eos_position', 'none')}")
-    if not 0 <= val_ratio < 1:
-        raise UsageError(f"{option_name('val_ratio')} must be at least 0 and below 1, not {val_ratio}")
-    if seed and not val_ratio:
-        raise UsageError(f"{option_name('seed')} has no effect without {option_name('val_ratio')}: nothing is shuffled")
+    output = options.output
     if output is None or urls.is_url(os.fspath(output)):
         raise UsageError("the output must be a folder on this machine")
-    resources = Resources.for_encoding(options)
-    size = _shard_size(format, shard_size)
-    tok = as_tokenizer(tokenizer)
-    job = tok.engine.corpus_job(template, special, unknown)
-    corpus = Corpus.of(files, texts, **options)
+    resources = options.part(Resources)
+    size = _shard_size(options.format, options.shard_size)
+    eos_position = options.eos_position or formats.FORMATS[options.format].eos_position
+    tok = as_tokenizer(options.tokenizer)
+    job = tok.engine.corpus_job(options.template, options.special, options.unknown)
+    corpus = Corpus.found(options.files, options.texts, options.part(ReadOptions))
     settings = PackSettings(
         tokenizer_sha256=hashlib.sha256(tokenizer_json.write(tok.spec)["tokenizer.json"]).hexdigest(),
         vocab_size=tok.vocab_size,
-        format=format,
-        dtype=formats.choose_dtype(format, dtype, tok.vocab_size),
+        format=options.format,
+        dtype=formats.choose_dtype(options.format, options.dtype, tok.vocab_size),
         shard_size=size,
-        eos_id=None if eos_position == "none" else _eos_id(tok, eos_token),
+        eos_id=None if eos_position == "none" else _eos_id(tok, options.eos_token),
         eos_position=eos_position,
-        template=bool(template),
+        template=options.template,
         special=job.special,
-        unknown=unknown,
-        val_ratio=float(val_ratio),
-        seed=operator.index(seed) % 2**64,
+        unknown=options.unknown,
+        val_ratio=options.val_ratio,
+        seed=options.seed % 2**64,
         reading=corpus.options,
     )
     job = _completed(job, tok, settings)
-    folder = ShardFolder(Path(output), plan_of(settings, corpus, job.watched), force)
+    folder = ShardFolder(Path(output), plan_of(settings, corpus, job.watched), options.force)
     with folder.claimed():
         manifest = folder.completed_before() or _run(tok, corpus, job, resources, folder)
-    return dict(msgspec.to_builtins(manifest))
+    return msgspec.to_builtins(manifest)
 
 
-def _shard_size(format_: str, given: int | str | None) -> int | None:
+def _shard_size(format_: str, given: float | str | None) -> int | None:
     if given is None:
         return formats.FORMATS[format_].shard_size
     size = amount(option_name("shard_size"), given, "100M")

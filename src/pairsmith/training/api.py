@@ -1,76 +1,72 @@
 """`pairsmith.train`."""
 
 import contextlib
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pairsmith.corpus.corpus import Paths
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.resources import Resources
 from pairsmith.errors import UsageError, option, option_name
 from pairsmith.folders.writing import ClaimedFolder, claimed_folder
 from pairsmith.formats import tokenizer_json
+from pairsmith.options.calling import takes
+from pairsmith.options.recipe import RecipeOptions
 from pairsmith.output import StrPath
 from pairsmith.tokenizer import Tokenizer
-from pairsmith.training.arguments import Arguments, files_of, require_output_for_force
-from pairsmith.training.config import ConfigSource
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.config import read_config
+from pairsmith.training.opening import files_of, open_corpus
+from pairsmith.training.options import TrainArguments
 from pairsmith.training.run import Run, run_training
+from pairsmith.training.settings import TrainingOptions
 
 if TYPE_CHECKING:
     from pairsmith.evaluation.report import Report
 
 
-def train(
-    files: Paths | None = None,
-    *,
-    texts: Iterable[str | bytes] | None = None,
-    output: StrPath | None = None,
-    config: ConfigSource = None,
-    report: bool = True,
-    force: bool = False,
-    **options: Any,
-) -> Tokenizer:
+@takes(TrainArguments)
+def train(options: TrainArguments) -> Tokenizer:
     """Train a tokenizer on files, folders and globs, or on an iterable of texts.
 
-    >>> tok = pairsmith.train(["corpus/"], vocab_size=96_000, preset="llama3")
-    >>> tok = pairsmith.train(texts=(row["text"] for row in dataset), output="out")
+    >>> pairsmith.train(["corpus/"], vocab_size=1000, preset="llama3").vocab_size
+    1000
+    >>> pairsmith.train(texts=["low lower lowest"], vocab_size=259, output="trained").pieces("low lower")
+    ['low', ' lower']
 
-    `options` are those of `pairsmith train`, with underscores: `vocab_size`, `preset`, `special_tokens`, `separator`
-    and so on. They override `config`, which has such options or is the report of an earlier run.
     With `output`, the tokenizer and its report are written to that folder.
     """
-    return train_and_write(files, texts, output, config, report, force, options)[0].tokenizer
+    run, _ = train_and_write(options)
+    return run.tokenizer
 
 
-def train_and_write(
-    files: Paths | None,
-    texts: Iterable[str | bytes] | None,
-    output: StrPath | None,
-    config: ConfigSource,
-    report: bool,
-    force: bool,
-    options: dict[str, Any],
-) -> "tuple[Run, Report | None]":
-    suite: StrPath | None = options.pop("sweep_suite", None)
-    arguments = Arguments.of("train", options, config)
-    training = arguments.training
-    require_output_for_force(output, force)
-    if suite is not None and not (training.sweep and report):
+def train_and_write(options: TrainArguments) -> "tuple[Run, Report | None]":
+    resources = options.part(Resources)
+    config = read_config(options.config)
+    training = config.options(options.given(RecipeOptions))
+    reading = config.reading_under(options.given(ReadOptions))
+    suite = options.sweep_suite
+    if suite is not None and not (training.sweep and options.report):
         raise UsageError(f"{option_name('sweep_suite')} is for the plot of a {option_name('sweep')}, and there is none")
-    if output is None and training.sweep:
+    if options.output is None and training.sweep:
         raise UsageError(f"a sweep writes a folder for each size, so it needs {option('output')}")
-    claim: contextlib.AbstractContextManager[ClaimedFolder | None] = contextlib.nullcontext()
-    if output is not None:
-        claim = claimed_folder(output, _other_files(training, report), force=force, is_run=True, new_ids=True)
-    with claim as folder:
+    with _claimed(options, training) as folder:
         if suite is not None:
             from pairsmith.evaluation.suites import read_suite
 
             read_suite(suite)  # a fault in it shows before the work
-        corpus = arguments.corpus(files, texts)
+        corpus = open_corpus(options.files, options.texts, reading, options.changed(ReadOptions))
         if folder:
             folder.refuse_inputs(files_of(corpus))
-        run = run_training(corpus, training, arguments.resources)
-        return run, _write(run, folder, suite, report) if folder else None
+        run = run_training(corpus, training, resources)
+        report = _write(run, folder, suite, options.report) if folder else None
+    return run, report
+
+
+def _claimed(
+    options: TrainArguments, training: TrainingOptions
+) -> contextlib.AbstractContextManager[ClaimedFolder | None]:
+    if options.output is None:
+        return contextlib.nullcontext()
+    names = _other_files(training, options.report)
+    return claimed_folder(options.output, names, force=options.force, is_run=True, new_ids=True)
 
 
 def _other_files(options: TrainingOptions, report: bool) -> list[str]:
@@ -83,13 +79,14 @@ def _other_files(options: TrainingOptions, report: bool) -> list[str]:
     if options.sweep:
         from pairsmith.training import sweep
 
-        names += sweep.file_names(options.sweep, plot=report)
+        names += sweep.file_names(tuple(options.sweep), plot=report)
     return names
 
 
 def _write(run: Run, folder: ClaimedFolder, suite: StrPath | None, report: bool) -> "Report | None":
     """Everything is made before anything is written."""
-    files, built = tokenizer_json.write(run.tokenizer.spec), None
+    files = tokenizer_json.write(run.tokenizer.spec)
+    built = None
     if report:
         from pairsmith.training.report import build_report
 

@@ -8,7 +8,7 @@ from pairsmith.encoding.pieces import PieceEncoder
 from pairsmith.models.learning import Learner, LearningTools, TokenLimits
 from pairsmith.models.table import algorithm_of
 from pairsmith.spec.spec import Spec
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 
 def sample_of(options: TrainingOptions) -> Sample:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from pairsmith.errors import UsageError
 from pairsmith.models.table import untrained_model
@@ -12,7 +11,7 @@ from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import surrounding
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 _NORMALIZERS: dict[str, tuple[parts.Normalizer, ...]] = {
     "nfc": (parts.NFC(),),

@@ -24,7 +24,7 @@ from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training import presets, superwords
 from pairsmith.training.handover import learner_for, sample_of
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 from pairsmith.training.weighting import Weighting
 from pairsmith.wording import counted
 

@@ -17,7 +17,7 @@ from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.training import presets
 from pairsmith.training.handover import sample_of
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 # A little over the measured peaks of memory.
 _FIXED_MB = 600

@@ -10,7 +10,7 @@ from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.training import parallel_text
 from pairsmith.training.mix import Mix
-from pairsmith.training.options import TrainingOptions
+from pairsmith.training.settings import TrainingOptions
 
 _MOST_LISTED = 30
 
@@ -20,7 +20,7 @@ class Weighting:
 
     def __init__(self, options: TrainingOptions) -> None:
         self.options = options
-        self.parallel = parallel_text.read(options.fair) if options.fair else {}
+        self.parallel = parallel_text.read(str(options.fair)) if options.fair else {}
         self.mix: Mix | None = None
         """None until `set_mix`, and so always for a corpus that is not counted by group."""
 

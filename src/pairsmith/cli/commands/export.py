@@ -1,26 +1,15 @@
 from typing import Annotated
 
-from pairsmith.cli.loading import load, loading_options
-from pairsmith.cli.options import Force, Options, TokenizerPath
-from pairsmith.cli.parameters import Option
+import pairsmith
+from pairsmith.cli.parameters import Given
+from pairsmith.cli.shared import Loading, with_loaded_tokenizer
 from pairsmith.cli.terminal import say
+from pairsmith.exports.options import ExportArguments
 
 
-def command(
-    tokenizer: TokenizerPath,
-    *,
-    to: Annotated[str, Option("--to", metavar="TARGET", help="tiktoken, gguf or gpt2.")],
-    output: Annotated[str, Option("-o", "--output", metavar="PATH", help="The file to write; for gpt2, the folder.")],
-    verify: Annotated[bool, Option("--verify", help="Compare ids in the real runtime, if it is installed.")] = False,
-    inexact: Annotated[bool, Option("--inexact", help="Write it even if some texts will get other ids.")] = False,
-    loading: Annotated[Options, loading_options],
-    force: Force = False,
-) -> None:
+def command(given: Annotated[Given, ExportArguments], loading: Loading) -> None:
     """Write a tokenizer for another runtime, if that gives the same ids."""
-    from pairsmith.exports.api import export
-
-    source = load(tokenizer, loading) if loading else tokenizer
-    done = export(source, to, output, verify=verify, inexact=inexact, force=force)
+    done = pairsmith.export(**with_loaded_tokenizer(given, loading))
     verified = f"; {done.runtime} gave the same {done.verified_ids:,} ids" if done.verified_ids else ""
     say(f"Wrote {', '.join(map(str, done.files))}{verified}")
     if done.converter_lines:

@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from pairsmith.cli import options
-from pairsmith.cli.loading import load, loading_options
-from pairsmith.cli.options import Options, Text, TokenizerPath
-from pairsmith.cli.parameters import Option
+import pairsmith
+from pairsmith.cli.parameters import Given
+from pairsmith.cli.shared import Loading, Text, TokenizerName, text_or_input
 from pairsmith.cli.terminal import console
+from pairsmith.encoding.options import TextOptions
+from pairsmith.wording import counted
 
 if TYPE_CHECKING:
     from pairsmith.tokenizer import Tokenizer
@@ -30,35 +31,29 @@ class _Cell(NamedTuple):
 
 
 def command(
-    tokenizer: TokenizerPath,
-    text: Text = None,
-    *,
-    template: Annotated[bool, Option(help="Add the tokens that the file puts around a text.")] = True,
-    encoding: Annotated[Options, options.encoding_options],
-    loading: Annotated[Options, loading_options],
+    tokenizer: TokenizerName, text: Text = None, *, encoding: Annotated[Given, TextOptions], loading: Loading
 ) -> None:
     """Show a text's tokens in colour, each above its id."""
-    tok, text = load(tokenizer, loading), options.text_or_input(text)
-    ids = tok.encode(text, template, **encoding)
+    tok = pairsmith.load(tokenizer, **loading)
+    text = text_or_input(text)
+    ids = tok.encode(text, **encoding)
     cells = list(_cells(tok, ids))
     _print(cells)
-    summary = f"{_counted(len(ids), 'token')}, {_counted(len(text), 'character')}"
+    summary = f"{counted(len(ids), 'token')}, {counted(len(text), 'character')}"
     if partial := sum(len(cell.ids) for cell in cells if len(cell.ids) > 1):
         summary += f"; the {partial:,} joined by + hold parts of characters"
     print(summary)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _cells(tok: "Tokenizer", ids: list[int]) -> Iterator[_Cell]:
-    spellings, utf8 = tok.decoder.spellings, codecs.getincrementaldecoder("utf-8")("backslashreplace")
+    spellings = tok.decoder.spellings
+    utf8 = codecs.getincrementaldecoder("utf-8")("backslashreplace")
     text, start = "", 0
     for end, id_ in enumerate(ids, 1):
         spelling = spellings[id_] if id_ < len(spellings) else None
         text += utf8.decode(spelling or b"", final=end == len(ids))
-        if not utf8.getstate()[0]:
+        unfinished, _ = utf8.getstate()
+        if not unfinished:
             yield _Cell(_visible(text), ids[start:end])
             text, start = "", end
 
@@ -66,8 +61,10 @@ def _cells(tok: "Tokenizer", ids: list[int]) -> Iterator[_Cell]:
 @functools.cache
 def _visible(text: str) -> str:
     """Everything blank, or that a terminal would act on, is spelled out; a leading mark gets a base."""
-    shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text).replace(" ", "␣")
-    return "◌" + shown if shown and unicodedata.category(shown[0]).startswith("M") else shown
+    shown = "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+    if shown and unicodedata.category(shown[0]).startswith("M"):
+        shown = "◌" + shown
+    return shown.replace(" ", "␣")
 
 
 def _lines(cells: Iterable[_Cell], room: int) -> Iterator[list[tuple[str, str]]]:
@@ -75,15 +72,16 @@ def _lines(cells: Iterable[_Cell], room: int) -> Iterator[list[tuple[str, str]]]
     from rich.cells import cell_len
 
     line: list[tuple[str, str]] = []
-    used = 0
+    used, after_line_end = 0, False
     for cell in cells:
         size = cell_len(cell.text)
         width = max(size, len(cell.label))
-        if line and (used + width > room or line[-1][0].rstrip().endswith("\\n")):
+        if line and (used + width > room or after_line_end):
             yield line
             line, used = [], 0
         line.append((cell.text + " " * (width - size), cell.label.ljust(width)))
         used += width + 1
+        after_line_end = cell.text.endswith("\\n")
     if line:
         yield line
 
@@ -92,12 +90,15 @@ def _print(cells: list[_Cell]) -> None:
     """Rich says what this terminal's codes for each colour are; it would be slow to lay out a long text."""
     terminal = console()
 
-    def codes(style: str) -> list[str]:
+    def template(style: str) -> str:
+        """The codes that switch the style on and off, with a place for the text between them."""
         with terminal.capture() as styled:
-            terminal.print("|", style=style, end="")
-        return styled.get().split("|")
+            terminal.print("{}", style=style, end="")
+        return styled.get()
 
-    colours, dim = itertools.cycle(list(map(codes, _COLOURS))), codes("dim")
+    colours = itertools.cycle([template(colour) for colour in _COLOURS])
+    dim = template("dim")
     for line in _lines(cells, terminal.width):
-        texts = " ".join(text.join(next(colours)) for text, _ in line)
-        sys.stdout.write(f"{texts}\n{' '.join(label for _, label in line).rstrip().join(dim)}\n\n")
+        texts = " ".join(next(colours).format(text) for text, _ in line)
+        labels = " ".join(label for _, label in line).rstrip()
+        sys.stdout.write(f"{texts}\n{dim.format(labels)}\n\n")

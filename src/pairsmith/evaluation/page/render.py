@@ -11,7 +11,7 @@ from pairsmith.evaluation import changes, figures
 from pairsmith.evaluation.page import charts, embedded, templates
 from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.verdicts import altered_languages, loses_text, worst_language
-from pairsmith.training.options import TrainingOptions
+from pairsmith.options.recipe import RecipeOptions
 
 _MAIN_OPTIONS = ("preset", "vocab_size", "min_frequency", "max_token_length", "special_tokens", "seed")
 _SCRIPTS = ("tokens.js", "table.js", "sentences.js", "search.js", "cuts.js", "vocabulary.js", "page.js")
@@ -67,7 +67,7 @@ def _first_language(report: Report) -> str | None:
 
 def _settings(config: dict[str, Any]) -> dict[str, Any]:
     """The main training options, and the others where they are not at their default."""
-    defaults = msgspec.to_builtins(TrainingOptions())
+    defaults = msgspec.to_builtins(RecipeOptions())
     shown = [
         name for name in config if name in _MAIN_OPTIONS or json.dumps(config[name]) != json.dumps(defaults.get(name))
     ]

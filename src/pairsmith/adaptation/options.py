@@ -1,0 +1,48 @@
+"""The options of `extend` and `prune`."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Annotated
+
+from pairsmith.corpus.options import FILES, TEXTS, FileOptions
+from pairsmith.corpus.resources import CountingOptions
+from pairsmith.evaluation.options import SUITE
+from pairsmith.formats.options import TOKENIZER
+from pairsmith.options.declaring import Argument, Option
+from pairsmith.options.recipe import MergingOptions, SamplingOptions
+from pairsmith.output import StrPath
+from pairsmith.training.options import FolderOptions
+
+if TYPE_CHECKING:
+    from pairsmith.corpus.corpus import Paths
+    from pairsmith.evaluation.suites import SuiteSource
+    from pairsmith.tokenizer import Tokenizer
+
+
+class AdaptingOptions(FolderOptions, SamplingOptions, FileOptions, CountingOptions, section="Output"):
+    """All that `extend` and `prune` have in common."""
+
+    texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None
+    suite: Annotated["SuiteSource", SUITE] = None
+
+
+class ExtendArguments(MergingOptions, AdaptingOptions, section="New tokens", kw_only=False):
+    """Of `pairsmith.extend`."""
+
+    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    files: Annotated["Paths | None", FILES] = None
+    _: KW_ONLY
+    add: Annotated[int, Option("Add this many tokens.", "N")]
+    keep_marks: Annotated[bool, Option("Change the pattern so that letters keep their combining marks.")] = False
+
+
+class PruneArguments(AdaptingOptions, section="Pruning", kw_only=False):
+    """Of `pairsmith.prune`."""
+
+    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    files: Annotated[
+        "Paths | None",
+        Argument("Keep the tokens that this corpus needs most. Without one, the last merges go.", "[PATH]..."),
+    ] = None
+    _: KW_ONLY
+    vocab_size: Annotated[int, Option("Prune to this many tokens, special tokens included.", "N")]

@@ -1,0 +1,43 @@
+"""The options of `check`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated
+
+from pairsmith.errors import UsageError, option
+from pairsmith.formats.options import TOKENIZER, LoadOptions
+from pairsmith.options.declaring import ForceOptions, Option, Options
+from pairsmith.output import StrPath
+
+if TYPE_CHECKING:
+    from pairsmith.tokenizer import Tokenizer
+
+
+class RepairOptions(Options, section="Repair"):
+    """None of these has an effect without `fix`."""
+
+    fix: Annotated[bool, Option("Make a repaired copy in which every id stays.")] = False
+    output: Annotated[StrPath | None, Option("Write the copy to this folder.", "DIR", flag="-o --output")] = None
+    names: Annotated[
+        Mapping[int, str] | None,
+        Option(
+            "Tokens that lost their texts get these, by id. The others get placeholders.",
+            "ID=TEXT",
+            example="1=<s>",
+            flag="--name",
+        ),
+    ] = None
+    declared_ids: Annotated[
+        bool, Option("Give added tokens the ids that the file declares, not those that readers give them.")
+    ] = False
+
+
+class CheckArguments(RepairOptions, ForceOptions, LoadOptions, kw_only=False):
+    """Of `pairsmith.check`."""
+
+    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+
+    def __post_init__(self) -> None:
+        for name in ("output", "names", "declared_ids", "force"):
+            if getattr(self, name) and not self.fix:
+                spelled = option(name, flag=self.declarations[name].flag)
+                raise UsageError(f"{spelled} is for a repair: add {option('fix', True)}")

@@ -1,0 +1,26 @@
+"""The options of `export`."""
+
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Annotated
+
+from pairsmith.formats.options import TOKENIZER
+from pairsmith.formats.table import Target
+from pairsmith.options.declaring import ForceOptions, Option
+from pairsmith.output import StrPath
+
+if TYPE_CHECKING:
+    from pairsmith.tokenizer import Tokenizer
+
+
+class ExportArguments(ForceOptions, section="Output", kw_only=False):
+    """Of `pairsmith.export`."""
+
+    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    to: Annotated[Target, Option("Write the tokenizer in this format.", "TARGET")]
+    output: Annotated[
+        StrPath,
+        Option("Write this file, or into this existing folder. For gpt2 it is a folder.", "PATH", flag="-o --output"),
+    ]
+    _: KW_ONLY
+    verify: Annotated[bool, Option("First compare ids in the real runtime, if that is installed.")] = False
+    inexact: Annotated[bool, Option("Write it, with a warning, even if some texts will get other ids.")] = False

@@ -1,0 +1,37 @@
+"""The options of `load`."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pairsmith.formats.table import readable
+from pairsmith.options.declaring import Argument, Option, Options
+from pairsmith.options.pattern_names import PatternName
+from pairsmith.output import StrPath
+
+TOKENIZER = Argument(f"This is a file, a folder or a Hugging Face hub name, with a {readable()}.", "TOKENIZER")
+
+
+class LoadOptions(Options, section="Loading the tokenizer"):
+    """Where the tokenizer is, and what its file does not store."""
+
+    revision: Annotated[str | None, Option("Take this branch, tag or commit of a hub name.", "REV")] = None
+    subfolder: Annotated[str | None, Option("The tokenizer is in this folder inside the model's.", "DIR")] = None
+    preset: Annotated[PatternName | None, Option("A tiktoken rank file has the pattern of this name.", "NAME")] = None
+    pattern: Annotated[str | None, Option("A tiktoken rank file has this pattern, as tiktoken spells it.", "REGEX")] = (
+        None
+    )
+    special_tokens: Annotated[
+        Mapping[str, int] | None,
+        Option(
+            "A tiktoken rank file has these special tokens, at these ids.",
+            "TEXT=ID",
+            example="<|endoftext|>=100257",
+            flag="--special-id",
+        ),
+    ] = None
+
+
+class LoadArguments(LoadOptions, kw_only=False):
+    """Of `pairsmith.load`."""
+
+    source: Annotated[StrPath, TOKENIZER]

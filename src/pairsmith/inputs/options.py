@@ -1,0 +1,53 @@
+"""The options of model inputs."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal
+
+from pairsmith.corpus.resources import Threads
+from pairsmith.encoding.options import DropoutOptions, TextOptions
+from pairsmith.options.declaring import Argument, Option, Options
+
+Side = Literal["left", "right"]
+Pair = Annotated[str | bytes | None, Option("This is the second text of a pair.", "TEXT", section="Model inputs")]
+
+
+class CuttingAndPadding(Options, section="Model inputs"):
+    """What is None is as the tokenizer says."""
+
+    max_length: Annotated[int | None, Option("Cut to this many tokens, the template's included.", "N")] = None
+    truncation: Annotated[
+        bool | Literal["longest_first", "only_first", "only_second"] | None,
+        Option("This says which text of a pair is cut.", "HOW"),
+    ] = None
+    stride: Annotated[
+        int | None, Option("Each overflowing row repeats this many tokens of the row before it.", "N")
+    ] = None
+    truncation_side: Annotated[Side | None, Option("Cut at this end.", "SIDE")] = None
+    padding: Annotated[
+        bool | int | Literal["longest", "max_length"] | None,
+        Option("Pad to the longest row, to `max_length`, or to a length that is given as a number.", "HOW"),
+    ] = None
+    pad_to_multiple_of: Annotated[int | None, Option("Round the padded length up to a multiple of this.", "N")] = None
+    padding_side: Annotated[Side | None, Option("Pad at this end.", "SIDE")] = None
+    pad_token: Annotated[str | None, Option("Pad with this token in place of the tokenizer's own.", "TOKEN")] = None
+
+
+class InputOptions(TextOptions, DropoutOptions, CuttingAndPadding):
+    """All that one text and a batch have in common."""
+
+
+class ModelInputsArguments(InputOptions, kw_only=False):
+    """Of `Tokenizer.model_inputs`."""
+
+    text: Annotated[str | bytes, Argument("This is the text, or the first text of a pair.")]
+    pair: Pair = None
+
+
+class ModelInputsBatchArguments(InputOptions, kw_only=False):
+    """Of `Tokenizer.model_inputs_batch`."""
+
+    texts: Annotated[Iterable[str | bytes], Argument("These are the texts, or the first text of each pair.")]
+    pairs: Annotated[Iterable[str | bytes] | None, Argument("These are the second texts, in the same order.")] = None
+    _: KW_ONLY
+    threads: Threads = None

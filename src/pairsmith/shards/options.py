@@ -1,0 +1,67 @@
+"""The options of `pack`."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pairsmith.corpus.options import FILES, TEXTS, FileOptions
+from pairsmith.corpus.resources import ClusterOptions
+from pairsmith.encoding.options import DocumentOptions
+from pairsmith.errors import UsageError, option, option_name
+from pairsmith.formats.options import TOKENIZER
+from pairsmith.options.declaring import ForceOptions, Option, Options
+from pairsmith.output import StrPath
+
+if TYPE_CHECKING:
+    from pairsmith.corpus.corpus import Paths
+    from pairsmith.tokenizer import Tokenizer
+
+
+class ShardOptions(Options, section="Shards"):
+    """What the shards look like."""
+
+    format: Annotated[
+        Literal["megatron", "nanogpt", "modded-nanogpt", "npy", "raw"], Option("Write shards of this format.", "NAME")
+    ]
+    shard_size: Annotated[
+        int | float | str | None,
+        Option("A shard holds this many tokens, as in 100M. By default the format decides.", "N"),
+    ] = None
+    dtype: Annotated[
+        Literal["uint16", "uint32", "int32", "int64"] | None,
+        Option("Store ids as this type. By default it is the format's smallest that holds every id.", "TYPE"),
+    ] = None
+    eos_token: Annotated[
+        str | None, Option("This is the end-of-text token. By default it is the tokenizer's own.", "TEXT")
+    ] = None
+    eos_position: Annotated[
+        Literal["after", "before", "none"] | None,
+        Option("The end-of-text token stands here in each document. By default the format decides.", "WHERE"),
+    ] = None
+    val_ratio: Annotated[float, Option("This share of the corpus goes to the validation split.", "R")] = 0.0
+    seed: Annotated[int, Option("With a document's content, this seed decides its split.", "N")] = 0
+
+
+class PackArguments(
+    ShardOptions, DocumentOptions, FileOptions, ClusterOptions, ForceOptions, section="Output", kw_only=False
+):
+    """Of `pairsmith.pack`."""
+
+    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    files: Annotated["Paths | None", FILES] = None
+    output: Annotated[
+        StrPath | None,
+        Option("Write the shards and their manifest to this folder.", "DIR", flag="-o --output", required=True),
+    ] = None
+    _: KW_ONLY
+    texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None
+
+    def __post_init__(self) -> None:
+        if self.eos_token is not None and self.eos_position == "none":
+            raise UsageError(f"{option_name('eos_token')} has no effect with {option('eos_position', 'none')}")
+        if not 0 <= self.val_ratio < 1:
+            raise UsageError(f"{option_name('val_ratio')} must be at least 0 and below 1, not {self.val_ratio}")
+        if self.seed and not self.val_ratio:
+            raise UsageError(
+                f"{option_name('seed')} has no effect without {option_name('val_ratio')}: nothing is shuffled"
+            )

@@ -1,0 +1,60 @@
+"""The type of the dict that `pack` returns. It is the manifest of `records`, as plain JSON values."""
+
+from typing import Any, TypedDict
+
+from pairsmith.corpus.corpus import TotalsDict
+
+
+class ManifestFile(TypedDict):
+    name: str
+    bytes: int
+    sha256: str
+
+
+class ManifestShard(TypedDict):
+    tokens: int
+    documents: int
+    files: list[ManifestFile]
+
+
+class ManifestSplit(TypedDict):
+    tokens: int
+    documents: int
+    shards: list[ManifestShard]
+
+
+class ManifestInput(TypedDict):
+    name: str
+    bytes: int | None
+
+
+class ManifestSettings(TypedDict):
+    tokenizer_sha256: str
+    vocab_size: int
+    format: str
+    dtype: str
+    shard_size: int | None
+    eos_id: int | None
+    eos_position: str
+    template: bool
+    special: str
+    unknown: str
+    val_ratio: float
+    seed: int
+    reading: dict[str, Any]
+
+
+class PackManifest(TypedDict):
+    """What `pack` returns: the content of manifest.json."""
+
+    kind: str
+    version: int
+    tokens: int
+    documents: int
+    unknown_tokens: int
+    dropped_symbols: int
+    special_tokens_as_text: int
+    settings: ManifestSettings
+    splits: dict[str, ManifestSplit]
+    inputs: list[ManifestInput]
+    read: TotalsDict

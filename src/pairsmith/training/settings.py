@@ -1,0 +1,140 @@
+"""What to train: the options that affect the resulting tokenizer, checked together, and what follows from them."""
+
+import dataclasses
+import re
+
+from pairsmith.errors import UsageError, option, option_name
+from pairsmith.options.recipe import END_OF_TEXT, RecipeOptions
+from pairsmith.options.values import require_between
+from pairsmith.spec import ends
+from pairsmith.spec.spec import MAX_TOKENS
+
+MAX_SWEEP = 30
+SWITCH_OF = {name: each.about.needs for name, each in RecipeOptions.declarations.items() if each.about.needs}
+"""The options that only count while another is on."""
+
+_ORDER_IN_REPORTS = """
+    preset vocab_size min_frequency bpe_dropout single_digit max_token_length special_tokens sample_ratio seed pattern
+    prefix_space normalize alphabet bos_token eos_token pad_token unk_token add_bos add_eos truncation whole_characters
+    superwords superword_start superword_max_words superword_sample_mb superword_pattern
+    group_weights temperature fair fair_share sweep
+""".split()
+"""A new option needs no entry: it comes after these."""
+
+# The names by which a special token takes a role without being told to. `ends` knows those of the end token.
+_USUAL_NAMES = {
+    "bos_token": r"<s>|\W+(bos|begin_of_text|startoftext)\W+",
+    "pad_token": r"\W+pad(ding)?\W+",
+    "unk_token": r"\W+unk\W+",
+}
+_CHAT_TOKEN = (
+    r"\W+(im_(start|end|sep)|(start|end)_(header_id|of_turn)(_token)?|eo[tm](_id)?|end|turn|inst"
+    r"|system|user|human|assistant|bot)\W+"
+)
+
+
+class TrainingOptions(RecipeOptions, stored_order=_ORDER_IN_REPORTS):
+    """What a run goes by. This is also the `config` object of a report."""
+
+    def __post_init__(self) -> None:
+        self._require("vocab_size", 1, MAX_TOKENS - 1)
+        self._require("truncation", 1 + self.add_bos + self.add_eos, 2**31)
+        if self.sample_ratio is not None and not 0 < self.sample_ratio <= 1:
+            raise UsageError(f"{option_name('sample_ratio')} must be above 0 and at most 1, not {self.sample_ratio}")
+        if self.pattern == "":
+            raise UsageError("the pattern is empty")
+        if not all(self.all_special_tokens):
+            raise UsageError("a special token is empty")
+        for name, switch in SWITCH_OF.items():
+            if name in self.changed() and not getattr(self, switch):
+                raise no_effect_without(name)
+        ends_to_add = [("bos", self.add_bos), ("eos", self.add_eos and not self.lacks_end_for_chat)]
+        for side, wanted in ends_to_add:
+            if wanted and f"{side}_token" not in self.roles:
+                switch, role = option(f"add_{side}", True), option(f"{side}_token")
+                raise UsageError(f"{switch} needs a token for that role; name one with {role}")
+        if self.prefix_space and not self.byte_level:
+            raise UsageError(f"the whitespace preset drops spaces, so {option_name('prefix_space')} cannot apply")
+        self._check_superwords()
+        self._check_mix()
+        self._check_sweep()
+
+    def _check_superwords(self) -> None:
+        if self.superwords and not self.byte_level:
+            raise UsageError(f"the whitespace preset drops spaces, so {option_name('superwords')} cannot join words")
+        if self.superwords and self.pattern and self.superword_pattern is None:
+            raise UsageError(
+                f"with a pattern of your own, {option_name('superwords')} needs its wider form: "
+                f"{option('superword_pattern')}"
+            )
+        if self.superword_pattern == "":
+            raise UsageError("the superword pattern is empty")
+
+    def _check_mix(self) -> None:
+        if self.fair == "":
+            raise UsageError(f"{option_name('fair')} needs a folder of parallel text")
+        for group, weight in self.group_weights.items():
+            if weight and not 0.001 <= weight <= 10_000:
+                raise UsageError(f"the weight of {group!r} must be 0, or between 0.001 and 10,000, not {weight}")
+
+    def _check_sweep(self) -> None:
+        if self.sweep and self.superwords:
+            raise UsageError(
+                f"{option_name('sweep')} and {option_name('superwords')} cannot be combined: the switch point "
+                "depends on the size, so each size needs a run of its own"
+            )
+        if len(self.sweep) > MAX_SWEEP:
+            raise UsageError(f"a sweep has at most {MAX_SWEEP} sizes, not {len(self.sweep):,}")
+        for size in self.sweep:
+            if not 1 <= size <= self.vocab_size:
+                raise UsageError(
+                    f"a sweep's sizes must be between 1 and {option_name('vocab_size')}, {self.vocab_size:,}, "
+                    f"not {size}"
+                )
+
+    def _require(self, name: str, low: float, high: float) -> None:
+        require_between(option_name(name), getattr(self, name), low, high)
+
+    @property
+    def byte_level(self) -> bool:
+        return self.preset != "whitespace"
+
+    @property
+    def by_group(self) -> bool:
+        return bool(self.group_weights or self.temperature != 1 or self.fair)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        guesses = {"bos_token": None, "eos_token": ends.usual_end(self.special_tokens)}
+        for role, usual in _USUAL_NAMES.items():
+            guesses[role] = self._special_token_named(usual)
+        roles = {}
+        for role, guess in guesses.items():
+            text = guess if getattr(self, role) is None else getattr(self, role)
+            if text is not None:
+                roles[role] = text
+        return roles if self.byte_level else {"unk_token": "[UNK]"} | roles
+
+    @property
+    def all_special_tokens(self) -> list[str]:
+        """In id order: the listed ones, then those that only have a role."""
+        return list(dict.fromkeys((*self.special_tokens, *self.roles.values())))
+
+    @property
+    def lacks_end_for_chat(self) -> bool:
+        """The special tokens mark the turns of a chat, and none of them ends a text."""
+        return "eos_token" not in self.roles and self._special_token_named(_CHAT_TOKEN) is not None
+
+    def _special_token_named(self, pattern: str) -> str | None:
+        return next((text for text in self.special_tokens if re.fullmatch(pattern, text, re.IGNORECASE)), None)
+
+
+def with_end_of_text(options: TrainingOptions) -> TrainingOptions:
+    """A chat model is trained on plain documents too, and the end of a turn is not the end of one of those."""
+    if not options.lacks_end_for_chat:
+        return options
+    return dataclasses.replace(options, special_tokens=(*options.special_tokens, END_OF_TEXT))
+
+
+def no_effect_without(name: str) -> UsageError:
+    return UsageError(f"{option_name(name)} has no effect without {option_name(SWITCH_OF[name])}")
