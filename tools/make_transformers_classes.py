@@ -20,27 +20,45 @@ from pairsmith.spec.spec import ROLES
 
 TARGET = Path(__file__).parent.parent / "src/pairsmith/folders/transformers_classes.json"
 AS_IT_IS = ("TokenizersBackend", "PreTrainedTokenizer", "PythonBackend", "MistralCommonBackend")
-MODEL_OPTIONS = ("continuing_subword_prefix", "end_of_word_suffix", "fuse_unk", "byte_fallback", "ignore_merges")
+MODEL_OPTIONS = {
+    "BPE": ("dropout", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback", "ignore_merges"),
+    "WordPiece": ("continuing_subword_prefix", "max_input_chars_per_word"),
+}
+OPTIONS_FOR_UNKNOWN = ("fuse_unk",)
+NORMALIZER_SETTINGS = {
+    "do_lower_case": "lowercase",
+    "strip_accents": "strip_accents",
+    "tokenize_chinese_chars": "handle_chinese_chars",
+    "clean_text": "clean_text",
+}
+"""The settings that may govern a BertNormalizer, each with its field there."""
 MARK = "of_the_file"
 
 
-def write_probe(folder: str) -> None:
+def write_probe(folder: Path, algorithm: str) -> None:
     """A tokenizer with a token named after each role, and a template and a flag that no class would choose."""
-    probe = tokenizers.Tokenizer(tokenizers.models.BPE({text: id_ for id_, text in enumerate((*ROLES, MARK))}, []))
+    vocab = {text: id_ for id_, text in enumerate((*ROLES, MARK))}
+    model = tokenizers.models.BPE(vocab, []) if algorithm == "BPE" else tokenizers.models.WordPiece(vocab)
+    probe = tokenizers.Tokenizer(model)
     probe.add_special_tokens([tokenizers.AddedToken("eos_token", single_word=True)])
     template = tokenizers.processors.TemplateProcessing(f"{MARK} $A", special_tokens=[(MARK, len(ROLES))])
     probe.post_processor = template
-    probe.save(f"{folder}/tokenizer.json")
+    folder.mkdir()
+    probe.save(str(folder / "tokenizer.json"))
 
 
-def describe(name: str, folder: str) -> dict[str, Any] | None:
-    """What a class puts in place of a BPE file's own parts, and the settings that it implies."""
+def describe(name: str, probes: Path) -> dict[str, Any] | None:
+    """What a class puts in place of a file's own parts, and the settings that it implies."""
     try:
         kind = auto.tokenizer_class_from_name(name)
-        if kind.model is not tokenizers.models.BPE:
+        algorithm = kind.model.__name__
+        if algorithm not in MODEL_OPTIONS:
             return None
+        folder = probes / algorithm
         default = kind.from_pretrained(folder)
-    except (AttributeError, ImportError, KeyError, TypeError):  # not BPE, or it needs files of its own
+    except (AttributeError, ImportError, KeyError, TypeError):  # it builds no model, or needs files of its own
+        return None
+    if algorithm == "WordPiece" and steps_of(default)["pre_tokenizer"] is None:  # it has kept the probe's steps
         return None
     try:
         named = kind.from_pretrained(folder, **{role: role for role in ROLES})
@@ -53,15 +71,32 @@ def describe(name: str, folder: str) -> dict[str, Any] | None:
             variants[variant_name(settings)] = steps
     model = document_of(named)["model"]
     return {
+        "name": name,
         "roles": {role: str(getattr(default, role)) for role in ROLES if getattr(default, role)},
         "padding_side": default.padding_side,
         "model_input_names": default.model_input_names,
-        "model": {option: model[option] for option in MODEL_OPTIONS if model[option]},
-        "has_unknown_token": model["unk_token"] is not None,
+        "algorithm": algorithm,
+        "model_options": {option: model[option] for option in MODEL_OPTIONS[algorithm]},
+        "options_for_unknown": {option: model[option] for option in OPTIONS_FOR_UNKNOWN if option in model},
+        "unknown_token": model["unk_token"],
         "steps": steps_of(default),
         "variants": variants,
+        "normalizer_settings": normalizer_settings(kind, folder),
         "post_processor": post_processor_of(named),
         "resets_flags": not named.added_tokens_decoder[named.eos_token_id].single_word,
+    }
+
+
+def normalizer_settings(kind: Any, folder: Path) -> dict[str, str]:
+    """Those that the class heeds: its normalizer follows them both ways."""
+
+    def value_of(field: str, **settings: bool) -> object:
+        return (steps_of(kind.from_pretrained(folder, **settings))["normalizer"] or {}).get(field)
+
+    return {
+        setting: field
+        for setting, field in NORMALIZER_SETTINGS.items()
+        if all(value_of(field, **{setting: value}) is value for value in (True, False))
     }
 
 
@@ -84,11 +119,13 @@ def main() -> None:
     model_types = defaultdict(list)
     for model_type, name in sorted(auto.TOKENIZER_MAPPING_NAMES.items()):
         if name:
-            model_types["" if name.removesuffix("Fast") in AS_IT_IS else name.removesuffix("Fast")].append(model_type)
+            name = name.removesuffix("Fast")
+            model_types["" if name in AS_IT_IS else name].append(model_type)
     names = {*model_types, *(name for name in dir(transformers) if name.endswith("Tokenizer"))} - {""}
-    with tempfile.TemporaryDirectory() as folder:
-        write_probe(folder)
-        classes = {name: entry for name in sorted(names) if (entry := describe(name, folder))}
+    with tempfile.TemporaryDirectory() as probes:
+        for algorithm in MODEL_OPTIONS:
+            write_probe(Path(probes, algorithm), algorithm)
+        classes = {name: entry for name in sorted(names) if (entry := describe(name, Path(probes)))}
     table = {
         "version": transformers.__version__,
         "classes": classes,

@@ -72,7 +72,8 @@ def claimed(kinds: Mapping[Path, FileKind | None], *, force: bool, inputs: Itera
                 stack.enter_context(_folder_for_now(path.parent))
                 stack.enter_context(locked(path.with_name(f".{path.name}.pairsmith.lock"), path))
                 _remove_abandoned(path)
-        with writing(next(iter(kinds), "")):
+        main_file = next(iter(kinds), "")
+        with writing(main_file):
             claim.refuse_inputs(inputs)
             claim.check()
         yield claim
@@ -91,9 +92,10 @@ def not_ours(path: Path, what: str) -> OutputError:
 
 def local_path(output: StrPath) -> Path:
     """The path of an output, with ~ as the home folder. What only looks like a path is refused."""
-    text = os.fspath(output) if isinstance(output, str | os.PathLike) else None
-    if not text or text == "-" or re.match(r"[A-Za-z][\w+.-]+://", text):
-        shown = "a URL" if text and "://" in text else repr(output)
+    text = os.fspath(output) if isinstance(output, str | os.PathLike) else ""
+    is_url = re.match(r"[A-Za-z][\w+.-]+://", text)
+    if is_url or text in ("", "-"):
+        shown = "a URL" if is_url else repr(output)  # a URL may hold a password
         raise UsageError(f"the output must be a file or folder on this machine, not {shown}")
     return Path(os.path.expanduser(text))
 
@@ -123,7 +125,9 @@ def check_writable(paths: Iterable[Path], *, force: bool) -> None:
 def require_apart(outputs: Iterable[Path], inputs: Iterable[StrPath]) -> None:
     """No output may be an input, under whatever name."""
     existing = {os.path.realpath(path): path for path in outputs if path.exists()}
-    for source in inputs if existing else ():
+    if not existing:
+        return
+    for source in inputs:
         if path := existing.get(os.path.realpath(source)):
             raise UsageError(f"{path} is an input too, and would be replaced. Choose another place for the output")
 

@@ -92,8 +92,10 @@ def kind_of(name: str, head: bytes) -> FileKind | None:
     """What a file of ours is, by its name (without folders) and its first HEAD_BYTES. None for any other file."""
     if name.startswith(".") and re.fullmatch(_SCRATCH_NAME, name):
         return FileKind.SCRATCH
-    if found := _any_start().match(head):
-        return _STARTS[(found.lastindex or 1) - 1][0]
+    found = _any_start().match(head)
+    if found and found.lastindex:
+        kind, _ = _STARTS[found.lastindex - 1]  # groups count from 1
+        return kind
     if name == "chat_template.jinja":
         return FileKind.TOKENIZER
     if name in _TOKENIZER_STARTS and re.match(_TOKENIZER_STARTS[name], head):

@@ -4,6 +4,7 @@ tools/make_transformers_classes.py asks each class, and writes the table that is
 """
 
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,51 +36,73 @@ class TokenizerClass(Struct, frozen=True):
     roles: dict[str, str]
     padding_side: str
     model_input_names: list[str]
-    model: dict[str, str | bool]
-    """The options of the BPE model that it sets."""
-    has_unknown_token: bool
+    algorithm: str
+    model_options: dict[str, str | int | bool | None]
+    """Those of the model that it builds, by their names in tokenizer.json."""
+    options_for_unknown: dict[str, bool]
+    """More of them, which count only where a text gives the unknown token."""
+    unknown_token: str | None
+    """That of its model: a fixed text, or "unk_token" if it takes the token with that role."""
     steps: Steps
     variants: dict[str, Steps]
     """Other steps, by `variant_name`."""
+    normalizer_settings: dict[str, str]
+    """The settings that govern its BertNormalizer, each with its field there, as `do_lower_case` has `lowercase`."""
     post_processor: parts.PostProcessor | None
     """With the names of roles for tokens. None if it takes the file's."""
     resets_flags: bool
     """Whether special tokens that the configuration names lose `lstrip` and the like."""
 
     def steps_for(self, config: dict[str, Any]) -> Steps:
-        return self.variants.get(variant_name(config), self.steps)
+        steps = self.variants.get(variant_name(config), self.steps)
+        if not isinstance(steps.normalizer, parts.BertNormalizer):
+            return steps
+        stated = {field: config.get(setting) for setting, field in self.normalizer_settings.items()}
+        changes = {field: value for field, value in stated.items() if isinstance(value, bool)}
+        return replace(steps, normalizer=replace(steps.normalizer, **changes))
 
 
 def variant_name(config: dict[str, Any]) -> str:
     return f"add_prefix_space={config.get('add_prefix_space')}, legacy={bool(config.get('legacy'))}"
 
 
+class _ClassTable(Struct, frozen=True):
+    classes: dict[str, msgspec.Raw]
+    """Each is decoded only when a folder names it."""
+    model_types: dict[str, list[str]]
+    """The types of model whose usual class this is."""
+    overriding: list[str]
+    whisper_languages: dict[str, str]
+
+
 @functools.cache
-def _table() -> dict[str, Any]:
-    return dict(msgspec.json.decode(Path(__file__).with_name("transformers_classes.json").read_bytes()))
+def _table() -> _ClassTable:
+    return msgspec.json.decode(Path(__file__).with_name("transformers_classes.json").read_bytes(), type=_ClassTable)
 
 
 def named(name: object) -> TokenizerClass | None:
     """None for a class that takes tokenizer.json as it is, or that transformers does not have."""
     if not isinstance(name, str):
         return None
-    name = name.removesuffix("Fast")
-    entry = _table()["classes"].get(name)
-    return msgspec.convert(entry | {"name": name}, TokenizerClass) if entry else None
+    entry = _table().classes.get(name.removesuffix("Fast"))
+    return None if entry is None else msgspec.json.decode(entry, type=TokenizerClass)
 
 
 def overrides_class(model_type: object) -> bool:
     """Whether AutoTokenizer takes the usual class of this type of model, whichever one the folder states."""
-    return model_type in _table()["overriding"]
+    return model_type in _table().overriding
 
 
 def in_effect(stated: str | None, model_type: object, *, has_own_code: bool) -> str | None:
     """The class that AutoTokenizer takes, given the one that a folder states and the type of its model."""
-    usual = next((name for name, types in _table()["model_types"].items() if model_type in types), None)
+    if stated is None and model_type == "distilbert":
+        # 5 takes BertTokenizer, for the same ids. Named in a copy, that gives token_type_ids, which the model refuses.
+        return "DistilBertTokenizer"
+    usual = next((name for name, types in _table().model_types.items() if model_type in types), None)
     overriding = overrides_class(model_type)
     if usual is None or (stated and has_own_code and not overriding):
         return stated
-    if not usual:
+    if usual == "":  # the table's name for every class that runs the file as it is
         return PLAIN
     return usual if stated is None or overriding else stated
 
@@ -94,7 +117,9 @@ def post_processor_of(kind: TokenizerClass, spec: Spec) -> parts.PostProcessor |
     try:
         if kind.name == WHISPER:
             return _whisper_template(spec)
-        return kind.post_processor and with_tokens(kind.post_processor, lambda role, _: _entry(spec, spec.roles[role]))
+        if kind.post_processor is None:
+            return None
+        return with_tokens(kind.post_processor, lambda role, _: _entry(spec, spec.roles[role]))
     except KeyError:
         return None
 
@@ -107,7 +132,7 @@ def _whisper_template(spec: Spec) -> parts.PostProcessor:
     before = ["<|startoftranscript|>"]
     if language := spec.config.get("language"):
         language = str(language).lower()
-        before.append(f"<|{_table()['whisper_languages'].get(language, language)}|>")
+        before.append(f"<|{_table().whisper_languages.get(language, language)}|>")
     if task := spec.config.get("task"):
         before.append(f"<|{task}|>")
     if before[0] in spec.ids and (absent := [token for token in before if token not in spec.ids]):
@@ -116,19 +141,27 @@ def _whisper_template(spec: Spec) -> parts.PostProcessor:
         before.append("<|notimestamps|>")
     end = _entry(spec, spec.roles["eos_token"])
     template = surrounding([_entry(spec, token) for token in before], [end])
-    second = (parts.TemplateItem(parts.Slot("B", 1)), parts.TemplateItem(special=parts.Slot(end[0], 1)))
-    return replace(template, pair=(*template.single[:-1], *second))
+    # A pair has nothing between its two texts, and one end token after both.
+    second_text = parts.TemplateItem(parts.Slot("B", 1))
+    end_of_pair = parts.TemplateItem(special=parts.Slot(spec.roles["eos_token"], 1))
+    return replace(template, pair=(*template.single[:-1], second_text, end_of_pair))
 
 
 def has_same_model(kind: TokenizerClass, spec: Spec) -> bool:
-    """Whether the BPE model that the class builds of the vocabulary and merges is the file's."""
-    model = spec.model
-    options = ["continuing_subword_prefix", "end_of_word_suffix", "byte_fallback", "ignore_merges"]
-    if not _covers_all_text(spec):
-        if kind.has_unknown_token != (model.unk_token is not None):
-            return False
-        options += ["fuse_unk"] if kind.has_unknown_token else []
-    return not model.dropout and all((getattr(model, name) or None) == kind.model.get(name) for name in options)
+    """Whether the model that the class builds of the file's vocabulary is the file's."""
+    if type(spec.model).__name__ != kind.algorithm or not _has_options(spec, kind.model_options):
+        return False
+    if _covers_all_text(spec):
+        return True
+    unknown = kind.unknown_token
+    if unknown == "unk_token":
+        unknown = (kind.roles | spec.roles).get("unk_token")
+    return spec.model.unk_token == unknown and (unknown is None or _has_options(spec, kind.options_for_unknown))
+
+
+def _has_options(spec: Spec, options: Mapping[str, object]) -> bool:
+    """None, False, 0 and "" all turn an option off."""
+    return all((getattr(spec.model, name) or None) == (value or None) for name, value in options.items())
 
 
 def _covers_all_text(spec: Spec) -> bool:
@@ -159,12 +192,20 @@ def differs_only_in_first_space(kind: TokenizerClass, spec: Spec) -> bool:
 
 def _splitting(spec: Spec) -> list[parts.Component]:
     """The steps, less what has no effect on ids, and with GPT-2's pattern in one of its two spellings."""
-    steps = [*parts.flatten(spec.normalizer), *parts.flatten(spec.pre_tokenizer)]
-    steps = [replace(step, trim_offsets=True) if isinstance(step, parts.ByteLevel) else step for step in steps]
+    steps = [_usual_spelling(step) for step in (*parts.flatten(spec.normalizer), *parts.flatten(spec.pre_tokenizer))]
     if steps[-2:] == [parts.Split(parts.Pattern(well_known.GPT2)), parts.ByteLevel(use_regex=False)]:
         return [*steps[:-2], parts.ByteLevel()]
     return steps
 
 
+def _usual_spelling(step: parts.Component) -> parts.Component:
+    if isinstance(step, parts.ByteLevel):
+        return replace(step, trim_offsets=True)
+    if isinstance(step, parts.BertNormalizer) and step.strip_accents is None:
+        return replace(step, strip_accents=step.lowercase)
+    return step
+
+
 def _decoding(spec: Spec) -> list[parts.Component]:
+    """The steps, less the options of ByteLevel, which have no effect in a decoder."""
     return [parts.ByteLevel() if isinstance(step, parts.ByteLevel) else step for step in parts.flatten(spec.decoder)]

@@ -28,11 +28,13 @@ def apply(spec: Spec, files: SideFiles, *, has_template: bool = True) -> Spec:
         name = classes.PLAIN  # transformers corrects this one
     kind = classes.named(name)
     spec = replace(spec, config=_implied(kind, spec) | spec.config | files.config)
+
     listed = configured_tokens.with_listed_tokens(spec, files, kind)
     spec = configured_tokens.with_named_tokens(listed, kind)
-    new_tokens = spec.added_tokens[len(listed.added_tokens) :]
-    unlisted = [token.content for token in new_tokens if token.content not in spec.model.vocab]
+    only_named = spec.added_tokens[len(listed.added_tokens) :]
+    unlisted = tuple(token.content for token in only_named if token.content not in spec.model.vocab)
     disputes = [*files.disputes, *configured_tokens.disputes(listed, spec, files, kind)]
+
     if kind:
         spec = _with_prefix_space(spec, kind)
         built = classes.post_processor_of(kind, spec)
@@ -41,15 +43,24 @@ def apply(spec: Spec, files: SideFiles, *, has_template: bool = True) -> Spec:
             if has_template:
                 disputes.append(f"in 5, {name} builds another template than the one in tokenizer.json")
         spec = _with_offset_settings(spec)
-    is_listing = not files.is_older or bool(files.listed)
-    return replace(spec, folder=Folder(name, is_listing, tuple(unlisted), tuple(disputes), files.companions))
+    folder = Folder(
+        tokenizer_class=name,
+        lists_tokens=not files.is_older or bool(files.listed),
+        unlisted=unlisted,
+        disputes=tuple(disputes),
+        companions=files.companions,
+    )
+    return replace(spec, folder=folder)
 
 
 def _implied(kind: TokenizerClass | None, spec: Spec) -> dict[str, Any]:
+    """The settings that the class has unless the configuration states others."""
     if kind is None:
         return {}
-    pads_left = kind.padding_side == "left" and spec.padding is None
-    return kind.roles | ({"padding_side": "left"} if pads_left else {})
+    implied = dict(kind.roles)
+    if kind.padding_side == "left" and spec.padding is None:
+        implied["padding_side"] = "left"
+    return implied
 
 
 def _with_prefix_space(spec: Spec, kind: TokenizerClass) -> Spec:

@@ -38,10 +38,11 @@ def with_listed_tokens(spec: Spec, files: SideFiles, kind: TokenizerClass | None
 
 def with_named_tokens(spec: Spec, kind: TokenizerClass | None) -> Spec:
     """A token with a role is special. One that the configuration names and nothing lists is added, as special."""
-    have_roles, named = set(map(text_of, _role_entries(spec.config))), _named_tokens(spec.config)
+    have_roles = set(map(text_of, _role_entries(spec.config)))
+    named = _named_tokens(spec.config)
     known = {token.content for token in spec.added_tokens}
     new = {text: token for text, token in named.items() if text not in known}
-    numbered = replace(spec, added_tokens=(*spec.added_tokens, *new.values())).added
+    numbered = replace(spec, added_tokens=(*spec.added_tokens, *new.values())).added  # this gives them their ids
     tokens = (*spec.added_tokens, *(token for token in numbered if token.content in new))
 
     def flagged(token: parts.AddedToken) -> parts.AddedToken:
@@ -81,19 +82,26 @@ def disputes(listed: Spec, named: Spec, files: SideFiles, kind: TokenizerClass |
     for token in named.added:
         text = token.content
         stated = before.get(text) or configured[text]
-        asks_to_strip = text in configured and (configured[text].lstrip or configured[text].rstrip)
+        is_listed_as_special = text in before and stated.special
+        only_tokenizer_json_has_it = text not in in_side_files and text not in configured
+        lost_its_flags = token != replace(stated, id=token.id, special=token.special)
+        only_its_role_strips = text in configured and _strips(configured[text]) and not _strips(token)
         if text in extras and not token.special:
             yield f"only 4.57 takes {text!r} for special, which the configuration both names and lists as not special"
-        elif text in own_roles and not (text in before and stated.special):
+        elif text in own_roles and not is_listed_as_special:
             yield f"only 5 makes {text!r} a special token, since no file lists it as one"
-        elif kind and not files.is_older and text not in in_side_files and text not in configured:
+        elif kind and not files.is_older and only_tokenizer_json_has_it:
             yield f"5 loses the added token {text!r}, which only tokenizer.json lists"
-        elif kind and kind.resets_flags and token != replace(stated, id=token.id, special=token.special):
+        elif kind and kind.resets_flags and lost_its_flags:
             yield f"only 4.57 keeps the flags of {text!r}"
-        elif files.is_older and text in in_side_files and asks_to_strip and not (token.lstrip or token.rstrip):
+        elif files.is_older and text in in_side_files and only_its_role_strips:
             yield f"4.57 may let {text!r} swallow spaces, as its role says and {side_files.ADDED_TOKENS} does not"
     if kind:
         yield from _role_disputes(named, set(before), files, kind)
+
+
+def _strips(token: parts.AddedToken) -> bool:
+    return token.lstrip or token.rstrip
 
 
 def _role_disputes(spec: Spec, listed: set[str], files: SideFiles, kind: TokenizerClass) -> Iterator[str]:

@@ -53,6 +53,7 @@ def _fetch(name: str, revision: str | None, subfolder: str, files: list[str]) ->
     snapshot = _snapshot(name, revision, patterns)
     commit = snapshot.name
     paths = [posixpath.join(subfolder, file) for file in files]
+    # The cache answers None where it neither has a file nor knows that the hub has none.
     unsure = [path for path in paths if huggingface_hub.try_to_load_from_cache(name, path, revision=commit) is None]
     if unsure and not _is_listed_in_cache(name, commit):
         listed = huggingface_hub.list_repo_files(name, revision=commit)
@@ -116,14 +117,16 @@ def _explain(error: Exception, name: str, revision: str | None) -> str:
             f"{name} is no file or folder, HF_HUB_OFFLINE is set, and the cache is not known to hold all of its "
             "tokenizer's files. Load it once without that setting, or give a folder that holds the files"
         )
-    while error.__cause__ and isinstance(error, errors.LocalEntryNotFoundError):
-        error = error.__cause__  # type: ignore[assignment]
-    status = getattr(getattr(error, "response", None), "status_code", None)
+    cause: BaseException = error
+    while isinstance(cause, errors.LocalEntryNotFoundError) and cause.__cause__:  # the client wraps the failed request
+        cause = cause.__cause__
+    status = getattr(getattr(cause, "response", None), "status_code", None)
     if status in (401, 403):
         return f"the Hugging Face hub refused access to {name} (status {status}). Check your token: {log_in}"
     if status == 404:
         return f"the Hugging Face hub has no {name} at revision {revision or 'main'!r}. Check the spelling of both"
-    reason = f"status {status}" if status else str(error).strip().partition("\n")[0] or type(error).__name__
+    first_line = str(cause).strip().partition("\n")[0]
+    reason = f"status {status}" if status else (first_line or type(cause).__name__)
     return (
         f"{name} is no file or folder, and its download from the Hugging Face hub failed ({reason}). "
         "Check the connection and try again; the files that arrived are kept"

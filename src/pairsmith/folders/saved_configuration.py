@@ -27,14 +27,15 @@ def as_saved(spec: Spec, *, exact: bool = False) -> Spec:
     """The spec with the configuration of its copy. `exact` keeps no class that would change any id."""
     config = {key: value for key, value in spec.config.items() if key not in _ABOUT_OTHER_FILES} | spec.roles
     if extras := extra_entries(config):
-        config[EXTRA] = list(filter(None, map(text_of, extras)))
+        config[EXTRA] = [text for text in map(text_of, extras) if text]
     if "vocab_size" in config:
         config["vocab_size"] = len(spec.tokens)
     config.setdefault("clean_up_tokenization_spaces", False)
     copy = replace(spec, config=config)
 
     kind = classes.named(config.get("tokenizer_class"))
-    config = (kind and _under_class(copy, kind, exact)) or _under_plain_class(copy, kind)
+    under_class = _under_class(copy, kind, exact) if kind else None
+    config = under_class or _under_plain_class(copy, kind)
     if spec.folder.lists_tokens:  # with this list, older files that lie beside the copy are not read
         config[side_files.LISTING] = listing(spec)
     name = config["tokenizer_class"]
@@ -59,7 +60,11 @@ def require_own_splitting(spec: Spec, folder: StrPath, *, force: bool) -> None:
 
 def listing(spec: Spec) -> dict[str, dict[str, Any]]:
     """The added tokens, as tokenizer_config.json lists them."""
-    return {str(token.id): {key: value for key, value in asdict(token).items() if key != "id"} for token in spec.added}
+    entries = {}
+    for token in spec.added:
+        fields = asdict(token)
+        entries[str(fields.pop("id"))] = fields
+    return entries
 
 
 def _under_class(spec: Spec, kind: TokenizerClass, exact: bool) -> dict[str, Any] | None:
@@ -77,7 +82,8 @@ def _under_class(spec: Spec, kind: TokenizerClass, exact: bool) -> dict[str, Any
         config.setdefault("padding_side", "right")
     copy = replace(spec, config=config)
     near_enough = was_in_effect and not exact and classes.differs_only_in_first_space(kind, copy)
-    if not classes.has_same_model(kind, copy) or not (near_enough or classes.has_same_steps(kind, copy)):
+    steps_agree = near_enough or classes.has_same_steps(kind, copy)
+    if not steps_agree or not classes.has_same_model(kind, copy):
         return None
     try:
         loaded = configuration.apply(copy, side_files.SideFiles(config, kind.name))
@@ -108,5 +114,7 @@ def roles_in_template(spec: Spec) -> list[str]:
         items = template_of(spec.post_processor).single
     except TokenizerFileError:
         return []
-    ends = {"bos_token": items[:1], "eos_token": items[-1:]}
-    return [role for role, end in ends.items() if [item.token for item in end] == [spec.roles.get(role)]]
+    if not items:
+        return []
+    ends = {"bos_token": items[0].token, "eos_token": items[-1].token}
+    return [role for role, token in ends.items() if token == spec.roles.get(role)]

@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct, field
 
 from pairsmith import json_file
-from pairsmith.errors import TokenizerFileError, describe_os_error, warn
+from pairsmith.errors import TokenizerFileError, warn
 from pairsmith.folders import classes
-from pairsmith.own_files import WHISPER_SPELLINGS
+from pairsmith.own_files import WHISPER_SPELLINGS, head_of
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.settings import EXTRA, extra_entries, text_of
 from pairsmith.spec.spec import ROLES
@@ -56,8 +56,7 @@ def read(folder: Path) -> SideFiles:
     else:
         config, listed, disputes = _with_older_files(config, folder)
     if templates := _chat_templates(folder):
-        by_name = [{"name": name, "template": text} for name, text in templates.items()]
-        config["chat_template"] = templates["default"] if list(templates) == ["default"] else by_name
+        config["chat_template"] = _as_setting(templates)
 
     model = model_config(folder / MODEL_CONFIG)
     stated = config.get("tokenizer_class") or model.get("tokenizer_class")
@@ -79,9 +78,12 @@ def _optional_object(path: Path) -> dict[str, Any]:
 
 def _with_extras_in_one_place(config: dict[str, Any]) -> dict[str, Any]:
     """transformers 4 fails on the list of extra tokens under its newer name, and 5 reads the older one too."""
-    if isinstance(extras := config.get(_EXTRA_IN_5), list):
-        config = {key: value for key, value in config.items() if key != _EXTRA_IN_5}
-        return config | {EXTRA: extras} if extras else config
+    extras = config.get(_EXTRA_IN_5)
+    if not isinstance(extras, list):
+        return config
+    config = {key: value for key, value in config.items() if key != _EXTRA_IN_5}
+    if extras:
+        config[EXTRA] = extras
     return config
 
 
@@ -101,26 +103,31 @@ def _with_older_files(config: dict[str, Any], folder: Path) -> tuple[dict[str, A
     """special_tokens_map.json overrules the configuration. A token of added_tokens.json is special if one names it."""
     mapped = _optional_object(folder / ROLE_MAP)
     mapped = {key: value | {"special": True} if _is_token(value) else value for key, value in mapped.items()}
-    extras_for_4 = mapped.pop(EXTRA, None) or []
+    extras_for_4 = mapped.pop(EXTRA, None) or []  # 5 does not let the map's list make a token special
     if isinstance(more := mapped.get(_EXTRA_IN_5), list):
         mapped[_EXTRA_IN_5] = [*extra_entries(config), *more]
     config = _with_extras_in_one_place(config | mapped)
     special = {text_of(entry) for entry in (*map(config.get, ROLES), *extra_entries(config))}
     if EXTRA not in config and extras_for_4:
         config[EXTRA] = extras_for_4
+    listed = _added_tokens_file(folder / ADDED_TOKENS, special)
 
-    ids: dict[str, int] = {}
-    if os.path.lexists(path := folder / ADDED_TOKENS):
-        ids = json_file.parse(json_file.read_bytes(path), dict[str, int], path)
-    try:
-        listed = [token_of({"content": text, "special": text in special}, id_) for text, id_ in ids.items()]
-    except msgspec.ValidationError as error:
-        raise TokenizerFileError(f"{path}: {error}") from None
+    in_file = {token.content for token in listed}
     named = {text_of(entry) for entry in extra_entries(config)}
     only_for_4 = {text_of(entry) for entry in extra_entries({EXTRA: extras_for_4})} - special
-    disputed = sorted(text for text in only_for_4 if text and (text in ids or text not in named))
+    disputed = sorted(text for text in only_for_4 if text and (text in in_file or text not in named))
     disputes = [f"only 4.57 takes {disputed[0]!r} for special, as {ROLE_MAP} says"] if disputed else []
     return config, listed, disputes
+
+
+def _added_tokens_file(path: Path, special: set[str | None]) -> list[AddedToken]:
+    if not os.path.lexists(path):
+        return []
+    ids = json_file.parse(json_file.read_bytes(path), dict[str, int], path)
+    try:
+        return [token_of({"content": text, "special": text in special}, id_) for text, id_ in ids.items()]
+    except msgspec.ValidationError as error:
+        raise TokenizerFileError(f"{path}: {error}") from None
 
 
 def _is_token(value: object) -> bool:
@@ -150,11 +157,17 @@ def model_config(path: Path) -> dict[str, Any]:
 
 def _may_be_a_models(path: Path) -> bool:
     try:
-        with path.open("rb") as file:
-            start = file.read(1 << 16)
+        start = head_of(path)
     except OSError:
         return True
     return any(sign in start for sign in (b'"model_type"', b'"architectures"', b"git-lfs"))
+
+
+def _as_setting(templates: dict[str, str]) -> str | list[dict[str, str]]:
+    """Chat templates as tokenizer_config.json spells them."""
+    if list(templates) == ["default"]:
+        return templates["default"]
+    return [{"name": name, "template": text} for name, text in templates.items()]
 
 
 def _chat_templates(folder: Path) -> dict[str, str]:
@@ -163,9 +176,8 @@ def _chat_templates(folder: Path) -> dict[str, str]:
     for name, path in paths.items():
         try:
             if os.path.lexists(path):
-                templates[name] = path.read_text(encoding="utf-8-sig")
-        except OSError as error:
-            raise TokenizerFileError(f"cannot read {path}: {describe_os_error(error)}") from error
+                with json_file.reading(path):
+                    templates[name] = path.read_text(encoding="utf-8-sig")
         except UnicodeError as error:
             raise TokenizerFileError(f"{path} is not valid UTF-8: {error}") from error
     return templates

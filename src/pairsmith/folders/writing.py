@@ -16,6 +16,7 @@ import msgspec
 from pairsmith import json_file
 from pairsmith.errors import OutputError, option, warn
 from pairsmith.folders import classes
+from pairsmith.folders.side_files import MODEL_CONFIG
 from pairsmith.output import Claim, StrPath, claimed, local_path, require_apart, writing
 from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, WHISPER_SPELLINGS, FileKind, head_of, kind_of_file
 
@@ -32,7 +33,6 @@ _EXPORTS = {
     "tokenizer.tiktoken.json": FileKind.RANK_SETTINGS,
 }
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin", "tf_model*.h5", "flax_model*.msgpack", "consolidated*.pth")
-_MODEL_CONFIG = "config.json"
 _VOCABULARY, _CONFIG = TOKENIZER_FILES
 
 
@@ -71,19 +71,20 @@ class ClaimedFolder:
     def _clear(self, folder: Path, new: Mapping[Path, bytes]) -> list[str]:
         """Take the old tokenizer away, and return what the user should know of that."""
         parts = parts_in(folder)
-        aside = [] if _is_ours(folder, parts, new) else parts
         vocabulary = folder / _VOCABULARY
         changes = vocabulary.is_file() and vocabulary.read_bytes() != new[vocabulary]
+        aside = []
+        if not _is_ours(folder, parts, new):
+            aside += parts
         if changes:
             aside += _files_of_kinds(folder, _EXPORTS)
-        stale = []
         if changes or (parts and self.is_run):
             described = [*_files_of_kinds(folder, DESCRIPTIONS), *_sweep_folders(folder)]
             stale = [path for path in described if path not in new and path / _VOCABULARY not in new]
-        if self.is_run:
-            _delete(stale)
-        else:
-            aside += stale
+            if self.is_run:  # a run replaces the results of the last one
+                _delete(stale)
+            else:
+                aside += stale
         if not aside:
             return []
         place = _move_aside(folder, aside)
@@ -155,7 +156,7 @@ def _require_room_for_new_ids(folder: Path, force: bool) -> None:
     model_type = _model_type_in(folder)
     if classes.overrides_class(model_type):
         raise OutputError(
-            f"{folder / _MODEL_CONFIG} makes transformers split text as for {model_type}, whichever tokenizer is "
+            f"{folder / MODEL_CONFIG} makes transformers split text as for {model_type}, whichever tokenizer is "
             "beside it. Choose another folder"
         )
     if not force and (model := _model_in(folder)):
@@ -170,17 +171,20 @@ def _model_in(folder: Path) -> Path | None:
     weights = [path for pattern in _WEIGHTS for path in sorted(folder.glob(pattern))]
     if weights:
         return weights[0]
-    return folder / _MODEL_CONFIG if _model_type_in(folder) else None
+    return folder / MODEL_CONFIG if _model_type_in(folder) else None
 
 
 def _model_type_in(folder: Path) -> str:
-    return str(json_file.object_or_empty(folder / _MODEL_CONFIG).get("model_type") or "")
+    return str(json_file.object_or_empty(folder / MODEL_CONFIG).get("model_type") or "")
 
 
 def _ids_change(folder: Path, new_vocabulary: bytes) -> bool:
     """Whether a token of the folder's tokenizer loses its id."""
     old = _vocabulary_in(folder)
-    return bool(old) and not old.items() <= msgspec.json.decode(new_vocabulary)["model"]["vocab"].items()
+    if not old:
+        return False
+    new = msgspec.json.decode(new_vocabulary)["model"]["vocab"]
+    return any(new.get(token) != id_ for token, id_ in old.items())
 
 
 def _is_ours(folder: Path, parts: list[Path], new: Mapping[Path, bytes]) -> bool:
@@ -205,16 +209,17 @@ def _files_of_kinds(folder: Path, kinds: Mapping[str, FileKind]) -> list[Path]:
 
 def _sweep_folders(folder: Path) -> list[Path]:
     """The subfolders that are named by a size and hold nothing but a smaller version of the folder's tokenizer."""
-    candidates = [
-        path
-        for path in sorted(folder.iterdir())
-        if path.name.isdecimal() and path.is_dir() and not path.is_symlink()
-        if sorted(os.listdir(path)) == sorted(TOKENIZER_FILES) and _has_our_layout(path / _VOCABULARY)
-    ]
+    candidates = [path for path in sorted(folder.iterdir()) if _is_saved_under_a_size(path)]
     if not candidates:
         return []
     whole = _vocabulary_in(folder).items()
     return [path for path in candidates if (smaller := _vocabulary_in(path)) and smaller.items() <= whole]
+
+
+def _is_saved_under_a_size(path: Path) -> bool:
+    if not path.name.isdecimal() or not path.is_dir() or path.is_symlink():
+        return False
+    return sorted(os.listdir(path)) == sorted(TOKENIZER_FILES) and _has_our_layout(path / _VOCABULARY)
 
 
 def _vocabulary_in(folder: Path) -> dict[str, int]:

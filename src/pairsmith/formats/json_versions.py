@@ -19,18 +19,19 @@ def reduce_to_format_1(document: dict[str, Any], vocab: dict[str, int]) -> None:
     """Rewrite a parsed tokenizer.json in place."""
     for key in ("normalizer", "pre_tokenizer", "post_processor", "decoder"):
         _respell(document.get(key), f"$.{key}")
-    known = convert({key: document.get(key) for key in _Known.__struct_fields__}, _Known)
+    known = convert(document, _TokensAndRoles)
     with _malformed("`$.pre_tokenizer` or `$.piece_normalizer`"):
         _reduce_pre_tokenizer(document)
+    added_texts = {token.id: token.content for token in known.added_tokens or ()}
     with _malformed("`$.post_processor`"):
-        _reduce_template(document.get("post_processor"), vocab, {t.id: t.content for t in known.added_tokens or ()})
+        _reduce_template(document.get("post_processor"), vocab, added_texts)
     roles = {role.removesuffix("_token") + "_token": token for role, token in (known.role_to_token or {}).items()}
     document["config"] = {role: token for role, token in roles.items() if role in ROLES}
 
 
-class _Known(Struct):
-    added_tokens: list[AddedToken] | None
-    role_to_token: dict[str, Any] | None
+class _TokensAndRoles(Struct):
+    added_tokens: list[AddedToken] | None = None
+    role_to_token: dict[str, Any] | None = None
 
 
 @contextlib.contextmanager
@@ -43,6 +44,7 @@ def _malformed(place: str) -> Iterator[None]:
 
 
 def _respell(node: Any, place: str) -> None:
+    """Give patterns, behaviours and Metaspace's prefix the spelling of format 1.0, here and in all below."""
     if isinstance(node, list):
         for index, member in enumerate(node):
             _respell(member, f"{place}[{index}]")
@@ -73,11 +75,11 @@ def _reduce_pre_tokenizer(document: dict[str, Any]) -> None:
         chain = _metaspace(piece, chain)
     elif piece and not prefix_space:
         raise ValidationError(f"unsupported component {piece['type']!r} at `$.piece_normalizer`")
-    gpt2 = len(chain) == 1 and _is_split(chain[0], {"Regex": well_known.GPT2}, "Isolated")
-    if byte_level and (gpt2 or not chain):
-        chain = [{"type": "ByteLevel", "add_prefix_space": prefix_space, "use_regex": gpt2}]
+    splits_as_gpt2 = len(chain) == 1 and _is_split(chain[0], {"Regex": well_known.GPT2}, "Isolated")
+    if byte_level and (splits_as_gpt2 or not chain):  # one ByteLevel step does it all
+        chain = [{"type": "ByteLevel", "add_prefix_space": prefix_space, "use_regex": splits_as_gpt2}]
     else:
-        if prefix_space:
+        if prefix_space:  # a Metaspace whose mark is a space only puts one in front
             chain.insert(0, {"type": "Metaspace", "replacement": " ", "split": False})
         if byte_level and not any(step["type"] == "ByteLevel" for step in chain):
             chain.append({"type": "ByteLevel", "use_regex": False})
@@ -88,11 +90,12 @@ def _metaspace(piece: dict[str, Any], chain: list[Any]) -> list[Any]:
     mark = piece.get("replacement", "▁")
     splits = bool(chain) and _is_split(chain[0], {"String": mark}, "MergedWithNext")
     step = {"type": "Metaspace", "replacement": mark, "prepend_scheme": piece.get("prepend", "always"), "split": splits}
+    rest = chain[1:] if splits else chain  # the step takes over the split on its mark
     if piece.get("whitespace_match", "only_space") == "only_space":
-        return [step, *chain[splits:]]
+        return [step, *rest]
     if not splits:
         raise ValidationError("unsupported component at `$.piece_normalizer`: any_unicode needs a split on the mark")
-    return [{"type": "WhitespaceSplit"}, step, *chain[1:]]
+    return [{"type": "WhitespaceSplit"}, step, *rest]
 
 
 def _is_split(step: dict[str, Any], pattern: dict[str, str], behavior: str) -> bool:
