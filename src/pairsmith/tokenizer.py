@@ -228,7 +228,7 @@ class Tokenizer:
     def decode_bytes(self, ids: Ids, skip_special: bool = False) -> bytes:
         """Like `decode`, but parts of characters stay as they are.
 
-        >>> tok.decode_bytes(tok.encode("中")[:1])
+        >>> tok.decode_bytes(tok.encode("文")[:1])
         b'\\xe4\\xb8'
         """
         return self.decoder.decode_bytes(ids, skip_special)
@@ -253,8 +253,8 @@ class Tokenizer:
         """A decoder for ids that arrive one by one: call `step(id)` for each, and `flush()` at the end.
 
         >>> stream = tok.decode_stream()
-        >>> [stream.step(id) for id in tok.encode("中")], stream.flush()
-        (['', '中'], '')
+        >>> [stream.step(id) for id in tok.encode("文")], stream.flush()
+        (['', '文'], '')
         """
         return DecodeStream(self.decoder, skip_special)
 

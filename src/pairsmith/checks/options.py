@@ -38,6 +38,7 @@ class CheckArguments(RepairOptions, ForceOptions, LoadOptions, kw_only=False):
 
     def __post_init__(self) -> None:
         for name in ("output", "names", "declared_ids", "force"):
-            if getattr(self, name) and not self.fix:
+            is_given = self.output is not None if name == "output" else getattr(self, name)
+            if is_given and not self.fix:
                 spelled = option(name, flag=self.declarations[name].flag)
                 raise UsageError(f"{spelled} is for a repair: add {option('fix', True)}")

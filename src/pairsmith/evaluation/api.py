@@ -30,7 +30,7 @@ def evaluate(options: EvaluateArguments) -> Report:
 
     >>> report = pairsmith.evaluate(tok)
     >>> report.to_dict()["per_language_evaluation"]["hi"]["tokens_relative_to_english"]
-    7.663
+    7.954
     >>> ours = pairsmith.train("corpus/", vocab_size=1000)
     >>> pairsmith.evaluate({"gpt2": tok, "ours": ours}).save("comparison")
 

@@ -1,6 +1,5 @@
 """Counts for each text of a suite. Everything else is a ratio of their sums."""
 
-import functools
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,7 +13,6 @@ from pairsmith.evaluation import characters
 from pairsmith.evaluation.alterations import alterations
 from pairsmith.evaluation.vocabulary import BLANK, PARTIAL, SHORT, UNKNOWN, TokenFacts, with_spaces
 from pairsmith.patterns import well_known
-from pairsmith.spec.models import WordPiece
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.tokenizer import Tokenizer
@@ -107,11 +105,10 @@ def count_pieces(pipeline: Pipeline, texts: list[str]) -> Ints:
     return np.array([len(splitter.split(text.encode(), True)) for text in texts], np.int64)
 
 
-@functools.cache
-def multilingual_pipeline() -> Pipeline:
-    """It splits as the multilingual preset does. A pipeline never runs the model, so an empty one will do."""
+def multilingual_pipeline(tok: Tokenizer) -> Pipeline:
+    """It splits as the multilingual preset does. A pipeline never runs the model, so any tokenizer's will do."""
     pre_tokenizer = well_known.byte_level_pre_tokenizer(well_known.MULTILINGUAL)
-    return Pipeline(Spec(model=WordPiece(vocab={}), pre_tokenizer=pre_tokenizer))
+    return Pipeline(Spec(model=tok.spec.model, pre_tokenizer=pre_tokenizer))
 
 
 def per_text(positions: NDArray[Any], bounds: Ints) -> Ints:

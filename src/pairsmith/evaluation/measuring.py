@@ -117,14 +117,18 @@ def _count(
         if progress:
             progress("Measuring", done + 1, len(tasks), "parts")
     joined = [{name: _joined(batches) for name, batches in groups.items()} for groups in parts]
-    for name, texts in suite.groups.items():
-        counts = joined[0][name]
-        has_many_marks = counts["marks"].sum() >= counts["chars"].sum() / 100
-        if has_many_marks:
-            pieces = counting.count_pieces(counting.multilingual_pipeline(), texts)
+    if marked := [name for name, counts in joined[0].items() if _has_many_marks(counts)]:
+        pipeline = counting.multilingual_pipeline(tokenizers[0])
+        for name in marked:
+            pieces = counting.count_pieces(pipeline, suite.groups[name])
             for groups in joined:
                 groups[name]["multilingual_pieces"] = pieces
     return joined, uses
+
+
+def _has_many_marks(counts: Counts) -> bool:
+    """Only then can a pattern that keeps marks with their letters do much better."""
+    return bool(counts["marks"].sum() >= counts["chars"].sum() / 100)
 
 
 def _joined(batches: list[Counts]) -> Counts:

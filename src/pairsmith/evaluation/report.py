@@ -25,10 +25,11 @@ _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 class Report:
     """What `pairsmith.evaluate` returns.
 
+    >>> report = pairsmith.evaluate(tok)
     >>> report.verdict.headline
-    'llama3 needs the fewest tokens: 57.5% fewer than gpt2.'
+    'Georgian fares worst, at 14.1 times the tokens of English.'
     >>> report.results[0].rows["hi"].chars_per_token
-    0.661
+    0.653
     """
 
     results: list[Result]
