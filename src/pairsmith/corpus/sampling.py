@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pairsmith.corpus import blocks
+from pairsmith.corpus.lots import draw_lots
 from pairsmith.native.texts import Texts
 
 BLOCK = 1 << 17
@@ -20,22 +21,17 @@ _SHORTEST_STRETCH = 1 << 10
 
 def sample(texts: Texts, ratio: float, seed: int, divide: blocks.Divide) -> Texts:
     """Each byte has the chance `ratio` of being in it."""
-    lots, sizes = _lots(texts, seed)
+    lots, sizes = draw_lots(texts, seed)
     is_short = sizes <= min(LONGEST_WHOLE, BLOCK)
     chosen = texts.select(np.flatnonzero(is_short & (lots < ratio)).tolist())
     for index in np.flatnonzero(~is_short).tolist():
         text = texts[index]
         for start, end in blocks.parts(text, divide, BLOCK) if len(text) > BLOCK else [(0, len(text))]:
             block = text[start:end]
-            lot = lots[index] if len(block) == len(text) else _lots(Texts([block]), seed)[0][0]
+            lot = lots[index] if len(block) == len(text) else draw_lots(Texts([block]), seed)[0][0]
             for begin, stop in _stretches(block, float(lot), ratio, divide):
                 chosen.append(block[begin:stop], start + begin > 0 or texts.is_continued(index))
     return chosen
-
-
-def _lots(texts: Texts, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    lots, sizes = texts.lots(seed % 2**64)
-    return lots.array(np.float64), sizes.array(np.int64)
 
 
 def _stretches(block: bytes, lot: float, ratio: float, divide: blocks.Divide) -> Iterator[tuple[int, int]]:

@@ -1,18 +1,33 @@
-"""One thread's count of pieces. It counts spans, and runs the patterns once for each distinct span.
+"""One thread's count of pieces. It counts spans, and runs the patterns only once for each distinct span.
 
-Short spans are counted in a cache, where a count costs one read of memory, and the rest in a table, where it costs two.
+    document -> segments -> spans -+-> short_spans -+-> pieces
+                                   +-> other_spans -+
+
+Short spans are counted in a cache, where a count costs one read of memory. Those that are long, or find no room there,
+are counted in a table, where it costs two.
 """
 
-from typing import Any
-
 import cython
-from cython import NULL, address, cast
-from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.cache import Cache
-from cython.cimports.pairsmith.native.table import Table, key_of, value_of
+from cython import NULL, address
+from cython.cimports.pairsmith.counting.counter import count_in
+from cython.cimports.pairsmith.native.cache import Cache, claimed_key, claimed_key_size, is_claimed_by, likely_slot
+from cython.cimports.pairsmith.native.key_batch import KeyBatch
+from cython.cimports.pairsmith.native.table import Table, count_of, key_of
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import WINDOW, Keys, i64, p_Keys, p_Record, p_Slot, p_u8, p_u64, u64
-from cython.cimports.pairsmith.splitting.ranges import p_Range, p_SplitText
+from cython.cimports.pairsmith.native.types import (
+    Keys,
+    i64,
+    key_at,
+    key_size_at,
+    p_Keys,
+    p_Probe,
+    p_Record,
+    p_Slot,
+    p_u8,
+    u64,
+    unlikely,
+)
+from cython.cimports.pairsmith.splitting.ranges import is_text, p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.spans import find_cuts
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
@@ -24,89 +39,102 @@ _CACHE_BYTES = 32 << 20
 class Counter:
     """`pieces` is complete after `finish`. Added tokens are not counted."""
 
-    span_keys: Keys
-    rest_keys: Keys
-    piece_keys: Keys
-    amounts: Any
+    window: Keys
 
     def __init__(self, splitter: Splitter) -> None:
         self.splitter = splitter
-        self.short_spans, self.rest_text = Cache(_CACHE_BYTES), Buffer()
-        self.spans = Table()
-        self.pieces = Table()
-        self.piece_text = Buffer()
+        self.short_spans = Cache(_CACHE_BYTES)
+        self.other_spans, self.waiting_spans = Table(), KeyBatch()
+        self.pieces, self.waiting_pieces = Table(), KeyBatch()
 
     def memory(self) -> int:
-        return self.short_spans.memory.capacity + self.spans.memory() + self.pieces.memory()
+        return self.short_spans.memory.capacity + self.other_spans.memory() + self.pieces.memory()
 
     def count(self, texts: Texts) -> None:
-        sheet: p_SplitText = address(self.splitter.segments)
         index: i64
-        at: i64
         with cython.nogil:
             for index in range(texts.count):
                 texts.load(index, self.splitter.document)
-                self.splitter.find_segments(texts.view(index).continued, False, False)
-                for at in range(sheet.count):
-                    segment: p_Range = sheet.ranges + at
-                    if segment.kind < 0:
-                        self._segment(sheet.text + segment.start, segment.end - segment.start)
-            self._count_rest()
-            if self.spans.memory() > _SPAN_BYTES:
-                self._split_spans()
-                self.spans.clear()
+                self._count_document(texts.view(index).continued)
+            self.other_spans.add_batch(self.waiting_spans)
+            if self.other_spans.memory() > _SPAN_BYTES:
+                self._split_other_spans()
+                self.other_spans.clear()
 
     def finish(self) -> Table:
-        at: u64
         with cython.nogil:
-            for at in range(cast(u64, 2) << self.short_spans.line_bits):
-                slot: p_Slot = self.short_spans.slots + at
-                if slot.tail:
-                    self._split(cast(p_u8, slot), slot.tail >> 56, cast(p_u64, slot.words)[0])
-            self._split_spans()
-        self.short_spans, self.spans = Cache(_CACHE_BYTES), Table()
+            self._split_short_spans()
+            self._split_other_spans()
+        self.short_spans, self.other_spans = Cache(_CACHE_BYTES), Table()
         return self.pieces
 
-    def _segment(self, text: p_u8, size: i64) -> cython.int:
-        keys: p_Keys = address(self.span_keys)
-        keys.text = text
+    def _count_document(self, continued: cython.bint) -> cython.int:
+        self.splitter.find_segments(continued, special_as_text=False, trace=False)
+        segments: p_SplitText = address(self.splitter.segments)
+        at: i64
+        for at in range(segments.count):
+            segment: p_Range = segments.ranges + at
+            if is_text(segment):
+                self._count_segment(segments.text + segment.start, segment.end - segment.start)
+        return 0
+
+    def _count_segment(self, text: p_u8, size: i64) -> cython.int:
+        spans: p_Keys = address(self.window)
+        spans.text = text
         position: i64 = 0
         while position < size:
-            position = find_cuts(self.splitter.cuts.data, keys, position, size)
-            if self.rest_keys.count + keys.count > WINDOW or self.rest_keys.count > 200:
-                self._count_rest()
-            self.short_spans.count(keys, address(self.rest_keys), self.rest_text)
+            position = find_cuts(self.splitter.cuts.data, spans, position, size)
+            self._count_spans(spans)
         return 0
 
-    def _count_rest(self) -> cython.int:
-        self.rest_keys.text = self.rest_text.data
-        self.spans.tally(address(self.rest_keys), NULL)
-        self.rest_keys.count = self.rest_text.size = 0
+    def _count_spans(self, spans: p_Keys) -> cython.int:
+        self.short_spans.probe(spans)
+        first: p_Probe = self.short_spans.probes
+        end: p_Probe = first + spans.count
+        probe: p_Probe = first
+        while probe < end:
+            slot: p_Slot = likely_slot(probe)
+            if unlikely(not is_claimed_by(slot, probe)):
+                self._count_new_span(spans, probe - first)
+            else:
+                count_in(slot)[0] += 1
+            probe += 1
+        return self.short_spans.grow_if_crowded()
+
+    def _count_new_span(self, spans: p_Keys, index: i64) -> cython.int:
+        """Count a span that was not in its likely slot."""
+        slot: p_Slot = self.short_spans.claim(self.short_spans.probes + index)
+        if slot != NULL:
+            count_in(slot)[0] += 1
+            return 0
+        self.waiting_spans.push(key_at(spans, index), key_size_at(spans, index), 1)
+        if self.waiting_spans.is_full():
+            self.other_spans.add_batch(self.waiting_spans)
         return 0
 
-    def _split_spans(self) -> cython.int:
-        record: p_Record = self.spans.following(NULL)
-        while record != NULL:
-            self._split(key_of(record), record.key_size, cast(p_u64, value_of(record))[0])
-            record = self.spans.following(record)
-        return self._count_pieces()
-
-    def _split(self, span: p_u8, size: i64, count: u64) -> cython.int:
-        sheet: p_SplitText = address(self.splitter.pieces)
-        keys: p_Keys = address(self.piece_keys)
+    def _split_short_spans(self) -> cython.int:
         at: i64
-        self.splitter.find_pieces(span, size)
-        for at in range(sheet.count):
-            self.piece_text.append(span + sheet.ranges[at].start, sheet.ranges[at].end - sheet.ranges[at].start)
-            self.amounts[keys.count] = count
-            keys.count += 1
-            keys.bounds[keys.count] = self.piece_text.size
-            if keys.count == 256:
-                self._count_pieces()
-        return 0
+        for at in range(self.short_spans.slot_count()):
+            slot: p_Slot = self.short_spans.slots + at
+            if claimed_key_size(slot):
+                self._count_pieces(claimed_key(slot), claimed_key_size(slot), count_in(slot)[0])
+        return self.pieces.add_batch(self.waiting_pieces)
 
-    def _count_pieces(self) -> cython.int:
-        self.piece_keys.text = self.piece_text.data
-        self.pieces.tally(address(self.piece_keys), self.amounts)
-        self.piece_keys.count = self.piece_text.size = 0
+    def _split_other_spans(self) -> cython.int:
+        record: p_Record = self.other_spans.following(NULL)
+        while record != NULL:
+            self._count_pieces(key_of(record), record.key_size, count_of(record))
+            record = self.other_spans.following(record)
+        return self.pieces.add_batch(self.waiting_pieces)
+
+    def _count_pieces(self, span: p_u8, size: i64, count: u64) -> cython.int:
+        """Split a span that was seen `count` times."""
+        self.splitter.find_pieces(span, size)
+        pieces: p_SplitText = address(self.splitter.pieces)
+        at: i64
+        for at in range(pieces.count):
+            piece: p_Range = pieces.ranges + at
+            self.waiting_pieces.push(span + piece.start, piece.end - piece.start, count)
+            if self.waiting_pieces.is_full():
+                self.pieces.add_batch(self.waiting_pieces)
         return 0

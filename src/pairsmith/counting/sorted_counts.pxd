@@ -1,4 +1,5 @@
 cimport cython
+from pairsmith.counting.entries cimport p_Counted
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.types cimport *
 
@@ -9,3 +10,5 @@ cdef class Checker:
     cdef Buffer last
     cdef readonly u64 pieces
     cdef readonly u64 bytes
+
+    cdef bint _accept(self, p_Counted entry) except -1 nogil

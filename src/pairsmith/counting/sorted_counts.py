@@ -11,15 +11,26 @@ from typing import Any
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.stdlib import qsort
-from cython.cimports.libc.string import memcmp, memset
-from cython.cimports.pairsmith.counting.entries import Entry, Place, p_const, p_Entry, p_Place
+from cython.cimports.libc.string import memcmp
+from cython.cimports.pairsmith.counting.entries import (
+    DIGIT,
+    DIGIT_BITS,
+    MORE,
+    Counted,
+    SortKey,
+    p_const,
+    p_Counted,
+    p_SortKey,
+)
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.table import Table, key_of, value_of
+from cython.cimports.pairsmith.native.table import Table, count_of, key_of
 from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u64, prefetch, u64, u128
 from cython.cimports.pairsmith.native.utf8 import is_valid
 
 MAX_BYTES = 2**60
 """The most text that counts may stand for; sums of counts then fit in 64 bits."""
+_MAX_BYTES = cython.declare(u64, MAX_BYTES)
+_PREFETCH_AHEAD = cython.declare(i64, 16)
 
 
 @cython.cfunc
@@ -27,13 +38,13 @@ MAX_BYTES = 2**60
 @cython.nogil
 @cython.exceptval(check=False)
 def _read_number(at: p_u8, number: p_u64) -> p_u8:
-    """Reads ten bytes at most."""
-    number[0] = at[0] & 127
-    shift: i64 = 7
-    while at[0] & 128 and shift < 64:
+    """Read a number, of ten bytes at most, and return where it ends."""
+    number[0] = at[0] & DIGIT
+    shift: i64 = DIGIT_BITS
+    while at[0] & MORE and shift < 64:
         at += 1
-        number[0] |= cast(u64, at[0] & 127) << shift
-        shift += 7
+        number[0] |= cast(u64, at[0] & DIGIT) << shift
+        shift += DIGIT_BITS
     return at + 1
 
 
@@ -41,7 +52,8 @@ def _read_number(at: p_u8, number: p_u64) -> p_u8:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _read(at: p_u8, entry: p_Entry) -> p_u8:
+def _read_record(at: p_u8, entry: p_Counted) -> p_u8:
+    """Read a record, and return where it ends."""
     entry.key = _read_number(at, address(entry.size))
     return _read_number(entry.key + entry.size, address(entry.count))
 
@@ -51,17 +63,20 @@ def _read(at: p_u8, entry: p_Entry) -> p_u8:
 @cython.nogil
 @cython.exceptval(-1)
 def _write_number(out: Buffer, number: u64) -> cython.int:
-    while number >= 128:
-        out.extend(1)[0] = number & 127 | 128
-        number >>= 7
-    out.extend(1)[0] = number
+    at: p_u8 = out.reserve(10)
+    while number > DIGIT:
+        at[0] = number & DIGIT | MORE
+        at += 1
+        number >>= DIGIT_BITS
+    at[0] = number
+    out.set_end(at + 1)
     return 0
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(-1)
-def _write(out: Buffer, key: p_u8, size: u64, count: u64) -> cython.int:
+def _write_record(out: Buffer, key: p_u8, size: u64, count: u64) -> cython.int:
     _write_number(out, size)
     out.append(key, size)
     return _write_number(out, count)
@@ -72,78 +87,101 @@ def _write(out: Buffer, key: p_u8, size: u64, count: u64) -> cython.int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _compare(left: p_u8, left_size: u64, right: p_u8, right_size: u64) -> cython.int:
+    """Negative if the left piece comes first, 0 if they are the same, and otherwise positive."""
     order: cython.int = memcmp(left, right, min(left_size, right_size))
-    return order if order else (left_size > right_size) - (left_size < right_size)
+    if order or left_size == right_size:
+        return order
+    return -1 if left_size < right_size else 1
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _compare_places(left: p_const, right: p_const) -> cython.int:
-    one: p_Place = cast(p_Place, left)
-    other: p_Place = cast(p_Place, right)
-    if one.start != other.start:
-        return -1 if one.start < other.start else 1
+def _compare_sort_keys(left: p_const, right: p_const) -> cython.int:
+    one: p_SortKey = cast(p_SortKey, left)
+    other: p_SortKey = cast(p_SortKey, right)
+    if one.prefix != other.prefix:  # this nearly always decides, and the records need not be fetched
+        return -1 if one.prefix < other.prefix else 1
     return _compare(key_of(one.record), one.record.key_size, key_of(other.record), other.record.key_size)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _prefix_of(record: p_Record) -> u64:
+    """A short key is padded with zeros, so it has eight bytes too."""
+    prefix: u64 = 0
+    at: i64
+    for at in range(8):
+        prefix = prefix << 8 | key_of(record)[at]
+    return prefix
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _sort(table: Table, keys: p_SortKey) -> cython.void:
+    record: p_Record = NULL
+    at: i64
+    for at in range(table.count):
+        record = table.following(record)
+        keys[at].prefix, keys[at].record = _prefix_of(record), record
+    qsort(keys, table.count, cython.sizeof(SortKey), _compare_sort_keys)
+
+
 def records_of(table: Table) -> bytes:
+    """A table's counts as one block."""
     order: Buffer = Buffer()
     out: Buffer = Buffer()
     at: i64
-    byte: i64
     with cython.nogil:
-        places: p_Place = cast(p_Place, order.extend(table.count * cython.sizeof(Place)))
-        record: p_Record = NULL
+        keys: p_SortKey = cast(p_SortKey, order.extend(table.count * cython.sizeof(SortKey)))
+        _sort(table, keys)
         for at in range(table.count):
-            record = table.following(record)
-            places[at].start, places[at].record = 0, record
-            for byte in range(8):  # keys are padded with zeros
-                places[at].start = places[at].start << 8 | key_of(record)[byte]
-        qsort(places, table.count, cython.sizeof(Place), _compare_places)
-        for at in range(table.count):
-            prefetch(places[min(at + 16, table.count - 1)].record)
-            record = places[at].record
-            _write(out, key_of(record), record.key_size, cast(p_u64, value_of(record))[0])
-    order.size = 0
-    order.resize(0)
+            prefetch(keys[min(at + _PREFETCH_AHEAD, table.count - 1)].record)
+            record: p_Record = keys[at].record
+            _write_record(out, key_of(record), record.key_size, count_of(record))
+    order.clear()
+    order.resize(0)  # give its memory back before the block is copied
     return out.data[: out.size]
 
 
-def merge(left: bytes, right: bytes) -> tuple[bytes, bytes, bytes]:
+def merge(left_block: bytes, right_block: bytes) -> tuple[bytes, bytes, bytes]:
     """Add two blocks until one runs out. Returns the sum so far, and what is left of each."""
     out: Buffer = Buffer()
-    a: p_u8 = left
-    b: p_u8 = right
-    a_end: p_u8 = a + len(left)
-    b_end: p_u8 = b + len(right)
-    one = cython.declare(Entry)
-    other = cython.declare(Entry)
+    left: p_u8 = left_block
+    right: p_u8 = right_block
+    left_end: p_u8 = left + len(left_block)
+    right_end: p_u8 = right + len(right_block)
+    one = cython.declare(Counted)
+    other = cython.declare(Counted)
     with cython.nogil:
-        out.reserve((a_end - a) + (b_end - b))
-        while a < a_end and b < b_end:
-            after_a: p_u8 = _read(a, address(one))
-            after_b: p_u8 = _read(b, address(other))
+        out.reserve((left_end - left) + (right_end - right))
+        while left < left_end and right < right_end:
+            next_left: p_u8 = _read_record(left, address(one))
+            next_right: p_u8 = _read_record(right, address(other))
             order: cython.int = _compare(one.key, one.size, other.key, other.size)
             if order == 0:
-                _write(out, one.key, one.size, one.count + other.count)
+                _write_record(out, one.key, one.size, one.count + other.count)
+                left, right = next_left, next_right
             elif order < 0:
-                out.append(a, after_a - a)
+                out.append(left, next_left - left)
+                left = next_left
             else:
-                out.append(b, after_b - b)
-            a = after_a if order <= 0 else a
-            b = after_b if order >= 0 else b
-    return out.data[: out.size], a[: a_end - a], b[: b_end - b]
+                out.append(right, next_right - right)
+                right = next_right
+    return out.data[: out.size], left[: left_end - left], right[: right_end - right]
 
 
 def add_records(table: Table, block: bytes, least: u64) -> None:
     """Add the pieces whose count is at least `least`."""
     padded: Buffer = Buffer(block)
     at: p_u8 = padded.data
-    entry = cython.declare(Entry)
+    entry = cython.declare(Counted)
     with cython.nogil:
-        while at < padded.data + padded.size:
-            at = _read(at, address(entry))
+        while at < padded.end():
+            at = _read_record(at, address(entry))
             if entry.count >= least:
                 table.add(entry.key, entry.size, entry.count)
 
@@ -153,13 +191,26 @@ def sizes_and_counts(block: bytes) -> Any:
     rows: Buffer = Buffer()
     at: p_u8 = block
     end: p_u8 = at + len(block)
-    entry = cython.declare(Entry)
+    entry = cython.declare(Counted)
     with cython.nogil:
         while at < end:
-            at = _read(at, address(entry))
-            row: p_u64 = cast(p_u64, rows.extend(16))
-            row[0], row[1] = entry.size, entry.count
+            at = _read_record(at, address(entry))
+            rows.push_u64(entry.size)
+            rows.push_u64(entry.count)
     return rows.array("int64").reshape(-1, 2)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _read_if_whole(at: p_u8, end: p_u8, entry: p_Counted) -> p_u8:
+    """Like `_read_record`, but NULL if the record goes on past `end`, where a zero must stand."""
+    key: p_u8 = _read_number(at, address(entry.size))
+    if key >= end or entry.size >= cast(u64, end - key):
+        return NULL
+    after: p_u8 = _read_record(at, entry)
+    return after if after <= end else NULL
 
 
 class Checker:
@@ -174,22 +225,30 @@ class Checker:
         """How many bytes of `data` are whole records, which must follow those of the last call; -1 for a fault."""
         padded: Buffer = Buffer(data)
         at: p_u8 = padded.data
-        end: p_u8 = at + padded.size
-        entry = cython.declare(Entry)
-        room: u64 = MAX_BYTES
-        memset(end, 0, 8)  # so that a number that is cut short ends just past the data
-        sound: cython.bint = True
+        end: p_u8 = padded.end()
+        end[0] = 0  # so that a number that is cut short ends just past the data
+        entry = cython.declare(Counted)
+        is_sound: cython.bint = True
         with cython.nogil:
-            while sound and at < end:
-                key: p_u8 = _read_number(at, address(entry.size))
-                if key >= end or entry.size >= cast(u64, end - key) or _read(at, address(entry)) > end:
+            while is_sound and at < end:
+                after: p_u8 = _read_if_whole(at, end, address(entry))
+                if after == NULL:
                     break
-                weight: u128 = cast(u128, entry.size) * entry.count
-                sound = 0 < weight <= room - self.bytes and (not self.utf8 or is_valid(key, entry.size))
-                sound = sound and _compare(self.last.data, self.last.size, key, entry.size) < 0
-                self.last.size = 0
-                self.last.append(key, entry.size)
-                self.pieces += 1
-                self.bytes += cast(u64, weight)
-                at = _read(at, address(entry))
-        return at - padded.data if sound else -1
+                is_sound = self._accept(address(entry))
+                at = after
+        return at - padded.data if is_sound else -1
+
+    def _accept(self, entry: p_Counted) -> cython.bint:
+        """Count a record, or return False if it has a fault."""
+        text_bytes: u128 = cast(u128, entry.size) * entry.count
+        if not 0 < text_bytes <= _MAX_BYTES - self.bytes:
+            return False
+        if self.utf8 and not is_valid(entry.key, entry.size):
+            return False
+        if _compare(self.last.data, self.last.size, entry.key, entry.size) >= 0:
+            return False
+        self.last.clear()
+        self.last.append_padded(entry.key, entry.size)
+        self.pieces += 1
+        self.bytes += cast(u64, text_bytes)
+        return True

@@ -10,16 +10,23 @@ from cython import address, cast
 from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
 from cython.cimports.libc.string import memcpy
+from cython.cimports.pairsmith.decoding.joiner import (
+    CHUNK,
+    IS_HOLE,
+    IS_LONG,
+    IS_SPECIAL,
+    LONGEST_SHORT,
+    RUN,
+    SIZE_BITS,
+    TokenEntry,
+    p_LongToken,
+    p_TokenEntry,
+)
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32, unlikely
 
 from pairsmith.arguments import flag, id_list
 
-# An entry is 16 bytes: up to 15 of the token, and a last one with their number and two flags.
-# A longer token's entry starts with its offset and size among the spellings.
-_SPECIAL = cython.declare(u32, 0x40)
-_LONG = cython.declare(u32, 0x20)
-_HOLE = cython.declare(u32, 0x80)
 _LARGEST_KEPT = cython.declare(i64, 4 << 20)
 
 _ndarray = np.ndarray
@@ -36,33 +43,59 @@ def _index(item: Any) -> int:
     return operator.index(item)
 
 
+@cython.cfunc
+def _is_plain_array(ids: Any) -> cython.bint:
+    """Whether the ids can be read where they lie."""
+    return type(ids) is _ndarray and ids.dtype is _UINT32 and ids.ndim == 1 and ids.flags.c_contiguous
+
+
+@cython.cfunc
+def _as_list(ids: Any) -> list:
+    if type(ids) is list:
+        return ids
+    if type(ids) is _ndarray and ids.ndim:
+        return ids.tolist()
+    return id_list(ids)
+
+
 class Joiner:
+    """Threads can share one, because each call writes to a buffer that it takes out of `spare`."""
+
     def __init__(self, spellings: list[bytes | None], special: Iterable[int]) -> None:
         """`spellings` has None for an id that no token has."""
         self.count = len(spellings)
-        self.entries, self.spellings = Buffer(), Buffer()
+        self.memory, self.long_tokens = Buffer(), Buffer()
         self.spare: list[Any] = []
-        entry: p_u8 = self.entries.zeroed(16 * self.count)
-        spelling: bytes
-        for spelling in spellings:  # type: ignore[assignment]
-            if spelling is None:
-                entry[15] = _HOLE
-            elif len(spelling) < 16:
-                memcpy(entry, cast(p_u8, spelling), len(spelling))
-                entry[15] = len(spelling)
-            else:
-                cast(p_u32, entry)[0], cast(p_u32, entry)[1], entry[15] = self.spellings.size, len(spelling), _LONG
-                self.spellings.append(cast(p_u8, spelling), len(spelling))
-            entry += 16
+        self.entries = cast(p_TokenEntry, self.memory.zeroed(self.count * cython.sizeof(TokenEntry)))
         id_: i64
+        for id_ in range(self.count):
+            self._enter(self.entries + id_, spellings[id_])
         for id_ in special:
-            self.entries.data[16 * id_ + 15] |= _SPECIAL
+            self.entries[id_].tag |= IS_SPECIAL
+
+    def _enter(self, entry: p_TokenEntry, spelling: bytes | None) -> cython.int:
+        if spelling is None:
+            entry.tag = IS_HOLE
+        elif len(spelling) <= LONGEST_SHORT:
+            memcpy(entry.text, cast(p_u8, spelling), len(spelling))
+            entry.tag = len(spelling)
+        else:
+            token: p_LongToken = cast(p_LongToken, entry)
+            token.offset, token.size = self.long_tokens.size, len(spelling)
+            self.long_tokens.append(cast(p_u8, spelling), len(spelling))
+            entry.tag = IS_LONG
+        return 0
 
     def join(self, ids: object, skip_special: object, errors: bytes | None) -> Any:
         """The tokens' bytes; or, given the name of an error handler, their text."""
-        skip: cython.bint = skip_special is True or (skip_special is not False and flag("skip_special", skip_special))
-        out: Buffer = self._scratch()
-        self._join(ids, skip, out)
+        if type(skip_special) is not bool:
+            skip_special = flag("skip_special", skip_special)
+        out: Buffer = self.spare.pop() if self.spare else Buffer()
+        out.clear()
+        if _is_plain_array(ids):
+            self._join_array(ids, skip_special, out)
+        else:
+            self._join_list(_as_list(ids), skip_special, out)
         if errors is None:
             result = out.data[: out.size]
         else:
@@ -71,67 +104,66 @@ class Joiner:
             self.spare.append(out)
         return result
 
-    def _scratch(self) -> Buffer:
-        out: Buffer = self.spare.pop() if self.spare else Buffer()
-        out.size = 0
-        return out
+    def _join_array(self, ids: Any, skip_special: cython.bint, out: Buffer) -> cython.int:
+        count: i64 = len(ids)
+        view = cython.declare(cython.Py_buffer)
+        PyObject_GetBuffer(ids, address(view), PyBUF_SIMPLE)  # the array cannot be resized while it is viewed
+        try:
+            with cython.nogil:
+                good: i64 = self._append(cast(p_u32, view.buf), count, skip_special, out)
+        finally:
+            PyBuffer_Release(address(view))
+        if good < count:
+            raise UnknownId(int(ids[good]), good)
+        return 0
 
-    def _join(self, ids: object, skip_special: cython.bint, out: Buffer) -> cython.int:
-        if type(ids) is _ndarray and ids.dtype is _UINT32 and ids.ndim == 1 and ids.flags.c_contiguous:
-            view = cython.declare(cython.Py_buffer)
-            PyObject_GetBuffer(ids, address(view), PyBUF_SIMPLE)
-            try:
-                with cython.nogil:
-                    done: i64 = self._append(cast(p_u32, view.buf), view.len // 4, skip_special, out)
-            finally:
-                PyBuffer_Release(address(view))
-            if done < len(ids):
-                raise UnknownId(int(ids[done]), done)
-            return 0
-        items: list = ids if type(ids) is list else ids.tolist() if type(ids) is _ndarray and ids.ndim else id_list(ids)
-        chunk = cython.declare(u32[256])
+    def _join_list(self, ids: list, skip_special: cython.bint, out: Buffer) -> cython.int:
+        chunk = cython.declare(u32[CHUNK])
         start: i64 = 0
-        while start < len(items):
+        while start < len(ids):
             count: i64 = 0
-            while count < 256 and start + count < len(items):
-                item = items[start + count]
+            while count < CHUNK and start + count < len(ids):
+                item = ids[start + count]
                 try:
                     chunk[count] = item if type(item) is int else _index(item)
                 except (OverflowError, TypeError):
                     raise UnknownId(item, start + count) from None
                 count += 1
-            done = self._append(chunk, count, skip_special, out)
-            if done < count:
-                raise UnknownId(chunk[done], start + done)
+            good: i64 = self._append(chunk, count, skip_special, out)
+            if good < count:
+                raise UnknownId(chunk[good], start + good)
             start += count
         return 0
 
     def _append(self, ids: p_u32, count: i64, skip_special: cython.bint, out: Buffer) -> i64:
-        """Returns how many ids were good."""
-        entries: p_u8 = self.entries.data
+        """Append the tokens up to the first id that has none, and return how many that were."""
+        entries: p_TokenEntry = self.entries
         known: i64 = self.count
+        entry_bytes: i64 = cython.sizeof(TokenEntry)
         at: i64 = 0
         while at < count:
-            stop: i64 = min(at + 4096, count)
-            target: p_u8 = out.reserve(16 * (stop - at))
+            stop: i64 = min(at + RUN, count)
+            target: p_u8 = out.reserve((stop - at) * entry_bytes)
             while at < stop:
                 if unlikely(ids[at] >= known):
                     return at
-                entry: p_u8 = entries + 16 * cast(i64, ids[at])
-                size: u32 = entry[15]
-                memcpy(target, entry, 16)
-                if unlikely(size > 15):
-                    if size & _HOLE:
+                entry: p_TokenEntry = entries + ids[at]
+                size: u32 = entry.tag
+                memcpy(target, entry, entry_bytes)  # the next token overwrites what is too much
+                if unlikely(size > LONGEST_SHORT):
+                    if entry.tag & IS_HOLE:
                         return at
-                    if skip_special and size & _SPECIAL:
+                    if skip_special and entry.tag & IS_SPECIAL:
                         size = 0
-                    elif size & _LONG:
-                        size, out.size = cast(p_u32, entry)[1], target - out.data
-                        target = out.reserve(size + 16 * (stop - at))
-                        memcpy(target, self.spellings.data + cast(p_u32, entry)[0], size)
+                    elif entry.tag & IS_LONG:
+                        token: p_LongToken = cast(p_LongToken, entry)
+                        size = token.size
+                        out.set_end(target)
+                        target = out.reserve(size + (stop - at) * entry_bytes)
+                        memcpy(target, self.long_tokens.data + token.offset, size)
                     else:
-                        size &= 15
+                        size = entry.tag & SIZE_BITS
                 target += size
                 at += 1
-            out.size = target - out.data
+            out.set_end(target)
         return count

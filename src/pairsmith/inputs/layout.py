@@ -16,7 +16,7 @@ from pairsmith.encoding.engine import Engine
 from pairsmith.encoding.job import Job
 from pairsmith.errors import CorpusError, EncodeError, UsageError, option_name
 from pairsmith.inputs import trimming
-from pairsmith.inputs.columns import ITEM, Columns, Writer, row_lists
+from pairsmith.inputs.columns import PLACE, Columns, ColumnWriter, row_lists
 from pairsmith.inputs.fitting import settle
 from pairsmith.inputs.options import CuttingAndPadding
 from pairsmith.inputs.windows import Cutter
@@ -70,7 +70,7 @@ class _Frame(NamedTuple):
 
     @classmethod
     def of(cls, items: list[Item]) -> _Frame:
-        table = np.array([(-1 if i.sequence is None else i.sequence, i.type_id, i.id) for i in items], ITEM)
+        table = np.array([(-1 if i.sequence is None else i.sequence, i.type_id, i.id) for i in items], PLACE)
         leading = next((item.sequence for item in items if item.sequence is not None), 0)
         return cls(table, [item.token for item in items if item.sequence is None], leading)
 
@@ -144,7 +144,7 @@ class Source:
         """The rows of some texts. The first call settles the width to which all are padded."""
         stop = len(self.bounds[0]) - 1 if stop is None else stop
         windows = Cutter(self.truncation, self.room, self.frame.leading).cut(self.bounds, start, stop, kept, overflow)
-        writer, padding, layout = Writer(windows, self.frame.items, self.located), self.padding, self.layout
+        writer, padding, layout = ColumnWriter(windows, self.frame.items, self.located), self.padding, self.layout
         if self.width is None:
             width = padding.strategy.length if isinstance(padding.strategy, parts.FixedLength) else writer.longest()
             self.width = width + -width % (padding.pad_to_multiple_of or 1)

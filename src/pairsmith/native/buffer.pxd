@@ -7,6 +7,8 @@ from pairsmith.native.types cimport *
 cdef enum:
     STRIDE = 48  # bytes that `append_padded` may read and write, however few it appends
 
+cdef void* memory_of(object array) except? NULL
+
 
 @cython.final
 cdef class Buffer:

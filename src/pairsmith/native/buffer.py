@@ -20,16 +20,26 @@ from cython.cimports.posix.mman import madvise
 _HUGE_PAGES = cython.declare(cython.int, getattr(mmap, "MADV_HUGEPAGE", 0))
 _PAGE = cython.declare(u64, mmap.PAGESIZE)
 _HUGE_PAGE = cython.declare(i64, 2 << 20)
+_CACHE_LINE = cython.declare(i64, 64)
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _advise(data: p_u8, capacity: i64) -> cython.void:
-    """Ask for huge pages where the system has them: fewer faults, and fewer misses in the address cache."""
+def _ask_for_huge_pages(data: p_u8, capacity: i64) -> cython.void:
+    """Where the system has them, they mean fewer page faults and fewer misses in the address cache."""
     if _HUGE_PAGES and capacity >= 2 * _HUGE_PAGE:
-        skew: u64 = cast(u64, data) % _PAGE
-        madvise(data - skew, capacity + SLACK + skew, _HUGE_PAGES)
+        into_page: u64 = cast(u64, data) % _PAGE  # the advice must start where a page does
+        madvise(data - into_page, capacity + SLACK + into_page, _HUGE_PAGES)
+
+
+def memory_of(array: object) -> cython.p_void:
+    """The data of a contiguous array, which is valid while the caller holds the array."""
+    view = cython.declare(cython.Py_buffer)
+    PyObject_GetBuffer(array, cython.address(view), PyBUF_SIMPLE)
+    data: cython.p_void = view.buf
+    PyBuffer_Release(cython.address(view))
+    return data
 
 
 class Buffer:
@@ -69,6 +79,7 @@ class Buffer:
         return start
 
     def append(self, source: cython.pointer[cython.const[cython.void]], size: i64) -> p_u8:
+        """Copy bytes to the end, and return where they went."""
         return cast(p_u8, memcpy(self.extend(size), source, size))
 
     def zeroed(self, size: i64) -> p_u8:
@@ -81,23 +92,25 @@ class Buffer:
 
         The system supplies large memory zeroed, so it is not touched here.
         """
-        alignment: u64 = _HUGE_PAGE if size >= _HUGE_PAGE else 64
+        alignment: u64 = _HUGE_PAGE if size >= _HUGE_PAGE else _CACHE_LINE
         zeros: p_u8 = cast(p_u8, calloc(size + alignment + SLACK, 1))
         if zeros == NULL:
             raise MemoryError
         free(self.data)
         self.data, self.size, self.capacity = zeros, 0, size + alignment
-        _advise(zeros, self.capacity)
-        return zeros + -cast(u64, zeros) % alignment
+        _ask_for_huge_pages(zeros, self.capacity)
+        to_boundary: u64 = -cast(u64, zeros) % alignment
+        return zeros + to_boundary
 
     def resize(self, capacity: i64) -> p_u8:
+        """Change the capacity, and return where the content now lies."""
         if self.exports:
             raise BufferError("a buffer cannot move while it is viewed")
         moved: p_u8 = cast(p_u8, realloc(self.data, capacity + SLACK))
         if moved == NULL:
             raise MemoryError
         self.data, self.capacity = moved, capacity
-        _advise(moved, capacity)
+        _ask_for_huge_pages(moved, capacity)
         return moved
 
     def array(self, dtype: Any) -> Any:
@@ -105,6 +118,7 @@ class Buffer:
         return np.frombuffer(cast(object, self), dtype)
 
     def set_capacity(self, capacity: i64) -> None:
+        """Grow or shrink, but keep the content."""
         with cython.nogil:
             self.resize(max(capacity, self.size))
 

@@ -24,6 +24,7 @@ import cython
 from cython import NULL, cast
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.cache import likely_slot
 from cython.cimports.pairsmith.native.table import hash_bytes, same_bytes
 from cython.cimports.pairsmith.native.types import (
     Hole,
@@ -38,7 +39,6 @@ from cython.cimports.pairsmith.native.types import (
     p_Slot,
     p_u8,
     p_u32,
-    p_u64,
     prefetch,
     u64,
     unlikely,
@@ -99,22 +99,6 @@ def _hole(holes: Buffer, position: i64, question: i64) -> cython.int:
     return 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _append(target: Buffer, source: p_u8, size: i64) -> cython.int:
-    """In whole strides, which a Buffer's slack allows at both ends."""
-    if unlikely(target.size + size > target.capacity):
-        target.reserve(size)
-    place: p_u8 = target.data + target.size
-    target.size += size
-    memcpy(place, source, 48)
-    if size > 48:
-        memcpy(place + 48, source + 48, size - 48)
-    return 0
-
-
 class Cache:
     """Grows with use to at most `limit` bytes, half for slots and half for the arena. One thread at a time."""
 
@@ -134,14 +118,14 @@ class Cache:
         """Append each key's value, or a hole, to the draft. An empty key leaves a mark."""
         draft_size: i64 = self.draft.size
         holes_size: i64 = self.holes.size
-        self._probe(keys)
+        self.probe(keys)
         self._copy_values(keys)
         while unlikely(not self._fetch(keys)):
             self.draft.size, self.holes.size = draft_size, holes_size
             self._copy_values(keys)
         return 0
 
-    def _probe(self, keys: p_Keys) -> cython.void:
+    def probe(self, keys: p_Keys) -> cython.void:
         """Work out every key's line, and send for it."""
         slots: p_Slot = self.slots
         shift: u64 = 64 - self.line_bits
@@ -171,7 +155,7 @@ class Cache:
         target: p_u32 = cast(p_u32, self.draft.reserve(16 * keys.count))
         self.fetching = 0
         while probe < end:
-            slot: p_Slot = probe.line + (probe.line.head != probe.head)  # no branch: it cannot be predicted
+            slot: p_Slot = likely_slot(probe)
             count: u64 = _state(slot, probe)
             if unlikely(slot.head != probe.head or count > 4):
                 self.draft.size = cast(p_u8, target) - self.draft.data
@@ -205,7 +189,7 @@ class Cache:
             self.draft.size += 4 * fetch.count
             return 0
         if state <= 4:
-            return _append(self.draft, cast(p_u8, slot.words), 4 * state)
+            return self.draft.append_padded(cast(p_u8, slot.words), 4 * state)
         key: p_u8 = keys.text + keys.bounds[at]
         size: i64 = keys.bounds[at + 1] - keys.bounds[at]
         if not size:
@@ -241,7 +225,7 @@ class Cache:
     def _ask(self, probe: p_Probe, present: p_Slot, key: p_u8, size: i64) -> cython.int:
         question: p_Question = cast(p_Question, self.questions.extend(cython.sizeof(Question)))
         question.slot, question.start, question.size = NULL, self.texts.size, size
-        _append(self.texts, key, size)
+        self.texts.append_padded(key, size)
         if size <= _LONGEST_KEPT and present == NULL:
             # The first slot has the older key, which is likelier to be frequent; it seldom gives way.
             line: p_Slot = probe.line
@@ -251,29 +235,8 @@ class Cache:
         self.asked += 1
         return _hole(self.holes, self.draft.size, self.asked - 1)
 
-    def count(self, keys: p_Keys, rest: p_Keys, rest_text: Buffer) -> cython.int:
-        """The other use of a cache: add one to each key's 64-bit count, in the first two words of its slot.
-
-        Nothing is evicted. Keys that are long or find their line full are appended to `rest`, which must have room.
-        """
-        self._probe(keys)
-        probe: p_Probe = self.probes
-        end: p_Probe = probe + keys.count
-        while probe < end:
-            slot: p_Slot = probe.line + (probe.line.head != probe.head)
-            if unlikely(((slot.head ^ probe.head) | (slot.tail ^ probe.tail)) != 0):
-                slot = self._claim(probe)
-            if unlikely(slot == NULL):
-                bound: p_u32 = keys.bounds + (probe - self.probes)
-                _append(rest_text, keys.text + bound[0], bound[1] - bound[0])
-                rest.count += 1
-                rest.bounds[rest.count] = rest_text.size
-            else:
-                cast(p_u64, slot.words)[0] += 1
-            probe += 1
-        return self._grow_if_crowded()
-
-    def _claim(self, probe: p_Probe) -> p_Slot:
+    def claim(self, probe: p_Probe) -> p_Slot:
+        """A short key's slot, found or taken without evicting; NULL if the key is long or its line is full."""
         slot: p_Slot = _find(probe)
         if slot != NULL or not probe.tail >> 56 or probe.line[1].tail:
             return slot
@@ -292,14 +255,14 @@ class Cache:
         done: i64 = 0
         at: i64
         while cast(p_u8, hole) < self.holes.data + self.holes.size:
-            _append(out, self.draft.data + done, hole.position - done)
+            out.append_padded(self.draft.data + done, hole.position - done)
             done, at = hole.position, hole.question
             if at < 0:
                 cast(p_i64, marks.extend(8))[0] = out.size >> 2
             else:
-                _append(out, cast(p_u8, questions[at].answer), 4 * questions[at].count)
+                out.append_padded(cast(p_u8, questions[at].answer), 4 * questions[at].count)
             hole += 1
-        _append(out, self.draft.data + done, self.draft.size - done)
+        out.append_padded(self.draft.data + done, self.draft.size - done)
         for at in range(self.asked):
             prefetch(questions[min(at + 16, self.asked - 1)].slot)
             self._store(questions + at, at)
@@ -307,9 +270,9 @@ class Cache:
         if unlikely(self.arena.size > self.most_arena):
             with cython.gil:
                 self._rebuild(self.line_bits, False)
-        return self._grow_if_crowded()
+        return self.grow_if_crowded()
 
-    def _grow_if_crowded(self) -> cython.int:
+    def grow_if_crowded(self) -> cython.int:
         """Fresh memory is dear: past 16 MB, grow only when the slots have been turned over several times."""
         modest: cython.bint = self.line_bits < 18
         if (
@@ -333,8 +296,8 @@ class Cache:
             question.count,
             self.arena.size,
         )
-        _append(self.arena, cast(p_u8, question.answer), 4 * question.count)
-        return _append(self.arena, self.texts.data + question.start, question.size if question.size > 15 else 0)
+        self.arena.append_padded(cast(p_u8, question.answer), 4 * question.count)
+        return self.arena.append_padded(self.texts.data + question.start, question.size if question.size > 15 else 0)
 
     def _rebuild(self, line_bits: u64, keep_arena: cython.bint) -> cython.int:
         """Move to new memory. Lines keep their order, so both sides are streamed."""

@@ -9,7 +9,8 @@ from pairsmith.native.buffer import Buffer
 from pairsmith.native.parallel import thread_count
 
 _CORES_PER_COPIER = 4
-_SMALL = 1 << 22
+_SMALL = 4 << 20
+_LARGE_STEP = 512 << 20
 
 
 class Concatenation:
@@ -44,13 +45,22 @@ class Concatenation:
             self._wait(2 * self._copier_count)
 
     def _grow(self, needed: int) -> None:
-        """In large steps: untouched memory is free, and moving breaks up huge pages."""
+        """Grow in large steps, because untouched memory is free and moving breaks up huge pages."""
         self._wait(0)
-        self.buffer.set_capacity(needed + min(15 * needed, max(needed // 2, 1 << 29)) * bool(self.buffer.size))
-        if needed > _SMALL and self._copiers is None and (count := thread_count(self._threads) // _CORES_PER_COPIER):
-            self._copiers, self._copier_count = ThreadPoolExecutor(count, "pairsmith"), count
+        spare = 0  # the first part may be the only one
+        if self.buffer.size:
+            spare = min(15 * needed, max(needed // 2, _LARGE_STEP))
+        self.buffer.set_capacity(needed + spare)
+        if needed > _SMALL and self._copiers is None:
+            self._start_copiers()
+
+    def _start_copiers(self) -> None:
+        self._copier_count = thread_count(self._threads) // _CORES_PER_COPIER
+        if self._copier_count:
+            self._copiers = ThreadPoolExecutor(self._copier_count, "pairsmith")
 
     def _wait(self, leave: int) -> None:
+        """Wait until at most `leave` copies are under way."""
         while len(self._copying) > leave:
             self._copying.popleft().result()
 

@@ -47,7 +47,7 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int | N
     first = list(itertools.islice(items, 2))
     inline = threads == 1 or len(first) < 2
     items = itertools.chain(iter(first), items)
-    del first
+    del first  # so that the first items are freed once they have been used
     if inline:
         yield from map(function, items)
         return

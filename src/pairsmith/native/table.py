@@ -1,10 +1,13 @@
 """A hash table from byte strings to lists of 32-bit words, or to 64-bit counts.
 
-Records lie in an arena in the order they came, so the frequent keys, which come early, share cache lines.
-The index holds `hash's high half | record's offset / 8` and is probed linearly; 0 is an empty slot.
+Records lie in an arena in the order they came, so the frequent keys, which come early, share cache lines. An index of
+64-bit entries points to them. It is probed linearly, and 0 is an empty slot.
 
-A lookup is two dependent cache misses. To hide them, `tally` takes many keys through three passes: hash each and
-prefetch its slot; read each slot and prefetch its record; compare each key with its record and count it.
+    index   [    0    ] [hash | 7] [hash | 3] [    0    ]
+    arena   0: no key   3: "the", 41   7: "cat", 2
+
+A lookup is two cache misses, one after the other. To hide them, a batch of keys goes through three passes: hash each
+and prefetch its slot; read each slot and prefetch its record; compare each key with its record and count it.
 
 Every key must be followed by 16 readable bytes, as anything in a Buffer is.
 """
@@ -13,17 +16,33 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.table import key_of, padded_size, value_of
+from cython.cimports.pairsmith.native.key_batch import KeyBatch
+from cython.cimports.pairsmith.native.mixing import golden
+from cython.cimports.pairsmith.native.table import (
+    COUNT_WORDS,
+    SHORT_KEY,
+    add_to_count,
+    count_of,
+    entry_has_hash,
+    entry_offset,
+    home_slot,
+    index_entry,
+    key_of,
+    record_size,
+    value_of,
+)
 from cython.cimports.pairsmith.native.types import (
-    Keys,
     Lookup,
     Record,
     i64,
+    key_at,
+    key_size_at,
     p_Keys,
     p_Lookup,
     p_Record,
@@ -31,16 +50,21 @@ from cython.cimports.pairsmith.native.types import (
     p_u32,
     p_u64,
     prefetch,
-    u32,
     u64,
     u128,
     unlikely,
 )
 
-_FIRST_SLOTS = cython.declare(i64, 1024)
-_MAX_ARENA = cython.declare(i64, 8 * 0xFFFF_FFFF)
-_HEAD_MASKS = cython.declare(u64[17], [(1 << 8 * min(size, 8)) - 1 for size in range(17)])
-_TAIL_MASKS = cython.declare(u64[17], [(1 << 8 * max(size - 8, 0)) - 1 for size in range(17)])
+_SLOT_BYTES = cython.declare(i64, 8)
+_FIRST_SLOTS = cython.declare(i64, 1 << 10)
+_MEDIUM_SLOTS = cython.declare(i64, 1 << 16)
+_LARGE_SLOTS = cython.declare(i64, 1 << 20)
+_MEDIUM_ARENA = cython.declare(i64, 64 << 20)
+_MAX_U32 = cython.declare(i64, 0xFFFF_FFFF)
+_MAX_ARENA = cython.declare(i64, 8 * _MAX_U32)  # as far as an entry's offset reaches
+# For each size up to 16, the bits of a key's first and second eight bytes that belong to the key.
+_HEAD_MASKS = cython.declare(u64[17], [256 ** min(size, 8) - 1 for size in range(17)])
+_TAIL_MASKS = cython.declare(u64[17], [256 ** max(size - 8, 0) - 1 for size in range(17)])
 
 
 @cython.cfunc
@@ -48,6 +72,7 @@ _TAIL_MASKS = cython.declare(u64[17], [(1 << 8 * max(size - 8, 0)) - 1 for size 
 @cython.nogil
 @cython.exceptval(check=False)
 def _word(data: p_u8) -> u64:
+    """Eight bytes from any address."""
     word = cython.declare(u64)
     memcpy(address(word), data, 8)
     return word
@@ -57,7 +82,24 @@ def _word(data: p_u8) -> u64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def _head(key: p_u8, size: i64) -> u64:
+    return _word(key) & _HEAD_MASKS[min(size, SHORT_KEY)]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _tail(key: p_u8, size: i64) -> u64:
+    return _word(key + 8) & _TAIL_MASKS[min(size, SHORT_KEY)]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def _mix(left: u64, right: u64) -> u64:
+    """Multiply, and fold the product's two halves together."""
     product: u128 = cast(u128, left) * right
     return cast(u64, product) ^ cast(u64, product >> 64)
 
@@ -67,27 +109,27 @@ def _mix(left: u64, right: u64) -> u64:
 @cython.nogil
 @cython.exceptval(check=False)
 def _hash(key: p_u8, size: i64, head: u64, tail: u64, seed: u64) -> u64:
-    hashed: u64 = _mix(head ^ seed, (tail ^ cast(u64, 0x9E3779B97F4A7C15)) + size)
-    at: i64 = 16
+    hashed: u64 = _mix(head ^ seed, (tail ^ golden()) + size)
+    at: i64 = SHORT_KEY
     while at < size:
-        last: p_u8 = key + min(at, size - 16)
-        hashed = _mix(_word(last) ^ seed, _word(last + 8) ^ hashed)
+        block: p_u8 = key + min(at, size - 16)  # the last block overlaps the one before, so as to stay inside the key
+        hashed = _mix(_word(block) ^ seed, _word(block + 8) ^ hashed)
         at += 16
     return hashed
 
 
 def hash_bytes(key: p_u8, size: i64, seed: u64) -> u64:
-    short: i64 = min(size, 16)
-    return _hash(key, size, _word(key) & _HEAD_MASKS[short], _word(key + 8) & _TAIL_MASKS[short], seed)
+    return _hash(key, size, _head(key, size), _tail(key, size), seed)
 
 
 def same_bytes(one: p_u8, other: p_u8, size: i64) -> cython.bint:
-    """For 16 bytes or more."""
+    """Compare 16 bytes or more."""
     different: u64 = 0
     at: i64 = 0
     while at < size:
-        last: i64 = min(at, size - 16)
-        different |= (_word(one + last) ^ _word(other + last)) | (_word(one + last + 8) ^ _word(other + last + 8))
+        block: i64 = min(at, size - 16)
+        different |= _word(one + block) ^ _word(other + block)
+        different |= _word(one + block + 8) ^ _word(other + block + 8)
         at += 16
     return different == 0
 
@@ -96,10 +138,11 @@ def same_bytes(one: p_u8, other: p_u8, size: i64) -> cython.bint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _is_key(record: p_Record, key: p_u8, size: i64, head: u64, tail: u64) -> cython.bint:
-    if (record.head ^ head) | (record.tail ^ tail) | (record.key_size ^ size):
+def _has_key(record: p_Record, key: p_u8, size: i64, head: u64, tail: u64) -> cython.bint:
+    different: u64 = (record.head ^ head) | (record.tail ^ tail) | (record.key_size ^ size)  # one branch, not three
+    if different:
         return False
-    return size <= 16 or same_bytes(key, key_of(record), size)
+    return size <= SHORT_KEY or same_bytes(key, key_of(record), size)
 
 
 class Table:
@@ -116,203 +159,224 @@ class Table:
         self.clear()
 
     def clear(self) -> cython.int:
-        self.arena.zeroed(cython.sizeof(Record))  # the record of an empty slot; no key matches it
-        cast(p_Record, self.arena.data).head = 1
+        # An empty slot points to this first record. No key matches it, because an empty key's head is 0.
+        blank: p_Record = cast(p_Record, self.arena.zeroed(cython.sizeof(Record)))
+        blank.head = 1
         self.count = 0
         return self._reindex(self.slot_count)
 
     def trim(self, limit: i64) -> cython.int:
-        """Empty the table if it has grown past `limit` bytes. Keys prepared before are stale."""
+        """Empty the table if it has grown past `limit` bytes."""
         if unlikely(self.memory() > limit):
-            self.slot_count = _FIRST_SLOTS if 8 * self.slot_count > limit // 2 else self.slot_count
+            if _SLOT_BYTES * self.slot_count > limit // 2:
+                self.slot_count = _FIRST_SLOTS
             self.clear()
         return 0
 
     def memory(self) -> i64:
-        return 8 * self.slot_count + self.arena.size
+        return _SLOT_BYTES * self.slot_count + self.arena.size
 
     def following(self, record: p_Record) -> p_Record:
         """The first record after NULL, then each next one, then NULL."""
-        after: p_u8 = self.arena.data + cython.sizeof(Record)
-        if record != NULL:
-            after = cast(p_u8, value_of(record) + ((record.value_size + 1) & -2))
-        return cast(p_Record, after) if after < self.arena.data + self.arena.size else NULL
+        if record == NULL:
+            record = cast(p_Record, self.arena.data)
+        after: p_u8 = cast(p_u8, record) + record_size(record.key_size, record.value_size)
+        return cast(p_Record, after) if after < self.arena.end() else NULL
 
     def find(self, key: p_u8, size: i64) -> p_Record:
+        """A key's record, or NULL."""
         return self._probe(key, size, hash_bytes(key, size, self.seed))
 
     def insert(self, key: p_u8, size: i64, words: i64) -> p_u32:
         """Add a key that is absent, and return where to write its value."""
-        return self._insert(key, size, hash_bytes(key, size, self.seed), words)
+        return value_of(self._insert(key, size, hash_bytes(key, size, self.seed), words))
 
     def add(self, key: p_u8, size: i64, amount: u64) -> cython.int:
         """Add to a key's count."""
         hashed: u64 = hash_bytes(key, size, self.seed)
         record: p_Record = self._probe(key, size, hashed)
         if record == NULL:
-            cast(p_u64, self._insert(key, size, hashed, 2))[0] = amount
-        else:
-            cast(p_u64, value_of(record))[0] += amount
+            record = self._insert(key, size, hashed, COUNT_WORDS)
+        add_to_count(record, amount)
         return 0
 
-    def tally(self, keys: p_Keys, amounts: p_u64) -> cython.int:
-        """Add its amount to each key's count; without amounts, one."""
+    def add_batch(self, batch: KeyBatch) -> cython.int:
+        """Add its amount to each key's count, and empty the batch."""
+        keys: p_Keys = address(batch.keys)
         lookups: p_Lookup = self._prepare(keys)
-        arena: p_u64 = cast(p_u64, self.arena.data)
         at: i64
         for at in range(keys.count):
-            key: p_u8 = keys.text + keys.bounds[at]
-            size: i64 = keys.bounds[at + 1] - keys.bounds[at]
-            amount: u64 = 1 if amounts == NULL else amounts[at]
-            record: p_Record = cast(p_Record, arena + lookups[at].offset)
-            if unlikely(not _is_key(record, key, size, lookups[at].head, lookups[at].tail)):
-                record = self._probe(key, size, lookups[at].hashed)
+            key: p_u8 = key_at(keys, at)
+            size: i64 = key_size_at(keys, at)
+            lookup: p_Lookup = lookups + at
+            record: p_Record = cast(p_Record, self.arena.as_u64() + lookup.offset)
+            if unlikely(not _has_key(record, key, size, lookup.head, lookup.tail)):
+                record = self._probe(key, size, lookup.hashed)
                 if record == NULL:
-                    cast(p_u64, self._insert(key, size, lookups[at].hashed, 2))[0] = amount
-                    arena = cast(p_u64, self.arena.data)
-                    continue
-            cast(p_u64, value_of(record))[0] += amount
+                    record = self._insert(key, size, lookup.hashed, COUNT_WORDS)
+            add_to_count(record, batch.amounts[at])
+        batch.clear()
         return 0
 
-    def read(self, keys: p_Keys, counts: p_u64) -> cython.int:
-        """Write each key's count, or 0."""
+    def read_batch(self, batch: KeyBatch, counts: Buffer) -> cython.int:
+        """Append each key's count, or 0, to `counts`, and empty the batch."""
+        keys: p_Keys = address(batch.keys)
         lookups: p_Lookup = self._prepare(keys)
+        found: p_u64 = counts.extend_u64(keys.count)
         at: i64
         for at in range(keys.count):
-            size: i64 = keys.bounds[at + 1] - keys.bounds[at]
-            record: p_Record = self._probe(keys.text + keys.bounds[at], size, lookups[at].hashed)
-            counts[at] = 0 if record == NULL else cast(p_u64, value_of(record))[0]
+            record: p_Record = self._probe(key_at(keys, at), key_size_at(keys, at), lookups[at].hashed)
+            found[at] = 0 if record == NULL else count_of(record)
+        batch.clear()
         return 0
 
     def _prepare(self, keys: p_Keys) -> p_Lookup:
+        """The first two passes over a batch."""
         lookups: p_Lookup = cast(p_Lookup, self.lookups.reserve(cython.sizeof(Lookup) * keys.count))
-        end: p_Lookup = lookups + keys.count
-        slots: p_u64 = self.slots
-        arena: p_u64 = cast(p_u64, self.arena.data)
-        text: p_u8 = keys.text
-        bound: p_u32 = keys.bounds
-        mask: u64 = self.slot_count - 2  # a key starts at an even slot, so that the next is in the same line
-        seed: u64 = self.seed
-        lookup: p_Lookup = lookups
-        while lookup < end:
-            key: p_u8 = text + bound[0]
-            size: i64 = bound[1] - bound[0]
-            head: u64 = _word(key) & _HEAD_MASKS[min(size, 16)]
-            tail: u64 = _word(key + 8) & _TAIL_MASKS[min(size, 16)]
-            hashed: u64 = _hash(key, size, head, tail, seed)
-            lookup.head, lookup.tail, lookup.hashed = head, tail, hashed
-            prefetch(slots + (hashed & mask))
-            lookup, bound = lookup + 1, bound + 1
-        lookup = lookups
-        while lookup < end:
-            home: p_u64 = slots + (lookup.hashed & mask)
-            offset: u64 = cast(u32, home[(home[0] ^ lookup.hashed) >> 32 != 0])
-            prefetch(arena + offset)
-            prefetch(arena + offset + 3)
-            lookup.offset = offset
-            lookup += 1
+        self._hash_keys(keys, lookups)
+        self._guess_records(lookups, keys.count)
         return lookups
+
+    def _hash_keys(self, keys: p_Keys, lookups: p_Lookup) -> cython.void:
+        """Hash each key, and prefetch its slot."""
+        slots: p_u64 = self.slots
+        slot_count: u64 = self.slot_count
+        seed: u64 = self.seed
+        at: i64
+        for at in range(keys.count):
+            key: p_u8 = key_at(keys, at)
+            size: i64 = key_size_at(keys, at)
+            head: u64 = _head(key, size)
+            tail: u64 = _tail(key, size)
+            hashed: u64 = _hash(key, size, head, tail, seed)
+            lookups[at].head, lookups[at].tail, lookups[at].hashed = head, tail, hashed
+            prefetch(slots + home_slot(hashed, slot_count))
+
+    def _guess_records(self, lookups: p_Lookup, count: i64) -> cython.void:
+        """Note for each key the record that is probably its own, and prefetch it."""
+        slots: p_u64 = self.slots
+        slot_count: u64 = self.slot_count
+        arena: p_u64 = self.arena.as_u64()
+        at: i64
+        for at in range(count):
+            home: p_u64 = slots + home_slot(lookups[at].hashed, slot_count)
+            is_second: cython.bint = not entry_has_hash(home[0], lookups[at].hashed)
+            offset: u64 = entry_offset(home[is_second])  # no branch, because it could not be predicted
+            prefetch(arena + offset)
+            prefetch(arena + offset + 3)  # the count, which may lie in the next cache line
+            lookups[at].offset = offset
 
     def _probe(self, key: p_u8, size: i64, hashed: u64) -> p_Record:
         slots: p_u64 = self.slots
-        mask: u64 = self.slot_count - 1
-        at: u64 = hashed & (mask - 1)
-        head: u64 = _word(key) & _HEAD_MASKS[min(size, 16)]
-        tail: u64 = _word(key + 8) & _TAIL_MASKS[min(size, 16)]
+        last_slot: u64 = self.slot_count - 1
+        head: u64 = _head(key, size)
+        tail: u64 = _tail(key, size)
+        at: u64 = home_slot(hashed, self.slot_count)
         while slots[at]:
-            if not (slots[at] ^ hashed) >> 32:
-                record: p_Record = cast(p_Record, cast(p_u64, self.arena.data) + cast(u32, slots[at]))
-                if _is_key(record, key, size, head, tail):
+            if entry_has_hash(slots[at], hashed):
+                record: p_Record = cast(p_Record, self.arena.as_u64() + entry_offset(slots[at]))
+                if _has_key(record, key, size, head, tail):
                     return record
-            at = (at + 1) & mask
+            at = (at + 1) & last_slot
         return NULL
 
-    def _insert(self, key: p_u8, size: i64, hashed: u64, words: i64) -> p_u32:
-        if unlikely(self.arena.size > _MAX_ARENA or (size | words) >> 32 != 0):
+    def _insert(self, key: p_u8, size: i64, hashed: u64, words: i64) -> p_Record:
+        """Make a record. If its value is a count, that starts at 0."""
+        if unlikely(self.arena.size > _MAX_ARENA or size > _MAX_U32 or words > _MAX_U32):
             raise MemoryError("a table holds 32 GiB, and keys of 4 GiB, at most")
         if 2 * self.count >= self.slot_count:
-            self._reindex(self.slot_count * (4 if self.slot_count < 1 << 20 else 2))
-        record: p_Record = cast(p_Record, self.arena.extend(8 + padded_size(size) + 4 * ((words + 1) & -2)))
+            self._grow_index()
+        record: p_Record = cast(p_Record, self.arena.extend(record_size(size, words)))
         record.key_size, record.value_size = size, words
-        record.head = _word(key) & _HEAD_MASKS[min(size, 16)]
-        record.tail = _word(key + 8) & _TAIL_MASKS[min(size, 16)]
-        if size > 16:
-            memcpy(key_of(record) + 16, key + 16, size - 16)
+        record.head, record.tail = _head(key, size), _tail(key, size)
+        if size > SHORT_KEY:
+            memcpy(key_of(record) + SHORT_KEY, key + SHORT_KEY, size - SHORT_KEY)
+        cast(p_u64, value_of(record))[0] = 0  # where there is no value, this falls in the arena's slack
         self._link(hashed, record)
-        self.count, self.longest = self.count + 1, max(self.longest, size)
-        return value_of(record)
+        self.count += 1
+        self.longest = max(self.longest, size)
+        return record
 
     def _link(self, hashed: u64, record: p_Record) -> cython.void:
+        """Enter a record in the first free slot from its home on."""
         slots: p_u64 = self.slots
-        mask: u64 = self.slot_count - 1
-        at: u64 = hashed & (mask - 1)
+        last_slot: u64 = self.slot_count - 1
+        at: u64 = home_slot(hashed, self.slot_count)
         while slots[at]:
-            at = (at + 1) & mask
-        slots[at] = (hashed >> 32 << 32) | (cast(p_u64, record) - cast(p_u64, self.arena.data))
+            at = (at + 1) & last_slot
+        slots[at] = index_entry(hashed, cast(p_u64, record) - self.arena.as_u64())
+
+    def _grow_index(self) -> cython.int:
+        """Grow in large steps while that costs little memory, because each step links every record again."""
+        factor: i64 = 4 if self.slot_count < _LARGE_SLOTS else 2
+        return self._reindex(factor * self.slot_count)
 
     def _reindex(self, slot_count: i64) -> cython.int:
         """Link the records anew, oldest first, so that the frequent ones get their home slots."""
-        slots: p_u64 = cast(p_u64, self.index.fresh(8 * slot_count))
-        self.slots, self.slot_count = slots, slot_count
-        if 1 << 16 <= slot_count <= 1 << 20:  # untouched memory is free, and moving later would break up huge pages
-            self.arena.reserve(max((1 << 26) - self.arena.size, 0))
+        self.slots = cast(p_u64, self.index.fresh(_SLOT_BYTES * slot_count))
+        self.slot_count = slot_count
+        if _MEDIUM_SLOTS <= slot_count <= _LARGE_SLOTS:
+            # Untouched memory is free, and moving the arena later would break up its huge pages.
+            self.arena.reserve(max(_MEDIUM_ARENA - self.arena.size, 0))
+        record: p_Record = self.following(NULL)
+        while record != NULL:
+            record = self._link_some(record)
+        return 0
+
+    def _link_some(self, record: p_Record) -> p_Record:
+        """Link up to 64 records from this one on, with their slots prefetched together. Returns the next one."""
         hashes = cython.declare(u64[64])
         records = cython.declare(p_Record[64])
-        record: p_Record = self.following(NULL)
+        waiting: i64 = 0
+        while record != NULL and waiting < 64:
+            records[waiting] = record
+            hashes[waiting] = hash_bytes(key_of(record), record.key_size, self.seed)
+            prefetch(self.slots + home_slot(hashes[waiting], self.slot_count))
+            waiting += 1
+            record = self.following(record)
         at: i64
-        while record != NULL:
-            waiting: i64 = 0
-            while record != NULL and waiting < 64:
-                hashes[waiting], records[waiting] = hash_bytes(key_of(record), record.key_size, self.seed), record
-                prefetch(slots + (hashes[waiting] & (slot_count - 1)))
-                waiting += 1
-                record = self.following(record)
-            for at in range(waiting):
-                self._link(hashes[at], records[at])
-        return 0
+        for at in range(waiting):
+            self._link(hashes[at], records[at])
+        return record
 
     # For Python callers.
 
     def __len__(self) -> int:
         return self.count
 
-    def put_all(self, entries: object) -> None:
+    def put_all(self, entries: Any) -> None:
         """Insert (key, word) pairs whose keys are distinct and absent."""
         padded: Buffer = Buffer()
         key: bytes
-        for key, word in entries:  # type: ignore[attr-defined]
-            padded.size = 0
-            self.insert(padded.append(cast(p_u8, key), len(key)), len(key), 1)[0] = word
+        for key, word in entries:
+            padded.clear()
+            padded.append(cast(p_u8, key), len(key))
+            self.insert(padded.data, padded.size, 1)[0] = word
 
-    def add_all(self, entries: object) -> None:
+    def add_all(self, entries: Any) -> None:
         """Add (key, count) pairs."""
         padded: Buffer = Buffer()
         key: bytes
-        for key, amount in entries:  # type: ignore[attr-defined]
-            padded.size = 0
-            self.add(padded.append(cast(p_u8, key), len(key)), len(key), amount)
+        for key, amount in entries:
+            padded.clear()
+            padded.append(cast(p_u8, key), len(key))
+            self.add(padded.data, padded.size, amount)
 
     def absorb(self, other: Table) -> None:
         """Add another table's counts."""
-        text: Buffer = Buffer()
-        keys = cython.declare(Keys)
-        amounts = cython.declare(u64[256])
+        batch: KeyBatch = KeyBatch()
         with cython.nogil:
             record: p_Record = other.following(NULL)
             while record != NULL:
-                keys.count = keys.bounds[0] = text.size = 0
-                while record != NULL and keys.count < 256:
-                    text.append(key_of(record), record.key_size)
-                    amounts[keys.count] = cast(p_u64, value_of(record))[0]
-                    keys.count += 1
-                    keys.bounds[keys.count] = text.size
-                    record = other.following(record)
-                keys.text = text.data
-                self.tally(address(keys), amounts)
+                batch.push(key_of(record), record.key_size, count_of(record))
+                if batch.is_full():
+                    self.add_batch(batch)
+                record = other.following(record)
+            self.add_batch(batch)
 
     def counts(self) -> Iterator[tuple[bytes, int]]:
         """Each key with its count, oldest first. The table must not change meanwhile."""
         record: p_Record = self.following(NULL)
         while record != NULL:
-            yield key_of(record)[: record.key_size], cast(p_u64, value_of(record))[0]
+            yield key_of(record)[: record.key_size], count_of(record)
             record = self.following(record)

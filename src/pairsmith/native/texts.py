@@ -9,17 +9,16 @@ from typing import Any
 import cython
 from cython import NULL, address, cast
 from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_FromKindAndData, PyUnicode_KIND
-from cython.cimports.libc.string import memchr, memcmp
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.table import hash_bytes
-from cython.cimports.pairsmith.native.types import PyUnicode_IS_ASCII, TextView, i64, p_TextView, p_u8, u64
+from cython.cimports.pairsmith.native.separators import CR, LF, Stretch, find_byte, next_separator
+from cython.cimports.pairsmith.native.texts import UTF8
+from cython.cimports.pairsmith.native.types import PyUnicode_IS_ASCII, TextView, i64, p_TextView, p_u8
 from cython.cimports.pairsmith.native.utf8 import is_valid, transcode
 
 from pairsmith.errors import PairsmithError
 
 _LONGEST = cython.declare(i64, 2**30 - 1)
-_LF = cython.declare(cython.uchar, 10)
-_CR = cython.declare(cython.uchar, 13)
+_COST_OF_A_TEXT = cython.declare(i64, 16)  # in a budget, beside its length, so that empty texts use it up too
 
 
 class NotText(PairsmithError, TypeError):
@@ -31,12 +30,16 @@ class SurrogateFound(Exception):
 
 
 def view_text(text: object, view: p_TextView) -> cython.int:
+    """Point a view at the memory of a str or bytes. It is valid for as long as the object lives."""
     view.continued = False
     if isinstance(text, str):
-        view.data, view.length = cast(p_u8, PyUnicode_DATA(text)), len(cast(str, text))
-        view.width = 0 if PyUnicode_IS_ASCII(text) else PyUnicode_KIND(text)
+        view.data = cast(p_u8, PyUnicode_DATA(text))
+        view.length = len(cast(str, text))
+        view.width = UTF8 if PyUnicode_IS_ASCII(text) else PyUnicode_KIND(text)
     elif isinstance(text, bytes):
-        view.data, view.length, view.width = cast(p_u8, cast(bytes, text)), len(cast(bytes, text)), 0
+        view.data = cast(p_u8, cast(bytes, text))
+        view.length = len(cast(bytes, text))
+        view.width = UTF8
     else:
         advice = ". Give the field that holds the text, as in row['text']" if hasattr(text, "keys") else ""
         raise NotText(f"a text must be str or bytes, not {type(text).__name__}{advice}")
@@ -45,15 +48,18 @@ def view_text(text: object, view: p_TextView) -> cython.int:
 
 def copy_text(view: p_TextView, target: Buffer) -> cython.bint:
     """Replace a buffer's content with a text's UTF-8. False if the text has a surrogate."""
-    target.size = 0
+    target.clear()
     if view.length > _LONGEST:
         raise MemoryError("a text that cannot be divided is longer than the limit of 1 GiB")
-    if view.width == 0:
+    if view.width == UTF8:
         target.append(view.data, view.length)
         return True
-    size: i64 = transcode(view, target.reserve(view.length * min(view.width + 1, 4)))
-    target.size = max(size, 0)
-    return size >= 0
+    most_per_character: i64 = min(view.width + 1, 4)
+    size: i64 = transcode(view, target.reserve(view.length * most_per_character))
+    if size < 0:
+        return False
+    target.size = size
+    return True
 
 
 def is_utf8(data: Any) -> bool:
@@ -66,61 +72,11 @@ def is_utf8(data: Any) -> bool:
 
 @cython.cfunc
 def _view_bytes(data: Any, view: p_TextView) -> cython.int:
+    """Like `view_text`, but it also takes a bytearray."""
     if not isinstance(data, bytearray):
         return view_text(data, view)
-    view.data, view.length, view.width = cast(p_u8, cast(bytearray, data)), len(data), 0
+    view.data, view.length, view.width = cast(p_u8, cast(bytearray, data)), len(data), UTF8
     return 0
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _search(start: p_u8, end: p_u8, needle: p_u8, size: i64) -> p_u8:
-    """The first occurrence of `needle`, or `end`."""
-    while end - start >= size:
-        start = cast(p_u8, memchr(start, needle[0], end - start - size + 1))
-        if start == NULL:
-            break
-        if memcmp(start, needle, size) == 0:
-            return start
-        start += 1
-    return end
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _match_line_ends(at: p_u8, end: p_u8, needle: p_u8, size: i64) -> p_u8:
-    """Where `needle` ends if it starts here, with each of its LF taken as LF or CRLF; otherwise NULL."""
-    index: i64
-    for index in range(size):
-        if needle[index] == _LF and at < end and at[0] == _CR:
-            at += 1
-        if at == end or at[0] != needle[index]:
-            return NULL
-        at += 1
-    return at
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _find_separator(start: p_u8, end: p_u8, needle: p_u8, size: i64, after: cython.pointer[p_u8]) -> p_u8:
-    """Where the first separator begins, or `end`; `after` gets where it ends. One with a CR is taken literally."""
-    found: p_u8 = start
-    if memchr(needle, _LF, size) == NULL or memchr(needle, _CR, size) != NULL:
-        found = _search(start, end, needle, size)
-        after[0] = found + size
-        return found
-    while True:
-        found = _search(found, end, needle, 1)
-        after[0] = end if found == end else _match_line_ends(found, end, needle, size)
-        if after[0] != NULL:
-            break
-        found += 1
-    if start < found < end and needle[0] == _LF and found[-1] == _CR:
-        return found - 1
-    return found
 
 
 def find_separator(data: Any, separator: bytes, start: i64) -> tuple[int, int] | None:
@@ -130,9 +86,10 @@ def find_separator(data: Any, separator: bytes, start: i64) -> tuple[int, int] |
     if not separator or not 0 <= start <= view.length:
         return None
     end: p_u8 = view.data + view.length
-    after: p_u8 = NULL
-    found: p_u8 = _find_separator(view.data + start, end, cast(p_u8, separator), len(separator), address(after))
-    return None if found == end else (found - view.data, after - view.data)
+    found: Stretch = next_separator(view.data + start, end, cast(p_u8, separator), len(separator))
+    if found.start == end:
+        return None
+    return found.start - view.data, found.end - view.data
 
 
 class Texts:
@@ -152,7 +109,7 @@ class Texts:
         view = cython.declare(TextView)
         view_text(text, address(view))
         view.continued = continued
-        self._push(view.data, view.length)[0] = view
+        self._push_view(address(view))
         self.owners.append(text)
 
     def append_part(self, text: object, start: i64, end: i64) -> None:
@@ -162,7 +119,8 @@ class Texts:
         if not 0 <= start <= end <= view.length:
             raise IndexError("a part lies outside its text")
         self.length -= view.length - (end - start)
-        view.data, view.length = view.data + start * max(view.width, 1), end - start
+        view.data += start if view.width == UTF8 else start * view.width
+        view.length = end - start
 
     def take(self, source: Iterator[Any], budget: i64) -> Any:
         """Append from an iterator until about `budget` is used. Return a text that is longer by itself, or None."""
@@ -171,9 +129,9 @@ class Texts:
             view_text(text, address(view))
             if view.length > budget:
                 return text
-            self._push(view.data, view.length)[0] = view
+            self._push_view(address(view))
             self.owners.append(text)
-            if self.length + 16 * self.count >= budget:
+            if self.length + _COST_OF_A_TEXT * self.count >= budget:
                 break
         return None
 
@@ -196,38 +154,42 @@ class Texts:
             self.view(first).continued = continued
 
     def _push_lines(self, start: p_u8, end: p_u8) -> cython.int:
+        """A line ends at LF or at CR."""
         line_feed: p_u8 = NULL
         with cython.nogil:
             while start < end:
-                if line_feed < start:
-                    line_feed = _search(start, end, address(_LF), 1)
-                stop: p_u8 = _search(start, line_feed, address(_CR), 1)
+                if line_feed < start:  # or a text with only CRs would be searched to its end for each line
+                    line_feed = find_byte(start, end, LF)
+                stop: p_u8 = find_byte(start, line_feed, CR)
                 if stop > start:
                     self._push(start, stop - start)
                 start = stop + 1
         return 0
 
     def _push_separated(self, start: p_u8, end: p_u8, separator: p_u8, size: i64) -> cython.int:
-        after: p_u8 = NULL
         with cython.nogil:
             while start < end:
-                stop: p_u8 = _find_separator(start, end, separator, size, address(after))
-                if stop > start:
-                    self._push(start, stop - start)
-                start = after
+                found: Stretch = next_separator(start, end, separator, size)
+                if found.start > start:
+                    self._push(start, found.start - start)
+                start = found.end
+        return 0
+
+    def _push(self, data: p_u8, size: i64) -> cython.int:
+        view: TextView = TextView(data=data, length=size, width=UTF8, continued=False)
+        return self._push_view(address(view))
+
+    def _push_view(self, view: p_TextView) -> cython.int:
+        cast(p_TextView, self.views.extend(cython.sizeof(TextView)))[0] = view[0]
+        self.count += 1
+        self.length += view.length
         return 0
 
     def view(self, index: i64) -> p_TextView:
         return cast(p_TextView, self.views.data) + index
 
-    def _push(self, data: p_u8, length: i64) -> p_TextView:
-        view: p_TextView = cast(p_TextView, self.views.extend(cython.sizeof(TextView)))
-        view.data, view.length, view.width, view.continued = data, length, 0, False
-        self.count += 1
-        self.length += length
-        return view
-
     def load(self, index: i64, target: Buffer) -> cython.int:
+        """Replace a buffer's content with one text's UTF-8."""
         if not copy_text(self.view(index), target):
             with cython.gil:
                 raise SurrogateFound(index)
@@ -246,7 +208,7 @@ class Texts:
             raise IndexError(index)
         view: p_TextView = self.view(index)
         length = min(length, view.length)
-        if view.width == 0:
+        if view.width == UTF8:
             return view.data[:length]
         return PyUnicode_FromKindAndData(view.width, view.data, length).encode(errors="surrogatepass")
 
@@ -254,31 +216,12 @@ class Texts:
         return 0 <= index < self.count and self.view(index).continued
 
     def select(self, indices: Any) -> Texts:
+        """Some of the texts, without a copy."""
         chosen: Texts = Texts()
         chosen.owners.append(self)
         index: i64
         for index in indices:
             if not 0 <= index < self.count:
                 raise IndexError(index)
-            chosen._push(NULL, self.view(index).length)[0] = self.view(index)[0]
+            chosen._push_view(self.view(index))
         return chosen
-
-    def lots(self, seed: u64) -> tuple[Buffer, Buffer]:
-        """For each text, a float from 0 to 1 that its content and the seed decide, and its size in UTF-8.
-
-        A text that cannot be written as UTF-8 gets 0 for both, so that it is drawn and its reader reports it.
-        """
-        text: Buffer = Buffer()
-        lots: Buffer = Buffer()
-        sizes: Buffer = Buffer()
-        lot = cast(cython.p_double, lots.zeroed(self.count * cython.sizeof(cython.double)))
-        size = cast(cython.pointer[i64], sizes.zeroed(self.count * cython.sizeof(i64)))
-        index: i64
-        with cython.nogil:
-            key: u64 = (seed + 1) * cast(u64, 0xD6E8FEB86659FD93)
-            for index in range(self.count):
-                if copy_text(self.view(index), text):
-                    hashed: u64 = hash_bytes(text.data, text.size, key) * cast(u64, 0x9E3779B97F4A7C15)
-                    lot[index] = (hashed >> 11) / 9007199254740992.0  # 53 bits, as many as a float holds
-                    size[index] = text.size
-        return lots, sizes

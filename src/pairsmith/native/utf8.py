@@ -8,6 +8,7 @@ from cython.cimports.pairsmith.native.utf8 import (
     FIRST_NON_ASCII,
     STRAY_BYTES,
     is_continuation,
+    is_surrogate,
     payload,
     point_of_three,
     point_of_two,
@@ -49,21 +50,37 @@ def previous_character(text: p_u8, start: i64, position: i64) -> i64:
 
 
 def write_character(target: p_u8, point: u32) -> i64:
-    if point < 0x80:
+    """Write a code point as UTF-8, and return its size."""
+    if point < FIRST_NON_ASCII:
         target[0] = point
         return 1
     if point < 0x800:
-        target[0], target[1] = 0xC0 | point >> 6, 0x80 | point & 63
+        target[0] = 0xC0 | point >> 6
+        target[1] = _continuation(point)
         return 2
     if point < 0x10000:
-        target[0], target[1], target[2] = 0xE0 | point >> 12, 0x80 | point >> 6 & 63, 0x80 | point & 63
+        target[0] = 0xE0 | point >> 12
+        target[1] = _continuation(point >> 6)
+        target[2] = _continuation(point)
         return 3
-    target[0], target[1] = 0xF0 | point >> 18, 0x80 | point >> 12 & 63
-    target[2], target[3] = 0x80 | point >> 6 & 63, 0x80 | point & 63
+    target[0] = 0xF0 | point >> 18
+    target[1] = _continuation(point >> 12)
+    target[2] = _continuation(point >> 6)
+    target[3] = _continuation(point)
     return 4
 
 
-# For each code point below 0x10000: its UTF-8 bytes, and their number in the top byte. A surrogate has 0x80 there.
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _continuation(bits: u32) -> u32:
+    """The byte that carries the lowest six bits."""
+    return 0x80 | bits & 0x3F
+
+
+# The spelling of each code point below 0x10000 is one word: up to three bytes of UTF-8, and a fourth that has their
+# number in its low bits, and its top bit set for a surrogate.
 _SPELLINGS = cython.declare(u32[0x10000])
 
 
@@ -71,11 +88,29 @@ _SPELLINGS = cython.declare(u32[0x10000])
 def _fill_spellings() -> cython.void:
     point: u32
     for point in range(0x10000):
-        size: u32 = write_character(cast(p_u8, address(_SPELLINGS[point])), point)
-        _SPELLINGS[point] |= (size | (0x80 if 0xD800 <= point < 0xE000 else 0)) << 24
+        spelling: p_u8 = cast(p_u8, address(_SPELLINGS[point]))
+        spelling[3] = write_character(spelling, point)
+        if is_surrogate(point):
+            spelling[3] |= 0x80
 
 
 _fill_spellings()
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _spelled_size(spelling: u32) -> u32:
+    return spelling >> 24 & 3
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _spells_surrogate(spelling: u32) -> cython.bint:
+    return spelling >> 31
 
 
 def transcode(view: p_TextView, target: p_u8) -> i64:
@@ -84,84 +119,156 @@ def transcode(view: p_TextView, target: p_u8) -> i64:
     length: i64 = view.length
     data: p_u8 = view.data
     width: i64 = view.width
-    seen: u32 = 0
+    all_spellings: u32 = 0  # their bits together, so that one test at the end finds a surrogate
     at: i64 = 0
     while at < length:
         stop: i64 = min(at + 16, length)
-        if stop - at == 16 and _narrow_ascii(data + at * width, width, target):
+        if stop - at == 16 and _copy_16_if_ascii(data + at * width, width, target):
             at, target = stop, target + 16
         while at < stop:
-            point: u32 = cast(p_u16, data)[at] if width == 2 else data[at] if width == 1 else cast(p_u32, data)[at]
+            point: u32 = _point_at(data, width, at)
             if point < 0x10000:
                 spelling: u32 = _SPELLINGS[point]
                 memcpy(target, address(spelling), 4)
-                target += spelling >> 24 & 3
-                seen |= spelling
+                target += _spelled_size(spelling)
+                all_spellings |= spelling
             else:
                 target += write_character(target, point)
             at += 1
-    return -1 if seen >> 31 else target - start
+    return -1 if _spells_surrogate(all_spellings) else target - start
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _narrow_ascii(data: p_u8, width: i64, target: p_u8) -> cython.bint:
-    """Copy 16 code points if all are ASCII."""
-    words = cython.declare(u64[4])
-    points = cython.declare(cython.ushort[16])
-    at: i64
+def _point_at(data: p_u8, width: i64, index: i64) -> u32:
+    if width == 2:
+        return cast(p_u16, data)[index]
     if width == 1:
-        memcpy(words, data, 16)
-        memcpy(target, words, 16)
-        return not (words[0] | words[1]) & _HIGH_BITS
+        return data[index]
+    return cast(p_u32, data)[index]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _copy_16_if_ascii(data: p_u8, width: i64, target: p_u8) -> cython.bint:
+    """Write 16 code points as a byte each, and say whether all were ASCII. If not, `target` holds rubbish.
+
+    Each width works on local arrays of a fixed size, which the compiler turns into vector instructions.
+    """
+    if width == 1:
+        return _copy_16_of_width_1(data, target)
     if width == 4:
-        wide = cython.declare(u32[16])
-        narrow = cython.declare(cython.uchar[16])
-        memcpy(wide, data, 64)
-        seen: u32 = 0
-        for at in range(16):
-            seen |= wide[at]
-            narrow[at] = cast(cython.uchar, wide[at])
-        memcpy(target, narrow, 16)
-        return seen < 0x80
+        return _copy_16_of_width_4(data, target)
+    return _copy_16_of_width_2(data, target)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _copy_16_of_width_1(data: p_u8, target: p_u8) -> cython.bint:
+    words = cython.declare(u64[2])
+    memcpy(words, data, 16)
+    memcpy(target, words, 16)
+    return not (words[0] | words[1]) & _HIGH_BITS
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _copy_16_of_width_2(data: p_u8, target: p_u8) -> cython.bint:
+    words = cython.declare(u64[4])
     memcpy(words, data, 32)
     if (words[0] | words[1] | words[2] | words[3]) & cast(u64, 0xFF80_FF80_FF80_FF80):
         return False
+    points = cython.declare(cython.ushort[16])
     memcpy(points, data, 32)
+    at: i64
     for at in range(16):
         target[at] = cast(cython.uchar, points[at])
     return True
 
 
-def _validator_row(byte: int) -> int:
-    """For one byte, the next state of each state, six bits each; a state is its own shift.
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _copy_16_of_width_4(data: p_u8, target: p_u8) -> cython.bint:
+    points = cython.declare(u32[16])
+    narrow = cython.declare(cython.uchar[16])
+    memcpy(points, data, 64)
+    all_points: u32 = 0
+    at: i64
+    for at in range(16):
+        all_points |= points[at]
+        narrow[at] = cast(cython.uchar, points[at])
+    memcpy(target, narrow, 16)
+    return all_points < FIRST_NON_ASCII
 
-    States: 0 broken, 1 between characters, 2 to 4 that many bytes less one to go, 5 to 8 after E0, ED, F0 and F4.
-    """
-    leads = [(0, 0x7F, 1), (0xC2, 0xDF, 2), (0xE0, 0xE0, 5), (0xED, 0xED, 6), (0xE1, 0xEF, 3)]
-    leads += [(0xF0, 0xF0, 7), (0xF4, 0xF4, 8), (0xF1, 0xF3, 4)]
-    moves = [[], leads, [(0x80, 0xBF, 1)], [(0x80, 0xBF, 2)], [(0x80, 0xBF, 3)]]
-    moves += [[(0xA0, 0xBF, 2)], [(0x80, 0x9F, 2)], [(0x90, 0xBF, 3)], [(0x80, 0x8F, 3)]]
-    targets = [[to for low, high, to in ranges if low <= byte <= high] for ranges in moves]
-    return sum([6 * to[0] << 6 * state for state, to in enumerate(targets) if to])
+
+# Checking is a state machine. A byte's row has six bits for each state, which hold the state after that byte. A state
+# is named by where its bits lie in a row, so one shift takes a step.
+_BROKEN, _BETWEEN, _ONE_MORE, _TWO_MORE, _THREE_MORE, _AFTER_E0, _AFTER_ED, _AFTER_F0, _AFTER_F4 = range(0, 54, 6)
+# From a state, the bytes from one to another lead to a state. All other bytes lead to _BROKEN, which is 0.
+_MOVES = [
+    (_BETWEEN, 0x00, 0x7F, _BETWEEN),
+    (_BETWEEN, 0xC2, 0xDF, _ONE_MORE),
+    (_BETWEEN, 0xE0, 0xE0, _AFTER_E0),
+    (_BETWEEN, 0xE1, 0xEC, _TWO_MORE),
+    (_BETWEEN, 0xED, 0xED, _AFTER_ED),
+    (_BETWEEN, 0xEE, 0xEF, _TWO_MORE),
+    (_BETWEEN, 0xF0, 0xF0, _AFTER_F0),
+    (_BETWEEN, 0xF1, 0xF3, _THREE_MORE),
+    (_BETWEEN, 0xF4, 0xF4, _AFTER_F4),
+    (_ONE_MORE, 0x80, 0xBF, _BETWEEN),
+    (_TWO_MORE, 0x80, 0xBF, _ONE_MORE),
+    (_THREE_MORE, 0x80, 0xBF, _TWO_MORE),
+    (_AFTER_E0, 0xA0, 0xBF, _ONE_MORE),  # not what two bytes can spell
+    (_AFTER_ED, 0x80, 0x9F, _ONE_MORE),  # no surrogates
+    (_AFTER_F0, 0x90, 0xBF, _TWO_MORE),  # not what three bytes can spell
+    (_AFTER_F4, 0x80, 0x8F, _TWO_MORE),  # nothing past U+10FFFF
+]
+_ROWS = cython.declare(u64[256])
+_WHOLE = cython.declare(u64, _BETWEEN)
 
 
-_VALIDATOR = cython.declare(u64[256], [_validator_row(byte) for byte in range(256)])
+@cython.cfunc
+def _fill_rows() -> cython.void:
+    byte: i64
+    for state, low, high, following in _MOVES:
+        for byte in range(low, high + 1):
+            _ROWS[byte] |= following << state
+
+
+_fill_rows()
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _state_in(shifted_row: u64) -> u64:
+    return shifted_row & 0x3F
 
 
 def is_valid(text: p_u8, size: i64) -> cython.bint:
-    state: u64 = 6
+    whole: u64 = _WHOLE
+    row: u64 = whole
     words = cython.declare(u64[4])
     at: i64 = 0
     step: i64
     while at + 32 <= size:
         memcpy(words, text + at, 32)
-        if (words[0] | words[1] | words[2] | words[3]) & _HIGH_BITS or state & 63 != 6:
+        is_ascii: cython.bint = not (words[0] | words[1] | words[2] | words[3]) & _HIGH_BITS
+        if not is_ascii or _state_in(row) != whole:
             for step in range(32):
-                state = _VALIDATOR[text[at + step]] >> (state & 63)
+                row = _ROWS[text[at + step]] >> _state_in(row)
         at += 32
     for step in range(at, size):
-        state = _VALIDATOR[text[step]] >> (state & 63)
-    return state & 63 == 6
+        row = _ROWS[text[step]] >> _state_in(row)
+    return _state_in(row) == whole

@@ -6,17 +6,18 @@ from typing import Any
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.string import memchr
-from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u32, u32, u64, unlikely
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
+from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32, u64
 from cython.cimports.pairsmith.native.utf8 import (
+    FIRST_NON_ASCII,
+    is_continuation,
     point_of_three,
     point_of_two,
     read_character,
     starts_with_three,
     starts_with_two,
 )
-
-_BLOCK = cython.declare(i64, 256)
+from cython.cimports.pairsmith.patterns.matcher import BLOCK, NO_BLOCKS, SEVERAL, Match, accepts, next_row, p_Match
 
 
 @cython.cfunc
@@ -37,11 +38,6 @@ def _read_beyond_ascii(text: p_u8, available: i64, point: p_u32) -> i64:
     return size
 
 
-@cython.cfunc
-def _address(array: Any) -> p_u8:
-    return cast(p_u8, cast(u64, array.__array_interface__["data"][0]))
-
-
 class Matcher:
     """Finds a pattern's matches. Each thread needs its own."""
 
@@ -49,47 +45,49 @@ class Matcher:
         self.found = Buffer()
 
     def find(self, text: p_u8, start: i64, end: i64) -> i64:
-        """Put the start and end of each match in `found`, and return how many there are."""
+        """Find the matches from `start` to `end`, and return how many there are. `matches` then gives them."""
         raise NotImplementedError
 
 
 class Automaton(Matcher):
     """Runs a Dfa in linear time.
 
-    An attempt can run far and fail, and so could the next. So each state is remembered in which an attempt passed
-    the edge of a block. Nothing was accepted beyond that point, or no later attempt would have begun before it;
-    one that gets there in the same state can stop.
+    An attempt can run far and fail, and so could the next. So the text is divided into blocks, and each state is
+    remembered in which an attempt passed the edge of a block. Nothing was accepted beyond that point, or no later
+    attempt would have begun before it. An attempt that gets there in the same state can therefore stop.
     """
 
     def __init__(self, dfa: Any) -> None:
         Matcher.__init__(self)
-        self.dfa = dfa
-        self.classes, self.openers = _address(dfa.classes), _address(dfa.openers)
-        self.table = cast(p_u32, _address(dfa.packed))
+        self.dfa = dfa  # it owns the arrays
+        self.classes = cast(p_u8, memory_of(dfa.classes))
+        self.openers = cast(p_u8, memory_of(dfa.openers))
+        self.table = cast(p_u32, memory_of(dfa.packed))
         self.states, self.columns = dfa.packed.shape
-        self.plain_below = 256 if dfa.bytewise else 128
-        self.only_opener = dfa.openers.argmax() if dfa.openers[:128].sum() == dfa.openers.sum() == 1 else -1
+        self.plain_below = 256 if dfa.bytewise else FIRST_NON_ASCII
+        openers = dfa.openers.nonzero()[0]
+        self.only_opener = openers[0] if len(openers) == 1 and openers[0] < FIRST_NON_ASCII else SEVERAL
         self.may_loop = dfa.may_loop
         self.visits = Buffer()
 
     def find(self, text: p_u8, start: i64, end: i64) -> i64:
-        base: i64 = -1
-        if self.may_loop and end - start > _BLOCK:
+        base: i64 = NO_BLOCKS
+        if self.may_loop and end - start > BLOCK:
             base = start
-            self.visits.zeroed(((end - start) // _BLOCK + 1) * self.states // 8 + 1)
+            blocks: i64 = (end - start) // BLOCK + 1
+            self.visits.zeroed(blocks * self.states // 8 + 1)
         openers: p_u8 = self.openers
         count: i64 = 0
         point = cython.declare(u32)
         while start < end:
             if not openers[text[start]]:
-                start = _skip(text, start, end, openers, self.only_opener, self.plain_below)
+                start = self._skip(text, start, end)
                 continue
             stop: i64 = self._attempt(text, start, end, base)
             if stop > start:
-                if unlikely(16 * count + 16 > self.found.capacity):
-                    self.found.resize(32 * count + 256)
-                cast(p_i64, self.found.data)[2 * count] = start
-                cast(p_i64, self.found.data)[2 * count + 1] = stop
+                # The buffer's size stays 0, which saves a store for each match. Growing keeps its bytes all the same.
+                matches: p_Match = cast(p_Match, self.found.reserve((count + 1) * cython.sizeof(Match)))
+                matches[count].start, matches[count].end = start, stop
                 count += 1
                 start = stop
             elif text[start] < self.plain_below:
@@ -100,59 +98,72 @@ class Automaton(Matcher):
 
     def match(self, text: p_u8, position: i64, end: i64) -> i64:
         """The end of the match at `position`, or `position`."""
-        return self._attempt(text, position, end, -1)
+        return self._attempt(text, position, end, NO_BLOCKS)
 
     def _attempt(self, text: p_u8, position: i64, end: i64, base: i64) -> i64:
+        """Like `match`. `base` is where the first block starts, or NO_BLOCKS."""
         table: p_u32 = self.table
         classes: p_u8 = self.classes
         plain_below: u32 = self.plain_below
-        row: u64 = self.columns
+        row: u64 = self.columns  # that of the start state, which is the second
         accepted: i64 = position
         point = cython.declare(u32)
         while True:
-            stop: i64 = end if base < 0 else min(end, base + ((position - base) | 255) + 1)
+            stop: i64 = end if base < 0 else min(end, _end_of_block(position, base))
             while position < stop:
                 size: i64 = 1
                 point = text[position]
                 if point >= plain_below:
                     size = _read_beyond_ascii(text + position, end - position, address(point))
                 entry: u32 = table[row + classes[point]]
-                accepted = position if entry & 1 else accepted
-                row = entry >> 1
+                accepted = position if accepts(entry) else accepted
+                row = next_row(entry)
                 if not row:
                     return accepted
                 position += size
             if position == end:
-                return end if table[row + self.columns - 1] & 1 else accepted
-            if self._seen_before((position - base) // _BLOCK, row):
+                at_end: u32 = table[row + self.columns - 1]
+                return end if accepts(at_end) else accepted
+            if self._visit((position - base) // BLOCK, row):
                 return accepted
 
-    def _seen_before(self, block: i64, row: u32) -> cython.bint:
-        bit: i64 = block * self.states + row // self.columns
-        byte: p_u8 = self.visits.data + (bit >> 3)
-        seen: cython.bint = byte[0] >> (bit & 7) & 1
-        byte[0] |= cast(u32, 1) << (bit & 7)
-        return seen
+    def _visit(self, block: i64, row: u32) -> cython.bint:
+        """Note that an attempt entered a block in this state, and say whether one did so before."""
+        index: i64 = block * self.states + row // self.columns
+        byte: p_u8 = self.visits.data + index // 8
+        bit: u32 = cast(u32, 1) << index % 8
+        is_known: cython.bint = byte[0] & bit != 0
+        byte[0] |= bit
+        return is_known
+
+    def _skip(self, text: p_u8, position: i64, end: i64) -> i64:
+        """The next character that may start a match, or `end`."""
+        if self.only_opener != SEVERAL:
+            found: p_u8 = cast(p_u8, memchr(text + position, self.only_opener, end - position))
+            return end if found == NULL else found - text
+        openers: p_u8 = self.openers
+        start: i64 = position
+        while position < end and not openers[text[position]]:
+            position += 1
+        if position == end or text[position] < self.plain_below or not is_continuation(text[position]):
+            return position
+        # A continuation byte starts a match only as a stray byte, so see whether it belongs to a character.
+        point = cython.declare(u32)
+        while start < position:
+            if text[start] < FIRST_NON_ASCII:
+                start += 1
+            else:
+                start += _read_beyond_ascii(text + start, end - start, address(point))
+        return start
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _skip(text: p_u8, position: i64, end: i64, openers: p_u8, only_opener: cython.int, plain_below: u32) -> i64:
-    """The next character that may start a match."""
-    if only_opener >= 0:
-        found: p_u8 = cast(p_u8, memchr(text + position, only_opener, end - position))
-        return end if found == NULL else found - text
-    point = cython.declare(u32)
-    start: i64 = position
-    while position < end and not openers[text[position]]:
-        position += 1
-    if position == end or plain_below == 256 or text[position] & 0xC0 != 0x80:
-        return position
-    # A continuation byte starts a match only as a stray byte, so see whether it belongs to a character.
-    while start < position:
-        start += read_character(text + start, end - start, address(point))
-    return start
+def _end_of_block(position: i64, base: i64) -> i64:
+    last_in_block: i64 = (position - base) | (BLOCK - 1)
+    return base + last_in_block + 1
 
 
 class Backtracker(Matcher):
@@ -163,9 +174,9 @@ class Backtracker(Matcher):
         self.search = search
 
     def find(self, text: p_u8, start: i64, end: i64) -> i64:
-        at: i64
         with cython.gil:
             self.found = Buffer(self.search(text[start:end]))
-        for at in range(self.found.size // 8):
-            cast(p_i64, self.found.data)[at] += start
-        return self.found.size // 16
+        at: i64
+        for at in range(self.found.count_i64()):
+            self.found.as_i64()[at] += start
+        return self.found.size // cython.sizeof(Match)

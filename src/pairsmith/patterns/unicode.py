@@ -43,6 +43,11 @@ def of(characters: Iterable[str]) -> CharSet:
     return union(*((ord(character), ord(character) + 1) for character in characters))
 
 
+def characters(chars: CharSet) -> str:
+    """All members of a set."""
+    return "".join(chr(point) for start, end in ranges(chars) for point in range(start, end))
+
+
 def contains(chars: CharSet, character: str) -> bool:
     return bisect_right(chars, ord(character)) % 2 == 1
 

@@ -12,6 +12,9 @@ cdef struct Range:
     i64 kind
 ctypedef Range* p_Range
 
+cdef inline bint is_text(p_Range part) noexcept nogil:
+    return part.kind < 0
+
 # A text on its way through the steps. Each step points it at its own result.
 cdef struct SplitText:
     p_u8 text

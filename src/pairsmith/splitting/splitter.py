@@ -3,16 +3,17 @@
 from typing import Any
 
 import cython
-from cython import NULL, address, cast
+from cython import NULL, address
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32
-from cython.cimports.pairsmith.native.utf8 import read_character
+from cython.cimports.pairsmith.native.utf8 import FIRST_NON_ASCII, read_character
 from cython.cimports.pairsmith.splitting.ranges import (
     CONTINUATION,
     OPENING,
     TEXT,
     Range,
     SplitText,
+    is_text,
     p_Range,
     p_SplitText,
 )
@@ -22,9 +23,14 @@ from cython.cimports.pairsmith.splitting.ranges import (
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _start(sheet: p_SplitText, text: p_u8, only: p_Range, size: i64, kind: i64) -> cython.void:
-    only.start, only.end, only.kind = 0, size, kind
-    sheet.text, sheet.ranges, sheet.count, sheet.origins, sheet.saw_special = text, only, size > 0, NULL, False
+def _begin(split: p_SplitText, text: p_u8, size: i64, kind: i64, only_range: p_Range) -> cython.void:
+    """Make a text that is not split yet. `only_range` is the memory for its one range."""
+    only_range.start, only_range.end, only_range.kind = 0, size, kind
+    split.text = text
+    split.ranges = only_range
+    split.count = 1 if size else 0
+    split.origins = NULL
+    split.saw_special = False
 
 
 class Splitter:
@@ -44,7 +50,7 @@ class Splitter:
     def find_segments(self, continued: cython.bint, special_as_text: cython.bint, trace: cython.bint) -> cython.int:
         """Fill `segments` from the text in `document`; with `trace`, its origins too."""
         kind: i64 = CONTINUATION if continued else OPENING
-        _start(address(self.segments), self.document.data, address(self.whole), self.document.size, kind)
+        _begin(address(self.segments), self.document.data, self.document.size, kind, address(self.whole))
         self.segments.special_as_text = special_as_text
         if trace:
             self.segments.origins = self._number_characters()
@@ -52,33 +58,38 @@ class Splitter:
 
     def find_pieces(self, text: p_u8, size: i64) -> cython.int:
         """Fill `pieces` from a span or a whole segment."""
-        _start(address(self.pieces), text, address(self.span), size, TEXT)
+        _begin(address(self.pieces), text, size, TEXT, address(self.span))
         return 0 if self.back is None else self.back.run(address(self.pieces))
 
     def _number_characters(self) -> p_u32:
+        """For each byte of the document, the number of its character."""
         text: p_u8 = self.document.data
         size: i64 = self.document.size
-        self.origins.size = 0
-        origins: p_u32 = cast(p_u32, self.origins.extend(4 * size))
+        self.origins.clear()
+        origins: p_u32 = self.origins.extend_u32(size)
         number: u32 = 0
         point = cython.declare(u32)
         at: i64 = 0
         while at < size:
+            # Write for the longest character. The next ones overwrite what is too much, or it falls in the slack.
             origins[at] = origins[at + 1] = origins[at + 2] = origins[at + 3] = number
-            at += 1 if text[at] < 0x80 else read_character(text + at, size - at, address(point))
+            at += 1 if text[at] < FIRST_NON_ASCII else read_character(text + at, size - at, address(point))
             number += 1
         return origins
 
     def split(self, text: bytes, special_as_text: cython.bint) -> list[tuple[bytes, int, int, int]]:
         """Each piece: its bytes, its first and past-last character in the text, and an added token's id or -1."""
         self.document = Buffer(text)
-        self.find_segments(False, special_as_text, True)
+        self.find_segments(continued=False, special_as_text=special_as_text, trace=True)
+        split: p_SplitText = address(self.segments)
         if self.back is not None:
-            self.back.run(address(self.segments))
-        result = []
+            self.back.run(split)
+        pieces = []
         at: i64
-        for at in range(self.segments.count):
-            piece: Range = self.segments.ranges[at]
-            first, last = self.segments.origins[piece.start], self.segments.origins[piece.end - 1]
-            result.append((self.segments.text[piece.start : piece.end], first, last + 1, max(piece.kind, -1)))
-        return result
+        for at in range(split.count):
+            piece: p_Range = split.ranges + at
+            first: u32 = split.origins[piece.start]
+            last: u32 = split.origins[piece.end - 1]
+            added_id: i64 = -1 if is_text(piece) else piece.kind
+            pieces.append((split.text[piece.start : piece.end], first, last + 1, added_id))
+        return pieces

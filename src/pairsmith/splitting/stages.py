@@ -29,7 +29,7 @@ class SplitStage:
     invert: bool = False
 
     def step(self) -> steps.Step:
-        return steps.Split(self.pattern.matcher(), self.behavior, self.invert)
+        return steps.SplitStep(self.pattern.matcher(), self.behavior, self.invert)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class RewriteStage:
     with_previous: bool = False
 
     def step(self) -> steps.Step:
-        return steps.Rewrite(self.pattern.matcher(), self.into, self.with_previous)
+        return steps.RewriteStep(self.pattern.matcher(), self.into, self.with_previous)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class PrefixStage:
     opening_only: bool = False
 
     def step(self) -> steps.Step:
-        return steps.Prefix(self.content.encode(), self.unless_present, self.opening_only)
+        return steps.PrefixStep(self.content.encode(), self.unless_present, self.opening_only)
 
 
 class AddedStage:
@@ -64,7 +64,7 @@ class AddedStage:
         tokens = self.tokens.values()
         word = compile_pattern(f"[{WORD}]").matcher() if any(token.single_word for token in tokens) else None
         space = compile_pattern(r"\s").matcher() if any(token.lstrip or token.rstrip for token in tokens) else None
-        return steps.AddedTokens(Automaton(self.trie), self.entries, all(t.special for t in tokens), word, space)
+        return steps.AddedTokensStep(Automaton(self.trie), self.entries, all(t.special for t in tokens), word, space)
 
 
 Stage = SplitStage | RewriteStage | PrefixStage | AddedStage

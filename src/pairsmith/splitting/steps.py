@@ -15,33 +15,43 @@ from typing import Any
 
 import cython
 from cython import NULL, cast
-from cython.cimports.libc.string import memcmp, memcpy
+from cython.cimports.libc.string import memcmp
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.table import Table, value_of
-from cython.cimports.pairsmith.native.types import i64, p_i64, p_Record, p_u8, p_u32, u32, unlikely
+from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, u32, unlikely
 from cython.cimports.pairsmith.native.utf8 import previous_character
-from cython.cimports.pairsmith.patterns.matcher import Automaton, Matcher
+from cython.cimports.pairsmith.patterns.matcher import Automaton, Matcher, p_Match
 from cython.cimports.pairsmith.splitting.ranges import (
     CONTINUATION,
     OPENING,
     TEXT,
     Range,
+    is_text,
     p_Range,
     p_SplitText,
 )
+from cython.cimports.pairsmith.splitting.steps import (
+    CONTIGUOUS,
+    FLAG_BITS,
+    ISOLATED,
+    LSTRIP,
+    MERGED_WITH_NEXT,
+    MERGED_WITH_PREVIOUS,
+    NEW_BYTE_WORDS,
+    REMOVED,
+    RSTRIP,
+    SINGLE_WORD,
+    SPECIAL,
+    p_NewByte,
+)
 
-_BEHAVIORS = ("Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous")
-_REMOVED = cython.declare(cython.int, 1)
-_WITH_PREVIOUS = cython.declare(cython.int, 2)
-_WITH_NEXT = cython.declare(cython.int, 3)
-_CONTIGUOUS = cython.declare(cython.int, 4)
-
-# An added token's entry is its id, shifted left by four, and these flags.
-_SPECIAL = cython.declare(u32, 1)
-_SINGLE_WORD = cython.declare(u32, 2)
-_LSTRIP = cython.declare(u32, 4)
-_RSTRIP = cython.declare(u32, 8)
-
+_BEHAVIORS = {
+    "Isolated": ISOLATED,
+    "Removed": REMOVED,
+    "MergedWithPrevious": MERGED_WITH_PREVIOUS,
+    "MergedWithNext": MERGED_WITH_NEXT,
+    "Contiguous": CONTIGUOUS,
+}
 _MEMO_BYTES = cython.declare(i64, 4 << 20)
 
 
@@ -50,11 +60,11 @@ _MEMO_BYTES = cython.declare(i64, 4 << 20)
 @cython.nogil
 @cython.exceptval(-1, check=False)
 def _push(ranges: Buffer, start: i64, end: i64, kind: i64) -> cython.int:
-    if unlikely(ranges.size + cast(i64, cython.sizeof(Range)) > ranges.capacity):
-        ranges.reserve(cython.sizeof(Range))
-    added: p_Range = cast(p_Range, ranges.data + ranges.size)
-    added.start, added.end, added.kind = start, end, kind
-    ranges.size += cython.sizeof(Range) if end > start else 0
+    """Append a range, unless it is empty."""
+    if end > start:
+        added: p_Range = cast(p_Range, ranges.reserve(cython.sizeof(Range)))
+        added.start, added.end, added.kind = start, end, kind
+        ranges.size += cython.sizeof(Range)
     return 0
 
 
@@ -63,17 +73,22 @@ def _push(ranges: Buffer, start: i64, end: i64, kind: i64) -> cython.int:
 @cython.nogil
 @cython.exceptval(-1, check=False)
 def _push_part(ranges: Buffer, whole: p_Range, start: i64, end: i64) -> cython.int:
+    """Append a part of a range of text. Only the first part can still be a document's opening or continuation."""
     return _push(ranges, start, end, whole.kind if start == whole.start else TEXT)
 
 
 def entry_of(token: Any) -> int:
-    flags = (
-        (token.special, _SPECIAL),
-        (token.single_word, _SINGLE_WORD),
-        (token.lstrip, _LSTRIP),
-        (token.rstrip, _RSTRIP),
-    )
-    return token.id << 4 | sum([flag for is_set, flag in flags if is_set])
+    """An added token's id and flags, as one word."""
+    entry = token.id << FLAG_BITS
+    if token.special:
+        entry |= SPECIAL
+    if token.single_word:
+        entry |= SINGLE_WORD
+    if token.lstrip:
+        entry |= LSTRIP
+    if token.rstrip:
+        entry |= RSTRIP
+    return entry
 
 
 class Step:
@@ -81,74 +96,78 @@ class Step:
         self.ranges = Buffer()
         self.following: Any = None
 
-    def run(self, sheet: p_SplitText) -> cython.int:
+    def run(self, split: p_SplitText) -> cython.int:
         """Apply this step and those that follow it."""
         at: i64
         self._begin()
-        for at in range(sheet.count):
-            if sheet.ranges[at].kind < 0:
-                self._text(sheet, sheet.ranges + at)
+        for at in range(split.count):
+            if is_text(split.ranges + at):
+                self._take_text(split, split.ranges + at)
             else:
-                self._token(sheet, sheet.ranges + at)
-        self._finish(sheet)
-        return 0 if self.following is None else self.following.run(sheet)
+                self._take_token(split, split.ranges + at)
+        self._finish(split)
+        return 0 if self.following is None else self.following.run(split)
 
     def _begin(self) -> cython.int:
-        self.ranges.size = 0
+        self.ranges.clear()
         return 0
 
-    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
+    def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
         raise NotImplementedError
 
-    def _token(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
+    def _take_token(self, split: p_SplitText, whole: p_Range) -> cython.int:
         return _push(self.ranges, whole.start, whole.end, whole.kind)
 
-    def _finish(self, sheet: p_SplitText) -> cython.void:
-        sheet.ranges = cast(p_Range, self.ranges.data)
-        sheet.count = self.ranges.size // cython.sizeof(Range)
+    def _finish(self, split: p_SplitText) -> cython.void:
+        split.ranges = cast(p_Range, self.ranges.data)
+        split.count = self.ranges.size // cython.sizeof(Range)
 
 
-class Split(Step):
+class SplitStep(Step):
+    """Splits at delimiters. Those are the pattern's matches, or with `invert` the stretches between them."""
+
     def __init__(self, matcher: Matcher, behavior: str, invert: bool) -> None:
         Step.__init__(self)
-        self.matcher, self.behavior, self.invert = matcher, _BEHAVIORS.index(behavior), invert
+        self.matcher, self.behavior, self.invert = matcher, _BEHAVIORS[behavior], invert
+        self.can_extend_last = self.last_was_delimiter = False
 
-    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
-        count: i64 = self.matcher.find(sheet.text, whole.start, whole.end)
-        found: p_i64 = cast(p_i64, self.matcher.found.data)
+    def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
+        count: i64 = self.matcher.find(split.text, whole.start, whole.end)
+        matches: p_Match = self.matcher.matches()
+        self.can_extend_last = False
         done: i64 = whole.start
-        previous: cython.int = -1
         at: i64
         for at in range(count):
-            if found[2 * at] > done:
-                previous = self._stretch(whole, done, found[2 * at], self.invert, previous)
-            done = found[2 * at + 1]
-            previous = self._stretch(whole, found[2 * at], done, not self.invert, previous)
+            if matches[at].start > done:
+                self._take_stretch(whole, done, matches[at].start, self.invert)
+            done = matches[at].end
+            self._take_stretch(whole, matches[at].start, done, not self.invert)
         if done < whole.end:
-            self._stretch(whole, done, whole.end, self.invert, previous)
+            self._take_stretch(whole, done, whole.end, self.invert)
         return 0
 
-    def _stretch(self, whole: p_Range, start: i64, end: i64, matched: cython.int, previous: cython.int) -> cython.int:
-        """Keep, drop or join one stretch. `previous` is what this returned for the one before, or -1.
-
-        It returns `matched`, plus 2 if the piece so far is empty: an empty piece is not listed.
-        """
-        if not self.behavior:
+    def _take_stretch(self, whole: p_Range, start: i64, end: i64, is_delimiter: cython.bint) -> cython.int:
+        """Make a piece of one stretch, join it to the last piece, or drop it."""
+        if self.behavior == ISOLATED:
             return _push_part(self.ranges, whole, start, end)
-        joins: cython.bint = previous >= 0 and (
-            (self.behavior == _CONTIGUOUS and matched == previous & 1)
-            or (self.behavior == _WITH_PREVIOUS and matched > previous & 1)
-            or (self.behavior == _WITH_NEXT and matched < previous & 1)
-        )
-        if joins and previous < 2:
-            cast(p_Range, self.ranges.data + self.ranges.size)[-1].end = end
-            return matched
-        if not (matched and self.behavior == _REMOVED):
+        if self.can_extend_last and self._joins_last(is_delimiter):
+            last: p_Range = cast(p_Range, self.ranges.end()) - 1
+            last.end = end
+        elif not (is_delimiter and self.behavior == REMOVED):
             _push_part(self.ranges, whole, start, end)
-        return matched + 2 * (start == end)
+            self.can_extend_last = end > start  # an empty piece is not listed
+        self.last_was_delimiter = is_delimiter
+        return 0
+
+    def _joins_last(self, is_delimiter: cython.bint) -> cython.bint:
+        if self.behavior == MERGED_WITH_NEXT:
+            return self.last_was_delimiter and not is_delimiter
+        if self.behavior == MERGED_WITH_PREVIOUS:
+            return is_delimiter and not self.last_was_delimiter
+        return self.behavior == CONTIGUOUS and is_delimiter == self.last_was_delimiter
 
 
-class AddedTokens(Step):
+class AddedTokensStep(Step):
     """`entries` maps each token's text to its `entry_of`. `word` and `space` match one character, if flags need it."""
 
     def __init__(self, matcher: Automaton, entries: Table, all_special: bool, word: Any, space: Any) -> None:
@@ -156,28 +175,31 @@ class AddedTokens(Step):
         self.matcher, self.entries, self.all_special = matcher, entries, all_special
         self.word, self.space = word, space
 
-    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
-        text: p_u8 = sheet.text
-        as_text: cython.bint = sheet.special_as_text
-        count: i64 = 0 if as_text and self.all_special else self.matcher.find(text, whole.start, whole.end)
-        found: p_i64 = cast(p_i64, self.matcher.found.data)
+    def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
+        if split.special_as_text and self.all_special:
+            return _push(self.ranges, whole.start, whole.end, whole.kind)
+        text: p_u8 = split.text
+        count: i64 = self.matcher.find(text, whole.start, whole.end)
+        matches: p_Match = self.matcher.matches()
         done: i64 = whole.start
         at: i64
         for at in range(count):
-            start: i64 = found[2 * at]
-            end: i64 = found[2 * at + 1]
+            start: i64 = matches[at].start
+            end: i64 = matches[at].end
             entry: u32 = value_of(self.entries.find(text + start, end - start))[0]
-            if (as_text and entry & _SPECIAL) or (entry & _SINGLE_WORD and self._touches_word(text, whole, start, end)):
+            if entry & SPECIAL and split.special_as_text:
                 continue
-            if entry & _LSTRIP:
-                start = max(self._space_before(text, done, start), done)
-            if entry & _RSTRIP:
-                end = max(end, done)
-                while self.space.match(text, end, whole.end) > end:
-                    end = self.space.match(text, end, whole.end)
+            if entry & SINGLE_WORD and self._touches_word(text, whole, start, end):
+                continue
+            # The token before may have swallowed spaces that are part of this one, so `done` can lie past its start.
+            if entry & LSTRIP:
+                start = max(self._skip_spaces_back(text, done, start), done)
+            if entry & RSTRIP:
+                end = self._skip_spaces(text, max(end, done), whole.end)
             _push_part(self.ranges, whole, done, start)
-            _push(self.ranges, start, end, entry >> 4)
-            sheet.saw_special |= entry & _SPECIAL
+            _push(self.ranges, start, end, entry >> FLAG_BITS)
+            if entry & SPECIAL:
+                split.saw_special = True
             done = end
         return _push_part(self.ranges, whole, done, whole.end)
 
@@ -186,7 +208,12 @@ class AddedTokens(Step):
             return True
         return self.word.match(text, end, whole.end) > end
 
-    def _space_before(self, text: p_u8, limit: i64, position: i64) -> i64:
+    def _skip_spaces(self, text: p_u8, position: i64, limit: i64) -> i64:
+        while self.space.match(text, position, limit) > position:
+            position = self.space.match(text, position, limit)
+        return position
+
+    def _skip_spaces_back(self, text: p_u8, limit: i64, position: i64) -> i64:
         while position > limit:
             previous: i64 = previous_character(text, limit, position)
             if self.space.match(text, previous, position) != position:
@@ -195,7 +222,7 @@ class AddedTokens(Step):
         return position
 
 
-class Copying(Step):
+class CopyingStep(Step):
     """A step that writes a new text, and for each of its bytes where it came from."""
 
     def __init__(self) -> None:
@@ -204,66 +231,63 @@ class Copying(Step):
         self.origins = Buffer()
 
     def _begin(self) -> cython.int:
-        self.ranges.size = self.text.size = self.origins.size = 0
+        self.ranges.clear()
+        self.text.clear()
+        self.origins.clear()
         return 0
 
-    def _token(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
-        _push(self.ranges, self.text.size, self.text.size + whole.end - whole.start, whole.kind)
-        return self._copy(sheet, whole.start, whole.end)
-
-    def _finish(self, sheet: p_SplitText) -> cython.void:
-        Step._finish(self, sheet)
-        sheet.text = self.text.data
-        if sheet.origins != NULL:
-            sheet.origins = cast(p_u32, self.origins.data)
-
-    def _copy(self, sheet: p_SplitText, start: i64, end: i64) -> cython.int:
-        _append(self.text, sheet.text + start, end - start)
-        if sheet.origins != NULL:
-            self.origins.append(sheet.origins + start, 4 * (end - start))
-        return 0
-
-    def _insert(self, sheet: p_SplitText, content: Buffer, source: i64) -> cython.int:
-        at: i64
-        _append(self.text, content.data, content.size)
-        if sheet.origins != NULL:
-            origins: p_u32 = cast(p_u32, self.origins.extend(4 * content.size))
-            for at in range(content.size):
-                origins[at] = sheet.origins[source]
-        return 0
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _append(target: Buffer, source: p_u8, size: i64) -> cython.int:
-    if size <= 32 and target.size + size <= target.capacity:
-        memcpy(target.data + target.size, source, 32)
-        target.size += size
-    else:
-        target.append(source, size)
-    return 0
-
-
-class Prefix(Copying):
-    def __init__(self, content: bytes, unless_present: bool, opening_only: bool) -> None:
-        Copying.__init__(self)
-        self.content, self.unless_present, self.opening_only = Buffer(content), unless_present, opening_only
-
-    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
+    def _take_token(self, split: p_SplitText, whole: p_Range) -> cython.int:
         start: i64 = self.text.size
-        size: i64 = self.content.size
-        wanted: cython.bint = whole.kind == OPENING if self.opening_only else whole.kind != CONTINUATION
-        if wanted and self.unless_present and whole.end - whole.start >= size:
-            wanted = memcmp(sheet.text + whole.start, self.content.data, size) != 0
-        if wanted:
-            self._insert(sheet, self.content, whole.start)
-        self._copy(sheet, whole.start, whole.end)
+        self._copy(split, whole.start, whole.end)
         return _push(self.ranges, start, self.text.size, whole.kind)
 
+    def _finish(self, split: p_SplitText) -> cython.void:
+        Step._finish(self, split)
+        split.text = self.text.data
+        if split.origins != NULL:
+            split.origins = self.origins.as_u32()
 
-class Rewrite(Copying):
+    def _copy(self, split: p_SplitText, start: i64, end: i64) -> cython.int:
+        """Write a stretch of the old text as it is."""
+        self.text.append_padded(split.text + start, end - start)
+        if split.origins != NULL:
+            self.origins.append_padded(split.origins + start, (end - start) * cython.sizeof(u32))
+        return 0
+
+    def _insert(self, split: p_SplitText, content: Buffer, source: i64) -> cython.int:
+        """Write new text, all of which counts as coming from the old byte at `source`."""
+        at: i64
+        self.text.append_padded(content.data, content.size)
+        if split.origins != NULL:
+            origins: p_u32 = self.origins.extend_u32(content.size)
+            for at in range(content.size):
+                origins[at] = split.origins[source]
+        return 0
+
+
+class PrefixStep(CopyingStep):
+    """Puts a constant before each range of text, or only before the one that opens a document."""
+
+    def __init__(self, content: bytes, unless_present: bool, opening_only: bool) -> None:
+        CopyingStep.__init__(self)
+        self.content, self.unless_present, self.opening_only = Buffer(content), unless_present, opening_only
+
+    def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
+        start: i64 = self.text.size
+        if self._is_wanted(split.text, whole):
+            self._insert(split, self.content, whole.start)
+        self._copy(split, whole.start, whole.end)
+        return _push(self.ranges, start, self.text.size, whole.kind)
+
+    def _is_wanted(self, text: p_u8, whole: p_Range) -> cython.bint:
+        if whole.kind == CONTINUATION or (self.opening_only and whole.kind != OPENING):
+            return False
+        if self.unless_present and whole.end - whole.start >= self.content.size:
+            return memcmp(text + whole.start, self.content.data, self.content.size) != 0
+        return True
+
+
+class RewriteStep(CopyingStep):
     """Replaces each match with a constant, or with what a function makes of it.
 
     The function returns each new byte with the offset in the match that it came from. Its answers are remembered,
@@ -271,59 +295,68 @@ class Rewrite(Copying):
     """
 
     def __init__(self, matcher: Matcher, into: bytes | Callable[[bytes], Any], with_previous: bool) -> None:
-        Copying.__init__(self)
+        CopyingStep.__init__(self)
         self.matcher, self.with_previous = matcher, with_previous
         self.content = Buffer(into) if isinstance(into, bytes) else None
         self.convert: Any = into
         self.memo = Table()
 
-    def _text(self, sheet: p_SplitText, whole: p_Range) -> cython.int:
-        count: i64 = self.matcher.find(sheet.text, whole.start, whole.end)
-        found: p_i64 = cast(p_i64, self.matcher.found.data)
+    def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
+        count: i64 = self.matcher.find(split.text, whole.start, whole.end)
+        matches: p_Match = self.matcher.matches()
         written: i64 = self.text.size
         kind: i64 = whole.kind
         done: i64 = whole.start
         at: i64
         for at in range(count):
-            start: i64 = found[2 * at]
+            start: i64 = matches[at].start
             if self.with_previous and start > done:
-                start = previous_character(sheet.text, done, start)
-            Copying._copy(self, sheet, done, start)
-            done = found[2 * at + 1]
+                start = previous_character(split.text, done, start)
+            CopyingStep._copy(self, split, done, start)  # naming the class lets the compiler inline the call
+            done = matches[at].end
             if self.content is None:
-                self._converted(sheet, start, done)
+                self._write_converted(split, start, done)
             else:
-                Copying._insert(self, sheet, self.content, max(done - 1, whole.start))
-            if unlikely(kind == OPENING and start == whole.start):
-                # The document's first character may be gone: a constant stands for the last that it replaces.
-                moved: cython.bint = self.content is not None and previous_character(sheet.text, start, done) > start
-                kind = TEXT if done > start and (moved or self.text.size == written) else kind
-        Copying._copy(self, sheet, done, whole.end)
+                CopyingStep._insert(self, split, self.content, max(done - 1, whole.start))
+            opens_document: cython.bint = kind == OPENING and start == whole.start
+            if unlikely(opens_document) and self._loses_first(split.text, start, done, self.text.size - written):
+                kind = TEXT
+        CopyingStep._copy(self, split, done, whole.end)
         return _push(self.ranges, written, self.text.size, kind)
 
-    def _converted(self, sheet: p_SplitText, start: i64, end: i64) -> cython.int:
-        record: p_Record = self.memo.find(sheet.text + start, end - start)
+    def _loses_first(self, text: p_u8, start: i64, end: i64, new_size: i64) -> cython.bint:
+        """Whether nothing of a match's replacement comes from the match's first character."""
+        if end == start:
+            return False
+        if new_size == 0:
+            return True
+        # A constant counts as coming from the last character that it replaces.
+        return self.content is not None and previous_character(text, start, end) > start
+
+    def _write_converted(self, split: p_SplitText, start: i64, end: i64) -> cython.int:
+        record: p_Record = self.memo.find(split.text + start, end - start)
         if unlikely(record == NULL):
             with cython.gil:
-                self._learn(sheet.text + start, end - start)
-            record = self.memo.find(sheet.text + start, end - start)
-        value: p_u32 = value_of(record)
-        size: i64 = record.value_size // 2
+                self._remember(split.text + start, end - start)
+            record = self.memo.find(split.text + start, end - start)
+        converted: p_NewByte = cast(p_NewByte, value_of(record))
+        size: i64 = record.value_size // NEW_BYTE_WORDS
         target: p_u8 = self.text.extend(size)
         at: i64
         for at in range(size):
-            target[at] = value[2 * at]
-        if sheet.origins != NULL:
-            origins: p_u32 = cast(p_u32, self.origins.extend(4 * size))
+            target[at] = converted[at].byte
+        if split.origins != NULL:
+            origins: p_u32 = self.origins.extend_u32(size)
             for at in range(size):
-                origins[at] = sheet.origins[start + value[2 * at + 1]]
+                origins[at] = split.origins[start + converted[at].source]
         return 0
 
-    def _learn(self, key: p_u8, size: i64) -> cython.int:
-        pairs = self.convert(key[:size])
+    def _remember(self, match: p_u8, size: i64) -> cython.int:
+        """Run the function on a match, and put its answer in the memo."""
+        pairs = self.convert(match[:size])
         self.memo.trim(_MEMO_BYTES)
-        value: p_u32 = self.memo.insert(key, size, 2 * len(pairs))
+        converted: p_NewByte = cast(p_NewByte, self.memo.insert(match, size, NEW_BYTE_WORDS * len(pairs)))
         at: i64
         for at, pair in enumerate(pairs):
-            value[2 * at], value[2 * at + 1] = pair
+            converted[at].byte, converted[at].source = pair
         return 0
