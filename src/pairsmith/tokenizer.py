@@ -229,7 +229,7 @@ class Tokenizer:
         """Like `decode`, but parts of characters stay as they are.
 
         >>> tok.decode_bytes(tok.encode("文")[:1])
-        b'\\xe4\\xb8'
+        b'\\xe6\\x96'
         """
         return self.decoder.decode_bytes(ids, skip_special)
 
