@@ -1,9 +1,9 @@
 """Reading a file in chunks that end between documents or, in a very long document, at a safe place."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from pairsmith.corpus import columnar, json_records, streams, tables, urls, web_archives
+from pairsmith.corpus import json_records, streams, urls
 from pairsmith.corpus.blocks import Block, Chunk, Divide, parts
 from pairsmith.corpus.layout import COLUMNAR, Layout
 from pairsmith.corpus.names import display_name
@@ -14,15 +14,6 @@ from pairsmith.corpus.streams import Stream, open_stream
 from pairsmith.corpus.usage import missing_separator
 from pairsmith.errors import CorpusError
 from pairsmith.native.texts import Texts
-
-# The formats that are read record by record from a stream.
-_READERS: dict[str, Callable[[Source, Stream, ReadOptions, int], Iterator[Chunk]]] = {
-    "json": json_records.whole_file_chunks,
-    "csv": functools.partial(tables.table_chunks, format_="csv"),
-    "tsv": functools.partial(tables.table_chunks, format_="tsv"),
-    "plain-tsv": functools.partial(tables.table_chunks, format_="plain-tsv"),
-    "wet": web_archives.wet_chunks,
-}
 
 
 def chunks_of_files(
@@ -78,12 +69,23 @@ def _file_chunks(
 ) -> Iterator[Chunk | Raw]:
     with open_stream(source.path, options) as stream:
         layout = Layout.of(source, stream, options)
-        if layout.format in COLUMNAR:
-            yield from columnar.chunks(source, stream, options, layout.format)
-        elif layout.format in _READERS:
-            yield from _READERS[layout.format](source, stream, options, size)
-        else:
+        if layout.format in ("text", "jsonl"):
             yield from _byte_chunks(source, stream, options, layout, divide, size, step)
+        else:
+            yield from _record_chunks(source, stream, options, layout.format, size)
+
+
+def _record_chunks(source: Source, stream: Stream, options: ReadOptions, format_: str, size: int) -> Iterator[Chunk]:
+    """The formats that are read record by record. Most jobs meet none, so their readers are imported here."""
+    from pairsmith.corpus import columnar, tables, web_archives
+
+    if format_ in COLUMNAR:
+        return columnar.chunks(source, stream, options, format_)
+    if format_ == "json":
+        return json_records.whole_file_chunks(source, stream, options, size)
+    if format_ == "wet":
+        return web_archives.wet_chunks(source, stream, options, size)
+    return tables.table_chunks(source, stream, options, size, format_=format_)
 
 
 def _byte_chunks(

@@ -8,7 +8,6 @@ from pairsmith.corpus import listing, urls
 from pairsmith.corpus.listing import Entry, Listing, Local, Remote
 from pairsmith.corpus.names import STDIN, display_name, name_of
 from pairsmith.corpus.options import ReadOptions
-from pairsmith.corpus.selection import Selection
 from pairsmith.corpus.sources import Source, local_source
 from pairsmith.errors import CorpusError, UsageError, describe_os_error, option
 
@@ -68,6 +67,8 @@ class _Finder:
         return self._selected(system, system.folder(system.path), [], url)
 
     def _selected(self, system: Local | Remote, folder: Entry, steps: list[str], path: str) -> list[Source]:
+        from pairsmith.corpus.selection import Selection  # its patterns take a while to compile
+
         files = Listing(system, list(self._options.exclude or ()), self.skipped, self.used_patterns)
         found = files.of_glob(folder, steps) if steps else files.of_folder(folder)
         if not found and steps:

@@ -4,6 +4,7 @@ Data that would be left out is an error, unless it is part of a project. `folder
 """
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -16,13 +17,14 @@ from pairsmith.corpus.layout import COLUMNAR, refusal
 from pairsmith.corpus.listing import Found
 from pairsmith.corpus.names import display_name, suffix_of
 from pairsmith.corpus.options import ReadOptions
-from pairsmith.corpus.sources import SHARD_NAME, Source
+from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import as_file, open_stream
 from pairsmith.errors import CorpusError, option
 from pairsmith.native.parallel import ordered_map
 from pairsmith.wording import some
 
 _REMOTE_THREADS = 16
+_SHARD_NAME = re.compile(r"(train|val)(_\d{6,})?\.(bin|idx|npy|ds|ds\.index)")
 
 
 class Selection:
@@ -68,7 +70,7 @@ class Selection:
         for file in files:
             if file.kind.role in (Role.OURS, Role.MEDIA):
                 self._skip(file, file.kind.what)
-            elif file.names[:-1] in with_outputs and SHARD_NAME.fullmatch(file.name):
+            elif file.names[:-1] in with_outputs and _SHARD_NAME.fullmatch(file.name):
                 self._skip(file, "a token shard")
             elif file.names[:-1] in with_outputs and file.name in own_files.SIDE_FILES:
                 self._skip(file, own_files.FileKind.TOKENIZER.value)

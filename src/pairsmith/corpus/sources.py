@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import stat
 from dataclasses import dataclass, replace
 
@@ -12,7 +11,6 @@ from pairsmith.corpus.streams import open_raw
 from pairsmith.errors import CorpusError, describe_os_error
 from pairsmith.own_files import TALLY_MAGIC
 
-SHARD_NAME = re.compile(r"(train|val)(_\d{6,})?\.(bin|idx|npy|ds|ds\.index)")
 _NEVER_TALLIES = (".txt", ".md", ".jsonl", ".json", ".parquet")
 
 
