@@ -18,7 +18,10 @@ cdef inline u32 token_in(u32 cell) noexcept nogil:
 cdef inline u32 code_in(u32 cell) noexcept nogil:
     return cell & (CODE_COUNT - 1)
 
-# A pair's key has its left id above its right id. One is added, so that 0 can mark an empty slot.
+cdef enum:
+    NO_PAIR = 0  # the key of an empty slot
+
+# A pair's key has its left id above its right id. One is added, so that no pair has the key NO_PAIR.
 cdef inline u64 pair_key(u64 left, u64 right) noexcept nogil:
     return (left << 32 | right) + 1
 

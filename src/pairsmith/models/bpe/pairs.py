@@ -22,6 +22,7 @@ from cython.cimports.libc.stdint import UINT64_MAX
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.libc.string import memset
 from cython.cimports.pairsmith.models.bpe.cells import (
+    NO_PAIR,
     ON_LEFT,
     ON_RIGHT,
     SIDES,
@@ -268,11 +269,10 @@ class Pairs:
         cells: p_u32 = self.words.cells.as_u32()
         lengths: p_u32 = self.lengths.as_u32() if self.merged_any else NULL
         while at < stop:
-            left: u32 = token_in(cells[at])
-            following: i64 = at + _length_of(left, lengths)
-            right: u32 = token_in(cells[following])
-            if left != WALL and right != WALL:
-                pair: p_Pair = self._find_or_add(pair_key(left, right))
+            following: i64 = at + _length_of(token_in(cells[at]), lengths)
+            key: u64 = _key_of_cells(cells[at], cells[following])
+            if key != NO_PAIR:
+                pair: p_Pair = self._find_or_add(key)
                 pair.count += self.words.weights[code_in(cells[at])]
                 pair.size += 1
             at = following
@@ -283,11 +283,10 @@ class Pairs:
         cells: p_u32 = self.words.cells.as_u32()
         lengths: p_u32 = self.lengths.as_u32() if self.merged_any else NULL
         while at < stop:
-            left: u32 = token_in(cells[at])
-            following: i64 = at + _length_of(left, lengths)
-            right: u32 = token_in(cells[following])
-            if left != WALL and right != WALL:
-                pair: p_Pair = self._slot(pair_key(left, right))
+            following: i64 = at + _length_of(token_in(cells[at]), lengths)
+            key: u64 = _key_of_cells(cells[at], cells[following])
+            if key != NO_PAIR:
+                pair: p_Pair = self._slot(key)
                 if pair.positions != NULL:
                     pair.positions[pair.size] = at
                     pair.size += 1
@@ -312,15 +311,16 @@ class Pairs:
         discarded = cython.declare(u32)
         left: u32
         right: u32
+        entry = grid
         for left in range(wall + 1):
             for right in range(wall + 1):
-                entry = _in_grid(grid, wall, left, right)
                 if entry.count >= self.floor and left != wall and right != wall:
                     entry.cursor = self._enter(pair_key(left, right), entry)
                     entry.size = 1
                 else:
                     entry.cursor = address(discarded)
                     entry.size = 0
+                entry += 1
         for at in range(last_wall):
             entry = _in_grid(grid, wall, token_in(cells[at]), token_in(cells[at + 1]))
             entry.cursor[0] = at
@@ -347,14 +347,14 @@ class Pairs:
     def _slot(self, key: u64) -> p_Pair:
         """The pair's slot, or the empty one where it would go."""
         at: u64 = _home(key, self.slot_count)
-        while self.slots[at].key != key and self.slots[at].key:
+        while self.slots[at].key != key and self.slots[at].key != NO_PAIR:
             at = (at + 1) & (self.slot_count - 1)
         return self.slots + at
 
     def _find_or_add(self, key: u64) -> p_Pair:
         """Pointers to other pairs become stale."""
         pair: p_Pair = self._slot(key)
-        if unlikely(not pair.key):
+        if unlikely(pair.key == NO_PAIR):
             if 2 * self.used >= self.slot_count:
                 self._resize(2 * self.slot_count)
                 pair = self._slot(key)
@@ -444,6 +444,15 @@ def _old_key(number: u32, left: u32, right: u32, token: u32) -> u64:
 def _length_of(token: u32, lengths: p_u32) -> u32:
     """The cells that a token or a wall covers. Before the first merge that is one, and `lengths` is NULL."""
     return 1 if lengths == NULL or token == WALL else lengths[token]
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _key_of_cells(first: u32, second: u32) -> u64:
+    if token_in(first) == WALL or token_in(second) == WALL:
+        return NO_PAIR
+    return pair_key(token_in(first), token_in(second))
 
 
 @cython.cfunc

@@ -50,7 +50,8 @@ def symbols_seen(pieces: Table, bytewise: cython.bint) -> list[int]:
             at += _read_symbol(key_of(record) + at, record.key_size - at, bytewise, address(symbol))
             seen[symbol] = True
         record = pieces.following(record)
-    return [symbol for symbol in range(flags.size) if seen[symbol]]
+    flag_count: i64 = flags.size
+    return [at for at in range(flag_count) if seen[at]]
 
 
 @cython.cfunc
