@@ -1,7 +1,8 @@
 """A corpus's counts of pieces as tables in memory, from which a learner or a pruner works."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.resources import Resources
@@ -14,8 +15,7 @@ from pairsmith.native.table import Table
 from pairsmith.spec.spec import Spec
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(Struct, frozen=True):
     """How often each piece occurs."""
 
     groups: dict[str, Table]

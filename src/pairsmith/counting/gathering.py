@@ -8,7 +8,6 @@ from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import is_tally
 from pairsmith.counting import sorted_counts, tally_file
-from pairsmith.counting.cluster import count_on_cluster
 from pairsmith.counting.plan import UNGROUPED, CountingPlan
 from pairsmith.counting.store import Store
 from pairsmith.counting.tally_file import Splitting, Tally
@@ -41,9 +40,12 @@ def gathering(text: Corpus, tallies: list[Tally], plan: CountingPlan, resources:
             _add_tally(tally, plan, gathered)
         if sum(group.bytes for tally in tallies for group in tally.footer.groups) > sorted_counts.MAX_BYTES // 2:
             raise CorpusError("the tallies stand for more text than the limit of 2^59 bytes")
-        if has_text(text):
-            count = count_on_cluster if resources.distributed else count_on_threads
-            count(text, plan, resources, gathered)
+        if has_text(text) and resources.distributed:
+            from pairsmith.counting.cluster import count_on_cluster  # most runs need not import it
+
+            count_on_cluster(text, plan, resources, gathered)
+        elif has_text(text):
+            count_on_threads(text, plan, resources, gathered)
         yield gathered
 
 

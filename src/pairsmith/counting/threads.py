@@ -1,7 +1,8 @@
 """Counting the pieces of text on this machine's threads, with seeded sampling and by group."""
 
 import threading
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from pairsmith.corpus import sampling
 from pairsmith.corpus.blocks import Block
@@ -20,8 +21,7 @@ _EMPTY_COUNTER = 1 << 18
 """The bytes that a Counter takes besides its tables."""
 
 
-@dataclass(frozen=True)
-class Gathered:
+class Gathered(Struct, frozen=True):
     """All that counting has found so far."""
 
     store: Store = field(default_factory=Store)

@@ -4,8 +4,9 @@ A learner starts from the model of the spec that its `Algorithm` was made for, a
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct, field
 
 from pairsmith.corpus.corpus import Progress
 from pairsmith.models.counted_pieces import MakeEncoder
@@ -13,8 +14,7 @@ from pairsmith.native.table import Table
 from pairsmith.spec.models import Model
 
 
-@dataclass(frozen=True, kw_only=True)
-class TokenLimits:
+class TokenLimits(Struct, frozen=True, kw_only=True):
     """Which tokens may be learned. docs/training.md describes the options of the same names."""
 
     min_frequency: int
@@ -22,15 +22,14 @@ class TokenLimits:
     whole_characters: bool
 
 
-@dataclass(frozen=True)
-class LearningTools:
+class LearningTools(Struct, frozen=True):
     """What a learner is handed from the rooms above it. Neither changes what it learns."""
 
     make_encoder: MakeEncoder
     progress: Progress | None = None
 
 
-class LanguageCounts(NamedTuple):
+class LanguageCounts(Struct, frozen=True):
     """A language that the vocabulary is to be fair to."""
 
     training: Table
@@ -39,8 +38,7 @@ class LanguageCounts(NamedTuple):
     """The pieces of the text that every language has, which shows who is worst off."""
 
 
-@dataclass
-class TrainingCounts:
+class TrainingCounts(Struct):
     """What a learner learns from."""
 
     pieces: Table
@@ -58,7 +56,7 @@ class TrainingCounts:
         self.languages = {}
 
 
-class Fairness(NamedTuple):
+class Fairness(Struct, frozen=True):
     """How fair training went."""
 
     chosen: dict[str, int]
@@ -67,8 +65,7 @@ class Fairness(NamedTuple):
     """The languages that were worst off when their text had nothing more to learn from."""
 
 
-@dataclass(frozen=True)
-class Learned:
+class Learned(Struct, frozen=True):
     model: Model
     """It has fewer tokens than were asked for if the counts gave no more."""
     smaller: dict[int, Model] = field(default_factory=dict)

@@ -1,7 +1,8 @@
 """The language mix: how much each group of a corpus counts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from pairsmith.errors import CorpusError
 from pairsmith.native.table import Table
@@ -10,8 +11,7 @@ _FINE_UNIT = 64
 """Counts are integers, so under fractional factors they are kept in 64ths."""
 
 
-@dataclass(frozen=True)
-class Mix:
+class Mix(Struct, frozen=True):
     sizes: dict[str, int]
     """The bytes of each group."""
     factors: dict[str, float]
