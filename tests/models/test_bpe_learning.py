@@ -1,0 +1,81 @@
+"""The fast learner against the plain one, on counts alone."""
+
+import random
+from array import array
+from collections import Counter
+
+import pytest
+from msgspec.structs import replace
+from support import SUITE
+
+from pairsmith.corpus.resources import Resources
+from pairsmith.models.bpe import reference_learning
+from pairsmith.models.bpe.pairs import Pairs
+from pairsmith.models.bpe.words import Words
+from pairsmith.models.learning import TrainingCounts
+from pairsmith.native.table import Table
+from pairsmith.spec import alphabet
+from pairsmith.training import presets
+from pairsmith.training.handover import learner_for
+from pairsmith.training.settings import TrainingOptions
+
+
+def grown(words, vocab_size, min_frequency=1, max_token_length=64):
+    table = Table()
+    table.add_all((word.encode(), count) for word, count in words.items())
+    options = TrainingOptions(preset="whitespace", min_frequency=min_frequency, max_token_length=max_token_length)
+    spec = presets.skeleton(options)
+    spec = replace(spec, model=learner_for(spec, options, Resources()).add_alphabet(table, all_bytes=False))
+    return learner_for(spec, options, Resources()).train(TrainingCounts(table), vocab_size).model
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_merges_are_those_of_recounting_everything(seed):
+    rng = random.Random(seed)
+    letters = rng.choice(["a", "ab", "abc", "abcdé中"])
+    top = rng.choice([3, 2000, 2**40])
+    words = {
+        "".join(rng.choices(letters, k=rng.randint(1, 14))): rng.randint(1, top) for _ in range(rng.randint(1, 25))
+    }
+    limits = rng.randint(10, 70), rng.randint(1, 4), rng.choice([1, 2, 3, 5, 64])
+    model = grown(words, *limits)
+    expected = reference_learning.train(words, ["<|endoftext|>", "[UNK]", *sorted(set("".join(words)))], *limits)
+    assert (sorted(model.vocab, key=model.vocab.get), model.merges) == expected
+
+
+def test_counts_do_not_overflow():
+    assert grown({"ab": 1, "yz": 2_200_000_000}, 7).merges == [("y", "z")]
+    assert grown({"ab": 2**62, "yz": 2**62 + 1}, 7).merges == [("y", "z")]
+
+
+@pytest.mark.parametrize("floor", [0, 3, 50, 10**9])
+def test_the_guess_at_the_last_count_changes_nothing(floor):
+    table = Table()
+    table.add_all(Counter(SUITE["en"].encode().split()).items())
+    words = Words()
+    words.add_pieces(table, array("I", range(256)), True)
+    pairs, found = Pairs(words, 256, 2, floor), []
+    while best := pairs.pop():
+        pairs.merge(best[0], best[1], 256 + len(found))
+        found.append(best[2])
+    counts = {alphabet.to_symbols(word): count for word, count in table.counts()}
+    assert len(found) == len(reference_learning.train(counts, alphabet.SYMBOLS, 10**6, 2)[1])
+    assert found == sorted(found, reverse=True)
+
+
+def test_a_merge_never_spells_a_special_token():
+    words = {"[UNK]": 9, "[UNK]s": 2}
+    model = grown(words, 30)
+    tokens, merges = reference_learning.train(words, ["<|endoftext|>", "[UNK]", *sorted("[UNK]s")], 30)
+    assert (list(model.vocab), model.merges) == (tokens, merges)
+    assert merges and "[UNK]" not in map("".join, merges)
+
+
+@pytest.mark.parametrize("bits", range(1, 64))
+def test_a_count_stays_exact_on_both_sides_of_each_power_of_two(bits):
+    for count in (2**bits - 1, 2**bits, 2**bits + 1):
+        table = Table()
+        table.add_all([(b"ab", count)])
+        words = Words()
+        words.add_pieces(table, array("I", range(256)), True)
+        assert Pairs(words, 256, 1).pop() == (ord("a"), ord("b"), count)
