@@ -71,5 +71,5 @@ def _warn_of_cuts_at_marks(spec: Spec, pieces: Table) -> None:
     if (share := combining_marks.share_cut_at_marks(pieces)) >= _MANY_CUT_AT_MARKS:
         warn(
             f"the tokenizer's pattern cuts words at combining marks, where {share:.0%} of this text's pieces start. "
-            f"That is a ceiling which no new token can pass; {option('keep_marks', True)} lifts it"
+            f"No token can cross a cut, so that sets a limit on the gain; {option('keep_marks', True)} lifts it"
         )
