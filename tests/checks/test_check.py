@@ -306,3 +306,11 @@ def test_command_line(cli, tmp_path):
 def test_a_hub_model_is_checked_with_its_configuration(fetch, real):
     real("smollm2")
     assert "transformers-swaps-pattern" in verdict(fetch(pairsmith.check, outside.HUB["smollm2"]).warnings)
+
+
+def test_keeping_special_tokens_as_text_is_a_note(tmp_path):
+    write(tmp_path / "tokenizer.json", document())
+    write(tmp_path / "tokenizer_config.json", {"split_special_tokens": True})
+    assert verdict(pairsmith.check(tmp_path).findings) == {"split-special-tokens": "note"}
+    tok = pairsmith.load(tmp_path)
+    assert tok.encode("<|end|>", special="match") == [262] != tok.encode("<|end|>")

@@ -4,10 +4,11 @@ import random
 
 import pytest
 import tokenizers
-from documents import added, template, write
+from documents import BYTE_LEVEL, added, template, write
 from support import SUITE, Floor
 
 import pairsmith
+from pairsmith.spec.alphabet import SYMBOLS
 
 pytestmark = pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
 
@@ -74,6 +75,20 @@ def test_an_unknown_token_that_the_vocabulary_lacks_is_appended(added_tokens, ch
     assert report.repair.ok
     assert theirs(tmp_path / "fixed/tokenizer.json").encode("aa ax").ids == [0, 1, 2]
     assert pairsmith.load(tmp_path / "fixed").encode("aa ax") == [0, 1, 2]
+
+
+def test_long_words_need_the_unknown_token_even_if_every_byte_has_a_token(checked, tmp_path):
+    tokens = [prefix + symbol for prefix in ("", "##") for symbol in SYMBOLS]
+    report = checked(word_piece(tokens, pre_tokenizer=BYTE_LEVEL))
+    assert [error.code for error in report.errors] == ["no-unknown-token"]
+    assert theirs(tmp_path / "fixed/tokenizer.json").encode("a" * 101).ids == [512]
+
+
+def test_a_configuration_that_makes_bert_keep_capitals_is_reported(real, tmp_path):
+    write(tmp_path / "tokenizer.json", real("bert").read_bytes())
+    write(tmp_path / "tokenizer_config.json", {"tokenizer_class": "BertTokenizer", "do_lower_case": False})
+    swap = unusual(pairsmith.check(tmp_path).findings)["transformers-swaps-pattern"]
+    assert "['Hello', 'world']" in swap.cause and "but for do_lower_case" in swap.consequence
 
 
 def test_the_length_limit_is_named_with_the_tokens_that_it_rules_out(checked):

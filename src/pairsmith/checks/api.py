@@ -3,7 +3,7 @@
 import contextlib
 import warnings
 
-from pairsmith.checks import readers, repairs
+from pairsmith.checks import file_form, repairs
 from pairsmith.checks.examining import examine
 from pairsmith.checks.options import CheckArguments
 from pairsmith.checks.results import CheckReport, Repair
@@ -56,7 +56,7 @@ def _read(options: CheckArguments) -> tuple[Spec, str, list[Finding]]:
         spec = loading.read_spec(
             path, preset=options.preset, pattern=options.pattern, special_tokens=options.special_tokens
         )
-    return spec, locating.name_of(source, options.revision, options.subfolder), list(readers.file_findings(path))
+    return spec, locating.name_of(source, options.revision, options.subfolder), list(file_form.findings(path))
 
 
 def _repair(spec: Spec, name: str, findings: list[Finding], options: CheckArguments) -> Repair:

@@ -45,18 +45,23 @@ def _normal_forms(symbol: str) -> list[str]:
     return sorted({unicodedata.normalize(form, symbol) for form in ("NFKC", "NFD", "NFKD")})
 
 
-def has_unknown_token(spec: Spec) -> bool:
+def _has_unknown_token(spec: Spec) -> bool:
     return spec.model.unk_token in spec.model.vocab
 
 
-def lacks_byte_mapping(spec: Spec) -> bool:
+def _lacks_byte_mapping(spec: Spec) -> bool:
     decodes_bytes = any(isinstance(step, parts.ByteLevel) for step in parts.flatten(spec.decoder))
     return decodes_bytes and not spec.byte_level and "Ġ" in spec.model.vocab and " " not in spec.model.vocab
 
 
-def needs_unknown_token(spec: Spec) -> bool:
+def _has_only_characters(spec: Spec) -> bool:
     """Whether the vocabulary is one of characters, which cannot cover all text."""
-    return not (spec.byte_level or spec.model.byte_fallback or lacks_byte_mapping(spec))
+    return not (spec.byte_level or spec.model.byte_fallback or _lacks_byte_mapping(spec))
+
+
+def lacks_unknown_token(spec: Spec, faults: Faults) -> bool:
+    is_needed = _has_only_characters(spec) or faults.always_needs_unknown_token
+    return is_needed and not _has_unknown_token(spec)
 
 
 def findings(spec: Spec, faults: Faults) -> Iterator[Finding]:
@@ -77,7 +82,7 @@ def findings(spec: Spec, faults: Faults) -> Iterator[Finding]:
         )
     if missing := {token: byte for token, byte in missing_bytes(spec).items() if token not in rewritten}:
         yield _missing(spec, faults, missing)
-    if lacks_byte_mapping(spec):
+    if _lacks_byte_mapping(spec):
         yield Finding(
             "error",
             "no-byte-mapping",
@@ -85,8 +90,10 @@ def findings(spec: Spec, faults: Faults) -> Iterator[Finding]:
             "Spaces, line ends and most of what is not ASCII get no token, or a wrong one.",
             "End `$.pre_tokenizer` with the ByteLevel step that the tokenizer was trained with.",
         )
-    if needs_unknown_token(spec):
+    if _has_only_characters(spec):
         yield _characters(spec, faults)
+    elif lacks_unknown_token(spec, faults):
+        yield _no_unknown_finding(faults, _no_unknown(spec), "Some text")
 
 
 def _missing(spec: Spec, faults: Faults, missing: dict[str, int]) -> Finding:
@@ -98,7 +105,7 @@ def _missing(spec: Spec, faults: Faults, missing: dict[str, int]) -> Finding:
         return Finding("note", "missing-bytes", cause, "All text is covered; raw bytes may not be.", "None needed.")
     shown = some(map(_byte_name, in_text))
     cause = f"No token for {counted(len(values), 'byte')}, of which text can hold {len(in_text)}: {shown}."
-    if has_unknown_token(spec):
+    if _has_unknown_token(spec):
         lost = f"Such text becomes the unknown token {spec.model.unk_token!r}, and cannot be decoded."
         return Finding("warning", "missing-bytes", cause, lost, remedy, tokens=list(missing))
     cause = f"{cause} {_no_unknown(spec)}"
@@ -115,7 +122,7 @@ def _byte_name(byte: int) -> str:
 def _characters(spec: Spec, faults: Faults) -> Finding:
     characters = sum(len(token) == 1 for token in spec.model.vocab)
     cause = f"The vocabulary has {counted(characters, 'character')} and no bytes."
-    if has_unknown_token(spec):
+    if _has_unknown_token(spec):
         return Finding(
             "warning",
             "unknown-token",
@@ -123,11 +130,15 @@ def _characters(spec: Spec, faults: Faults) -> Finding:
             f"{faults.unknown_text} becomes {spec.model.unk_token!r}, and cannot be decoded.",
             "None, if that is meant. A byte-level tokenizer covers all text.",
         )
+    return _no_unknown_finding(faults, f"{cause} {_no_unknown(spec)}", faults.unknown_text)
+
+
+def _no_unknown_finding(faults: Faults, cause: str, uncovered_text: str) -> Finding:
     return Finding(
         "error",
         "no-unknown-token",
-        f"{cause} {_no_unknown(spec)}",
-        f"{faults.unknown_text} has no token. {faults.without_unknown_token}.",
+        cause,
+        f"{uncovered_text} has no token. {faults.without_unknown_token}.",
         f"{fix_option()} appends an unknown token; the model's embeddings must then grow.",
     )
 

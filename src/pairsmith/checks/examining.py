@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from pairsmith.checks import coverage, numbering, readers, settings, transformers_use
+from pairsmith.checks import coverage, decoders, numbering, patterns, settings, transformers_use
 from pairsmith.checks.results import PatternPath
 from pairsmith.errors import TokenizerFileError
 from pairsmith.models.faults import Finding, Severity
@@ -19,15 +19,16 @@ def examine(spec: Spec, known: list[Finding]) -> tuple[list[Finding], list[Patte
     found += coverage.findings(spec, faults)
     found += numbering.findings(spec)
     found += settings.findings(spec)
+    found += decoders.findings(spec)
     paths: list[PatternPath] = []
     try:
         runnable = faults.runnable()
         tokenizer = Tokenizer(runnable)
         # Some parts are built on first use, and only then turn out to be malformed.
         tokenizer.decode(tokenizer.encode("a b", template=False, unknown="drop"))
-        paths = readers.pattern_paths(spec, tokenizer.engine.pipeline)
+        paths = patterns.paths_of(spec, tokenizer.engine.pipeline)
         found += algorithm_of(runnable).faults().findings(_explained_tokens(runnable))
-        found += readers.pattern_findings(paths)
+        found += patterns.findings(paths)
         found += transformers_use.findings(spec)
     except TokenizerFileError as error:
         cause = str(error).removeprefix("tokenizer: ") + "."

@@ -5,7 +5,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from pairsmith.checks import coverage, numbering, settings
+from pairsmith.checks import coverage, decoders, numbering
 from pairsmith.errors import TokenizerFileError, UsageError
 from pairsmith.models.table import algorithm_of
 from pairsmith.spec import alphabet, damage
@@ -28,7 +28,7 @@ def repaired(spec: Spec, names: Mapping[int, str], declared_ids: bool) -> tuple[
     draft.append_missing()
     draft.mend_model()
     draft.mend_template()
-    if decoder := settings.fitting_decoder(spec):
+    if decoder := decoders.fitting_decoder(spec):
         draft.spec = replace(draft.spec, decoder=decoder)
         draft.changes.append("Wrote a decoder that fits the tokens.")
     if len(draft.spec.tokens) > len(spec.tokens):
@@ -168,14 +168,14 @@ class _Draft:
         self.spec = spec
 
     def append_missing(self) -> None:
-        """Add the byte tokens, or else the unknown token, that text would be lost without."""
+        """Add the byte tokens and the unknown token that text would be lost without."""
         missing = missing_bytes(self.spec)
         if set(missing.values()) - alphabet.NEVER_IN_UTF8:
             for token in missing:
                 self.vocab[token] = self.added[token].id if token in self.added else next(self.free_ids)
             ids = [self.vocab[token] for token in missing]
             self.changes.append(f"Appended {counted(len(ids), 'byte token')} at ids {min(ids)} to {max(ids)}.")
-        elif coverage.needs_unknown_token(self.spec) and not coverage.has_unknown_token(self.spec):
+        if coverage.lacks_unknown_token(self.spec, algorithm_of(self.spec).faults()):
             name = self.spec.model.unk_token or self.spec.roles.get("unk_token") or "<unk>"
             self.vocab[name] = self.spec.ids[name] if name in self.spec.ids else next(self.free_ids)
             self.added.setdefault(name, parts.AddedToken(self.vocab[name], name, special=True))

@@ -1,8 +1,8 @@
-"""What a file does on purpose that changes or cuts text, and what keeps text from being decoded."""
+"""What a file does on purpose that changes or cuts text."""
 
 from collections.abc import Iterator
 
-from pairsmith.models.faults import Finding, fix_option
+from pairsmith.models.faults import Finding
 from pairsmith.spec import alphabet, damage
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
@@ -12,7 +12,7 @@ _ON_PURPOSE = "None, if the model was trained so."
 
 
 def findings(spec: Spec) -> Iterator[Finding]:
-    for look in (_stored_for_every_call, _normalizer, _pre_tokenizer, _added_tokens, _decoder):
+    for look in (_stored_for_every_call, _normalizer, _pre_tokenizer, _added_tokens):
         yield from look(spec)
 
 
@@ -43,18 +43,18 @@ def _stored_for_every_call(spec: Spec) -> Iterator[Finding]:
         )
 
 
-def _marks_spaces(step: parts.Normalizer) -> bool:
+def marks_spaces(step: parts.Normalizer) -> bool:
     """SentencePiece's way of writing spaces, which its decoder undoes."""
     return step in (parts.Prepend("▁"), parts.Replace(parts.Pattern(string=" "), "▁"))
 
 
 def _normalizer(spec: Spec) -> Iterator[Finding]:
-    if names := [type(step).__name__ for step in parts.flatten(spec.normalizer) if not _marks_spaces(step)]:
+    if names := [type(step).__name__ for step in parts.flatten(spec.normalizer) if not marks_spaces(step)]:
         cause = f"Text is normalized: {some(names)}."
         yield Finding("warning", "normalizer", cause, "Decoding gives the normalized text back.", _ON_PURPOSE)
 
 
-def _removes_text(step: parts.PreTokenizer) -> bool:
+def removes_text(step: parts.PreTokenizer) -> bool:
     if isinstance(step, parts.Split | parts.Punctuation):
         return step.behavior == "Removed"
     at_spaces = parts.Whitespace | parts.WhitespaceSplit | parts.BertPreTokenizer | parts.CharDelimiterSplit
@@ -63,7 +63,7 @@ def _removes_text(step: parts.PreTokenizer) -> bool:
 
 def _pre_tokenizer(spec: Spec) -> Iterator[Finding]:
     steps = parts.flatten(spec.pre_tokenizer)
-    if names := [type(step).__name__ for step in steps if _removes_text(step)]:
+    if names := [type(step).__name__ for step in steps if removes_text(step)]:
         yield Finding(
             "warning",
             "removed-text",
@@ -109,51 +109,3 @@ def _added_tokens(spec: Spec) -> Iterator[Finding]:
             [token.id for token in garbled],
             [token.content for token in garbled],
         )
-
-
-def fitting_decoder(spec: Spec) -> parts.Decoder | None:
-    """The decoder that undoes how the tokens are spelled, if the file's does not and one can."""
-    kinds = {type(step) for step in parts.flatten(spec.decoder)}
-    if spec.byte_level:
-        return None if parts.ByteLevel in kinds else parts.ByteLevel()
-    if spec.decoder and (parts.ByteFallback in kinds or not spec.model.byte_fallback):
-        return None
-    if suffix := spec.model.end_of_word_suffix:
-        return parts.BPEDecoder(suffix)
-    if prefix := spec.model.continuing_subword_prefix:
-        return parts.WordPieceDecoder(prefix, cleanup=False)
-    return _joining_decoder(spec)
-
-
-def _joining_decoder(spec: Spec) -> parts.Decoder | None:
-    """For tokens that are spelled as their text, but for a space marker and fallback bytes."""
-    splits, normalizers = parts.flatten(spec.pre_tokenizer), parts.flatten(spec.normalizer)
-    markers = [step.replacement for step in splits if isinstance(step, parts.Metaspace)]
-    if any(map(_marks_spaces, normalizers)):
-        markers.append("▁")
-    if not markers and not spec.model.byte_fallback and any(map(_removes_text, splits)):
-        return None  # the spaces are gone, and nothing says where they were
-    steps: list[parts.Decoder] = []
-    if markers:
-        steps.append(parts.Replace(parts.Pattern(string=markers[0]), " "))
-    if spec.model.byte_fallback:
-        steps.append(parts.ByteFallback())
-    steps.append(parts.Fuse())
-    if spec.prefix_space or parts.Prepend("▁") in normalizers:
-        steps.append(parts.StripDecoder(" ", start=1))
-    return parts.DecoderSequence(tuple(steps))
-
-
-def _decoder(spec: Spec) -> Iterator[Finding]:
-    fitting = fitting_decoder(spec)
-    if spec.decoder is None:
-        yield Finding(
-            "warning",
-            "missing-decoder",
-            "The file has no decoder.",
-            "`tokenizers` 0.23 decodes to the tokens as the file spells them, with a space between any two.",
-            f"{fix_option()} adds one." if fitting else "None: the tokens do not say where words end.",
-        )
-    elif fitting:
-        cause = "The decoder does not turn byte tokens back into bytes."
-        yield Finding("warning", "missing-decoder", cause, "Decoded text is garbled.", f"{fix_option()} replaces it.")

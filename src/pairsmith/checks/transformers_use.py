@@ -11,6 +11,7 @@ from pairsmith.models.faults import Finding, fix_option
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
+from pairsmith.wording import some
 
 _PROBES = (
     "Hello world", "It's HE'LL camelCase", "Year 20245, x2 3.14", "(a.b) -- /c/\n", "a  b\n\n    c\t\r\n ",
@@ -56,19 +57,22 @@ def _swapped(spec: Spec) -> Iterator[Finding]:
     for text in _PROBES:
         ours, theirs = (_pieces(pipeline, text) for pipeline in pipelines)
         if ours != theirs or spec.byte_level != swapped.byte_level:
-            yield _swap(kind.name, f"normalizer and pattern: it splits {text!r} as {theirs}, and the file as {ours}")
+            yield _swap(kind, f"normalizer and pattern: it splits {text!r} as {theirs}, and the file as {ours}")
             return
     if not classes.has_same_model(kind, spec):
-        yield _swap(kind.name, "BPE model, with other options than the file's, such as ignore_merges or unk_token")
+        examples = "ignore_merges or unk_token" if "ignore_merges" in kind.model_options else "unk_token"
+        yield _swap(kind, f"{kind.algorithm} model, with other options than the file's, such as {examples}")
 
 
-def _swap(name: str, built: str) -> Finding:
+def _swap(kind: classes.TokenizerClass, built: str) -> Finding:
+    others = "transformers 4.57 and pairsmith run the file."
+    if kind.normalizer_settings:
+        others = f"pairsmith runs the file. transformers 4.57 does too, but for {some(kind.normalizer_settings)}."
     return Finding(
         "warning",
         "transformers-swaps-pattern",
-        f"The configuration makes transformers 5 use {name}, which builds its own {built}.",
-        "AutoTokenizer gives other ids without a word, often more of them, and still decodes them. transformers 4.57 "
-        "and pairsmith run the file.",
+        f"The configuration makes transformers 5 use {kind.name}, which builds its own {built}.",
+        f"AutoTokenizer gives other ids without a word, often more of them, and still decodes them. {others}",
         f"Load with PreTrainedTokenizerFast.from_pretrained, or from the copy that {fix_option()} writes, with "
         "no config.json beside it.",
     )

@@ -35,6 +35,8 @@ class Faults:
         "`tokenizers` drops such text without a trace, and its neighbours can then merge; pairsmith stops with an error"
     )
     """What happens to text that has no token if there is no unknown token either."""
+    always_needs_unknown_token = False
+    """Whether some text is unknown even if every byte has a token."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec

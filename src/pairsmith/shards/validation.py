@@ -10,15 +10,15 @@ dealt more carefully. For a large one, the other folds' sizes tell which seed wo
 """
 
 import hashlib
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.encoding.corpora import Encoded
-from pairsmith.encoding.survey import HEAD_BYTES, fingerprint
 from pairsmith.errors import CorpusError, option, option_name
 from pairsmith.native.mixing import mixed_fractions
+from pairsmith.shards.fingerprints import Fingerprinted, Fingerprinter
 from pairsmith.shards.writer import ShardWriter
 
 SMALL_TOKENS = 1 << 23
@@ -33,18 +33,6 @@ class UnevenSplit(CorpusError):
     """The documents do not divide in the ratio that was asked for."""
 
 
-class _Texts(NamedTuple):
-    """Documents' ids. If there is one more fingerprint than there are ends, the last document goes on."""
-
-    ids: NDArray[Any]
-    ends: NDArray[np.int64]
-    fingerprints: NDArray[np.uint64]
-
-    @property
-    def lengths(self) -> NDArray[np.int64]:
-        return np.diff(self.ends, prepend=0, append=len(self.ids))[: len(self.fingerprints)]
-
-
 class Dealer:
     """Passes blocks on to a writer, each document to its split."""
 
@@ -53,52 +41,22 @@ class Dealer:
         self._ratio, self._seed = writer.settings.val_ratio, writer.settings.seed
         self._folds = int(min(1 / self._ratio, _MOST_FOLDS)) if self._ratio else 1
         self._val_fold = self._seed % self._folds
-        self._small: list[_Texts] = []
+        self._small: list[Fingerprinted] = []
         self._small_tokens = 0
-        self._undecided: list[NDArray[Any]] = []
-        """The ids so far of a document whose `_head` is too short for its fingerprint."""
-        self._head = b""
+        self._fingerprinter = Fingerprinter(self._state)
 
     @property
     def holds_back(self) -> bool:
         """Whether some of what was added has not reached the writer."""
-        return bool(self._small or self._undecided)
+        return bool(self._small) or self._fingerprinter.holds_back
 
     def add(self, encoded: Encoded) -> None:
         if not self._ratio:
             self._writer.add(encoded.ids, encoded.ends, None)
-        elif texts := self._fingerprinted(encoded):
+        elif texts := self._fingerprinter.add(encoded):
             self._deal(texts)
 
-    def _fingerprinted(self, encoded: Encoded) -> _Texts | None:
-        """A document that spans blocks gets one fingerprint. Its start waits until enough of it is known."""
-        ids, ends, findings = encoded
-        prints, state = findings.fingerprints.copy(), self._state
-        if not len(prints):
-            return None
-        if self._undecided:  # the first document began earlier, too briefly for a fingerprint
-            self._head += findings.first_head
-            if not len(ends) and len(self._head) < HEAD_BYTES:
-                self._undecided.append(ids.copy())
-                return None
-            ends = ends + sum(map(len, self._undecided))
-            ids, self._undecided = np.concatenate([*self._undecided, ids]), []
-            state.fingerprint = fingerprint(self._head)
-        if state.fingerprint is not None:  # the first document began earlier
-            prints[0] = state.fingerprint
-            if not len(ends):
-                return _Texts(ids, ends, prints)
-        state.fingerprint = None
-        if len(prints) == len(ends):  # the last document ends here
-            return _Texts(ids, ends, prints)
-        last_start = int(ends[-1]) if len(ends) else 0
-        if len(findings.last_head) >= HEAD_BYTES:
-            state.fingerprint = int(prints[-1])
-            return _Texts(ids, ends, prints)
-        self._undecided, self._head = [ids[last_start:].copy()], findings.last_head
-        return _Texts(ids[:last_start], ends, prints[:-1])
-
-    def _deal(self, texts: _Texts) -> None:
+    def _deal(self, texts: Fingerprinted) -> None:
         is_large = bool(self._state.fold_tokens)
         if is_large:
             self._deal_by_fold(texts)
@@ -111,7 +69,7 @@ class Dealer:
                 self._deal_by_fold(held_back)
             self._small = []
 
-    def _deal_by_fold(self, texts: _Texts) -> None:
+    def _deal_by_fold(self, texts: Fingerprinted) -> None:
         folds = self._fold_of(texts.fingerprints)
         tokens = np.bincount(folds, texts.lengths, self._folds + 1)[: self._folds].astype(np.int64)
         self._state.fold_tokens = (tokens + self._state.fold_tokens).tolist()

@@ -22,6 +22,7 @@ _BY_CHARACTER = (
 class WordPieceFaults(Faults):
     unknown_text = "A whole word that holds any other character"
     without_unknown_token = "`tokenizers` and pairsmith stop with an error at such text"
+    always_needs_unknown_token = True  # for the words over the length limit
 
     def __init__(self, spec: Spec, model: WordPiece) -> None:
         super().__init__(spec)
@@ -48,8 +49,11 @@ class WordPieceFaults(Faults):
             "None, if the model was trained so. Otherwise raise `$.model.max_input_chars_per_word`.",
         )
 
+    def _uses_its_prefix(self) -> bool:
+        return any(token.startswith(self.prefix) for token in self.model.vocab)
+
     def _no_continuations(self) -> Iterator[Finding]:
-        if not any(token.startswith(self.prefix) for token in self.model.vocab):
+        if not self._uses_its_prefix():
             yield Finding(
                 "warning",
                 "no-continuations",
@@ -60,7 +64,7 @@ class WordPieceFaults(Faults):
 
     def _wrong_decoders(self) -> list[parts.WordPieceDecoder]:
         """If the vocabulary does not use the model's prefix, it is not the decoder that is wrong."""
-        if not any(token.startswith(self.prefix) for token in self.model.vocab):
+        if not self._uses_its_prefix():
             return []
         steps = parts.flatten(self.spec.decoder)
         return [step for step in steps if isinstance(step, parts.WordPieceDecoder) and step.prefix != self.prefix]
@@ -88,7 +92,7 @@ class WordPieceFaults(Faults):
         too_long = {token for token in tokens if self._shortest_word(token) > self.model.max_input_chars_per_word}
         changed, cut = self._never_in_a_word(tokens - too_long)
         consequence = "No text gives these ids, so a model learns nothing about them."
-        remedy = "None needed. A reserved token such as [unused0] comes into use once it is an added token."
+        remedy = "None, if the model was trained so. To use a reserved one such as [unused0], make it an added token."
         for code, cause, found in (
             ("overlong-tokens", "The limit on a word's length rules out", too_long),
             ("unreachable-tokens", "The normalizer always changes the text of", changed),
@@ -119,7 +123,10 @@ class WordPieceFaults(Faults):
                 continue
             # Whitespace is left out of the comparison, because it is the pre-tokenizer that removes it.
             is_changed = "".join(pieces(token)) != "".join(token.split())
-            (changed if is_changed else cut).add(token)
+            if is_changed:
+                changed.add(token)
+            else:
+                cut.add(token)
         return changed, cut
 
     def _likeliest_words(self, token: str) -> list[str]:
@@ -127,5 +134,5 @@ class WordPieceFaults(Faults):
         text = token.removeprefix(self.prefix)
         if text in (token, ""):
             return [token]
-        # A continuation stays together with a letter before it, or with a sign of its own kind, or with nothing.
+        # Letters stay together, and so may punctuation. A word that starts with the prefix takes the token too.
         return ["a" + text, text[0] + text, token]

@@ -1,13 +1,10 @@
-"""What other runtimes do with the same files: refuse them, or read a pattern differently."""
+"""Patterns that other runtimes read differently, or that run slowly."""
 
-import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from pairsmith import json_file
 from pairsmith.checks.results import PatternPath
-from pairsmith.models.faults import Finding, fix_option
+from pairsmith.models.faults import Finding
 from pairsmith.patterns import dialects, well_known
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
@@ -18,7 +15,7 @@ _LLAMA3_DIGITS = r"\p{N}{1,3}"
 _DIGIT_GROUP = re.compile(r"\\p\{N\}(\+|\{1,\d*\})")
 
 
-def pattern_paths(spec: Spec, pipeline: Pipeline) -> list[PatternPath]:
+def paths_of(spec: Spec, pipeline: Pipeline) -> list[PatternPath]:
     slow = pipeline.backtracking
     regexes = dict.fromkeys(_regexes(spec))
     return [PatternPath(regex, fast=regex not in slow, reason=slow.get(regex, "")) for regex in regexes]
@@ -41,7 +38,7 @@ def _changed_digit_group(pattern: str) -> str | None:
     return digits if digits != _LLAMA3_DIGITS and _DIGIT_GROUP.fullmatch(digits) else None
 
 
-def pattern_findings(paths: list[PatternPath]) -> Iterator[Finding]:
+def findings(paths: list[PatternPath]) -> Iterator[Finding]:
     for path in paths:
         disputes = dialects.disputes(path.pattern)
         if digits := _changed_digit_group(path.pattern):
@@ -62,26 +59,3 @@ def pattern_findings(paths: list[PatternPath]) -> Iterator[Finding]:
                 "The ids are right, but encoding is many times slower.",
                 "Respell that part, if speed matters.",
             )
-
-
-def file_findings(path: Path) -> Iterator[Finding]:
-    """What pairsmith's reader passes over in a tokenizer.json, and `tokenizers` does not."""
-    if path.suffix != ".json":
-        return
-    with path.open("rb") as file:
-        encoding = json.detect_encoding(file.read(4))
-    data = json_file.read_bytes(path)
-    faults = {
-        "It starts with a byte order mark.": encoding == "utf-8-sig",
-        f"It is saved as {encoding.upper()}.": not encoding.startswith("utf-8"),
-        "It has text before the JSON.": not data.lstrip().startswith(b"{"),
-        "It is in format 2.0.": re.search(rb'"version"\s*:\s*"2\.0"', data),
-    }
-    if found := [fault for fault, present in faults.items() if present]:
-        yield Finding(
-            "warning",
-            "file-form",
-            f"{path.name}: {' '.join(found)}",
-            "`tokenizers` 0.23 and transformers refuse the file.",
-            f"{fix_option()} writes format 1.0 as plain UTF-8.",
-        )
