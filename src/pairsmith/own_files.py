@@ -13,6 +13,7 @@ HEAD_BYTES = 2**16
 """So much of a file's start tells what it is."""
 TALLY_MAGIC = b"pairsmith tally\0"
 
+SHARD_NAME = re.compile(r"(train|val)(_\d{6,})?\.(bin|idx|npy|ds|ds\.index)")
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 SIDE_FILES = (
     *("special_tokens_map.json", "added_tokens.json"),

@@ -4,7 +4,6 @@ Data that would be left out is an error, unless it is part of a project. `folder
 """
 
 import json
-import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -24,7 +23,6 @@ from pairsmith.native.parallel import ordered_map
 from pairsmith.wording import some
 
 _REMOTE_THREADS = 16
-_SHARD_NAME = re.compile(r"(train|val)(_\d{6,})?\.(bin|idx|npy|ds|ds\.index)")
 
 
 class Selection:
@@ -70,7 +68,7 @@ class Selection:
         for file in files:
             if file.kind.role in (Role.OURS, Role.MEDIA):
                 self._skip(file, file.kind.what)
-            elif file.names[:-1] in with_outputs and _SHARD_NAME.fullmatch(file.name):
+            elif file.names[:-1] in with_outputs and own_files.SHARD_NAME.fullmatch(file.name):
                 self._skip(file, "a token shard")
             elif file.names[:-1] in with_outputs and file.name in own_files.SIDE_FILES:
                 self._skip(file, own_files.FileKind.TOKENIZER.value)

@@ -22,9 +22,10 @@ import msgspec
 
 from pairsmith.corpus import parts
 from pairsmith.corpus.corpus import Corpus
-from pairsmith.corpus.sources import SHARD_NAME, name_of
+from pairsmith.corpus.names import name_of
 from pairsmith.errors import OutputError, describe_os_error, option, warn
 from pairsmith.output import check_writable, locked, staged
+from pairsmith.own_files import SHARD_NAME
 from pairsmith.shards.records import (
     KIND,
     STATE_VERSION,
