@@ -4,28 +4,30 @@ Such a vocabulary has no merges. A piece that is a token is that token. In any o
 spell the token of lowest rank are joined, again and again. So every way to split a token into two others is a merge,
 with the rank of that token:
 
->>> model_of_ranks({"a": 0, "b": 1, "ab": 2, "ba": 3, "aba": 4}, Path("example")).merges
+>>> model_of_ranks({b"a": 0, b"b": 1, b"ab": 2, b"ba": 3, b"aba": 4}, Path("example")).merges
 [('a', 'b'), ('b', 'a'), ('a', 'ba'), ('ab', 'a')]
 """
 
 from pathlib import Path
 
+import numpy as np
+
 from pairsmith.errors import TokenizerFileError
+from pairsmith.formats.splits import splits_in_two
+from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE, MAX_MERGES
 
 MAX_TOKEN_BYTES = 4096
 """Every split of a token is tried, which takes time by the square of its length."""
 
 
-def model_of_ranks(vocab: dict[str, int], path: Path) -> BPE:
-    """The tokens are spelled in the byte alphabet, and their ids are in the order of their ranks."""
-    lengths = set(map(len, vocab))
-    merges = [
-        (left, right)
-        for token in sorted(vocab, key=vocab.__getitem__)
-        for cut in range(1, len(token))
-        if cut in lengths and (left := token[:cut]) in vocab and (right := token[cut:]) in vocab
-    ]
-    if len(merges) > MAX_MERGES:
-        raise TokenizerFileError(f"{path} implies {len(merges):,} merges, more than the limit of {MAX_MERGES:,}")
-    return BPE(vocab=vocab, merges=merges, ignore_merges=True)
+def model_of_ranks(ids: dict[bytes, int], path: Path) -> BPE:
+    """`ids` has the id of each token's bytes. Ids are in the order of the ranks."""
+    tokens = sorted(ids, key=ids.__getitem__)
+    splits = splits_in_two(tokens, MAX_MERGES)
+    if len(splits) > MAX_MERGES:
+        raise TokenizerFileError(f"{path} implies more merges than the limit of {MAX_MERGES:,}")
+    texts = list(map(alphabet.to_symbols, tokens))
+    lefts, rights = np.array(texts, dtype=object)[splits.T].tolist()
+    vocab = dict(zip(texts, sorted(ids.values()), strict=True))
+    return BPE(vocab=vocab, merges=list(zip(lefts, rights, strict=True)), ignore_merges=True)

@@ -19,7 +19,6 @@ from pairsmith.formats import byte_level, ranks
 from pairsmith.formats.interface import Supplied
 from pairsmith.formats.opening import OpenFile
 from pairsmith.patterns import dialects
-from pairsmith.spec import alphabet
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.spec import MAX_TOKENS, Spec
 from pairsmith.spec.template import surrounding
@@ -75,7 +74,7 @@ def read(file: OpenFile, supplied: Supplied) -> Spec:
     supplied.refuse(path)
     special = _special_ids(content, path)
     added = [AddedToken(id_, text, special=True) for text, id_ in special.items()]
-    model = ranks.model_of_ranks(_vocabulary(content, path), path)
+    model = ranks.model_of_ranks(_ordinary_ids(content, path), path)
     spec = byte_level.assemble(model, added, _pattern(content, path), path)
 
     roles = {role: text for role, text in _ROLES.items() if text in special}
@@ -120,8 +119,8 @@ def _named_special_tokens(content: _Tekken, path: Path) -> list[str]:
     return [token.token_str for token in content.special_tokens]
 
 
-def _vocabulary(content: _Tekken, path: Path) -> dict[str, int]:
-    """The ordinary tokens. The file lists more than the model uses."""
+def _ordinary_ids(content: _Tekken, path: Path) -> dict[bytes, int]:
+    """The id of each token that is not special. The file lists more than the model uses."""
     first_id = content.config.default_num_special_tokens
     count = content.config.default_vocab_size - first_id
     if count <= 0:
@@ -130,15 +129,15 @@ def _vocabulary(content: _Tekken, path: Path) -> dict[str, int]:
         raise TokenizerFileError(
             f"{path}: `$.config` leaves {count:,} ids for ordinary tokens, but `$.vocab` lists {len(content.vocab):,}"
         )
-    vocab: dict[str, int] = {}
+    ids: dict[bytes, int] = {}
     for place, entry in enumerate(content.vocab[:count]):
         if problem := _problem_of(entry, place):
             raise TokenizerFileError(f"{path}: `$.vocab[{place}]` {problem}")
-        token = alphabet.to_symbols(entry.token_bytes)
-        if token in vocab:
-            raise TokenizerFileError(f"{path}: `$.vocab[{place}]` repeats the token of rank {vocab[token] - first_id}")
-        vocab[token] = first_id + place
-    return vocab
+        if entry.token_bytes in ids:
+            earlier = ids[entry.token_bytes] - first_id
+            raise TokenizerFileError(f"{path}: `$.vocab[{place}]` repeats the token of rank {earlier}")
+        ids[entry.token_bytes] = first_id + place
+    return ids
 
 
 def _problem_of(entry: _RankedToken, place: int) -> str | None:

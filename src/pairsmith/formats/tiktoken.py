@@ -100,8 +100,8 @@ def _read_settings(path: Path) -> RankSettings | None:
         raise TokenizerFileError(f"{path}: {error}") from None
 
 
-def _read_ranks(text: bytes, path: Path) -> dict[str, int]:
-    vocab: dict[str, int] = {}
+def _read_ranks(text: bytes, path: Path) -> dict[bytes, int]:
+    vocab: dict[bytes, int] = {}
     taken: set[int] = set()
     for number, line in enumerate(text.splitlines(), 1):
         entry = _LINE.fullmatch(line)
@@ -110,7 +110,7 @@ def _read_ranks(text: bytes, path: Path) -> dict[str, int]:
         is_cut_short = entry and len(entry[1]) % 4 and entry[1] != _EMPTY_TOKEN  # base64 comes in fours
         if not entry or is_cut_short or (rank := int(entry[2])) >= MAX_TOKENS:
             raise TokenizerFileError(f"{path}, line {number}: expected a base64 token and a rank below {MAX_TOKENS:,}")
-        token = alphabet.to_symbols(base64.b64decode(entry[1]))
+        token = base64.b64decode(entry[1])
         if len(token) > ranks.MAX_TOKEN_BYTES:
             raise TokenizerFileError(
                 f"{path}, line {number}: longer than the limit of {ranks.MAX_TOKEN_BYTES:,} bytes a token"
