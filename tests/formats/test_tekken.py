@@ -1,6 +1,5 @@
 """tekken.json gives the ids and the text of mistral-common's Tekkenizer."""
 
-import base64
 import json
 import os
 import random
@@ -11,6 +10,7 @@ import outside
 import pytest
 import tokenizers
 from documents import document, random_merges, write
+from format_support import tekken
 from mock_hub import MockHub
 from support import SUITE, random_text, run_with
 
@@ -47,7 +47,7 @@ print(json.dumps([observe(*case) for case in data]))
 
 def observe(path, texts, rows):
     tok = pairsmith.load(path)
-    ids = tok.encode_batch(texts, special="text").tolist()
+    ids = tok.encode_batch(texts).tolist()
     return {
         "ids": ids,
         "without_special": tok.decode_batch(ids, skip_special=True),
@@ -94,28 +94,6 @@ def test_ntrex(compare, data_folder, shared):
     compare([(str(data_folder / name), lines[::step], []) for name in PUBLISHED])
 
 
-def tekken(tokens=(b"he", b"ll", b"hell", b"hello"), special=None, unused=(b"lo",), **config):
-    """A small file: 30 special tokens, the bytes, `tokens`, and `unused` ones past the size of the vocabulary."""
-    listed = [*(bytes([byte]) for byte in range(256)), *tokens, *unused]
-    counts = {
-        "num_vocab_tokens": len(listed),
-        "default_vocab_size": 286 + len(tokens),
-        "default_num_special_tokens": 30,
-    }
-    content = {
-        "config": {"pattern": well_known.TEKKEN, "version": "v3"} | counts | config,
-        "vocab": [
-            {"rank": rank, "token_bytes": base64.b64encode(token).decode(), "token_str": None}
-            for rank, token in enumerate(listed)
-        ],
-    }
-    if special is not None:
-        content["special_tokens"] = [
-            {"rank": rank, "token_str": text, "is_control": rank % 2 == 0} for rank, text in enumerate(special)
-        ]
-    return content
-
-
 def test_generated_files_of_every_version(compare, tmp_path):
     cases = []
     for seed, version in enumerate([1, 2, 3, 7, 11, 13, 15] * 6):
@@ -134,7 +112,9 @@ def test_generated_files_of_every_version(compare, tmp_path):
     compare(cases)
 
 
-def test_special_tokens_match_when_asked_to(mistral):
+def test_special_tokens_match_only_when_asked_to(mistral):
+    assert mistral.encode("Hello") == [1, 22177]
+    assert min(mistral.encode("[INST]", template=False)) >= 1000
     assert mistral.encode("[INST]Hi[/INST]", special="match") == [1, 3, *mistral.encode("Hi", template=False), 4]
 
 
@@ -143,7 +123,7 @@ def test_a_saved_copy_gives_the_same_ids_everywhere(mistral, tmp_path):
 
     mistral.save(tmp_path)
     as_text, matched = (mistral.encode_batch(TEXTS, special=special).tolist() for special in ("text", "match"))
-    assert as_text != matched
+    assert pairsmith.load(tmp_path).encode_batch(TEXTS).tolist() == as_text != matched
     assert AutoTokenizer.from_pretrained(tmp_path)(TEXTS)["input_ids"] == as_text
     saved = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     assert [row.ids for row in saved.encode_batch(TEXTS)] == matched
@@ -198,6 +178,8 @@ def test_every_command_takes_it(cli, tmp_path):
     ):
         result = cli(*arguments)
         assert result.status == 0, result.err
+    assert 3 not in json.loads(cli("encode", path, "[INST]").out)
+    assert cli("encode", path, "[INST]", "--special", "match").out == "[1, 3]\n"
     (shard,) = tmp_path.glob("shards/*.npy")
     assert np.load(shard).tolist() == [*ids, 2]
     extended, pruned = pairsmith.load(tmp_path / "extended"), pairsmith.load(tmp_path / "pruned")

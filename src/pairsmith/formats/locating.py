@@ -17,11 +17,9 @@ _USUAL_FOLDERS = "build checkpoint ckpt data dist home mnt model out output resu
 
 def locate(source: StrPath, revision: str | None = None, subfolder: str | None = None) -> Path:
     """The file that holds a tokenizer's vocabulary, downloaded if need be."""
-    if not isinstance(source, str | os.PathLike):
-        raise UsageError(f"a tokenizer is loaded from a path or a hub name, not from {type(source).__name__}")
     if not os.fspath(source):
         raise TokenizerFileError("the tokenizer's path is empty")
-    if revision is not None and not (isinstance(revision, str) and revision):
+    if revision == "":
         raise UsageError(f"{option_name('revision')} must name a branch, tag or commit, not {revision!r}")
     inner = _inner_folder(subfolder)
     path = Path(os.path.expanduser(source))
@@ -49,14 +47,11 @@ def name_of(source: StrPath, revision: str | None = None, subfolder: str | None 
     return f"{name}@{revision}" if revision else name
 
 
-def _inner_folder(subfolder: object) -> str:
-    if subfolder is None:
-        return ""
-    if isinstance(subfolder, str | os.PathLike):
-        inner = PurePosixPath(subfolder)
-        if not inner.is_absolute() and ".." not in inner.parts:
-            return "/".join(inner.parts)
-    raise UsageError(f"{option_name('subfolder')} must name a folder inside the model's, not {subfolder!r}")
+def _inner_folder(subfolder: str | None) -> str:
+    inner = PurePosixPath(subfolder or "")
+    if inner.is_absolute() or ".." in inner.parts:
+        raise UsageError(f"{option_name('subfolder')} must name a folder inside the model's, not {subfolder!r}")
+    return "/".join(inner.parts)
 
 
 def _main_file(folder: Path) -> Path:

@@ -62,7 +62,7 @@ FORMATS = (
     Format("gguf", "GGUF file", (("*.gguf",),), loads=False, target="gguf"),
 )
 
-TARGETS: dict[str, Format] = {row.target: row for row in FORMATS if row.target}
+TARGETS: dict[Target, Format] = {row.target: row for row in FORMATS if row.target}
 
 NAMED_FILES = tuple(dict.fromkeys(names for row in FORMATS for names in row.files if "*" not in names[0]))
 """The sets of files that have fixed names, in the order in which they are sought."""
