@@ -140,10 +140,11 @@ def test_a_subfolder_of_a_local_folder(cli, tmp_path):
         (".", {"subfolder": "absent"}, "no subfolder 'absent'"),
         (".", {"subfolder": "../x"}, "inside"),
         (".", {"subfolder": "/x"}, "inside"),
-        (".", {"revision": 3}, "branch, tag or commit"),
+        (".", {"revision": ""}, "branch, tag or commit"),
+        (".", {"revision": 3}, "revision must be a text"),
         ("hf://me/model/tokenizer.json", {}, "revision= and subfolder="),
         ("data/model", {}, "hf://owner/model"),
-        (None, {}, "not from NoneType"),
+        (None, {}, "must be a path, not None"),
     ],
 )
 def test_places_that_cannot_be(source, options, words):

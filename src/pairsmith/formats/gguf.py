@@ -1,9 +1,7 @@
 """GGUF, llama.cpp's format. An export has a vocabulary and no weights. Loading recognises the format and refuses it."""
 
-import hashlib
 import json
 import shutil
-import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -255,6 +253,8 @@ _PROBE = (
 
 def _converter_lines(pattern_name: str, encode: Encode) -> str:
     """Python, indented for the converter's `get_vocab_base_pre`."""
+    import hashlib  # here, since every training imports this file for its warning
+
     checksum = hashlib.sha256(str(encode(_PROBE)).encode()).hexdigest()
     return f'        if chkhsh == "{checksum}":\n            res = "{pattern_name}"'
 
@@ -263,6 +263,8 @@ def _converter_lines(pattern_name: str, encode: Encode) -> str:
 
 
 def ids_in_runtime(path: Path, texts: list[str]) -> list[list[int]] | None:
+    import subprocess  # here, since every training imports this file for its warning
+
     if not (program := shutil.which("llama-tokenize")):
         return None
     rows = []
