@@ -20,7 +20,7 @@ def sections(declarations: list[Declaration]) -> dict[str, Rows]:
         else:
             found[declaration.section].append((_usage(declaration), " ".join([text, *_facts(declaration)])))
     found["Help"].append(("-h, --help", "Show this page."))
-    return found
+    return {title: rows for title, rows in found.items() if rows}
 
 
 def _usage(declaration: Declaration) -> str:

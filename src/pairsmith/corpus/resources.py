@@ -25,6 +25,10 @@ class ThreadOptions(Options, section="Where it runs"):
         "Progress | None", PythonOnly("This is called with the stage, the amount done, the total, and their unit.")
     ] = None
 
+    def __post_init__(self) -> None:
+        if self.progress is not None and not callable(self.progress):
+            raise UsageError(f"progress must be a function, not {type(self.progress).__name__}")
+
 
 class ClusterOptions(ThreadOptions, section="Where it runs"):
     """For the jobs that can use other machines."""
@@ -35,6 +39,12 @@ class ClusterOptions(ThreadOptions, section="Where it runs"):
     executor: Annotated[
         Any, PythonOnly("Run on this executor of concurrent.futures, or this Dask client. It is left running.")
     ] = None
+
+    def __post_init__(self) -> None:
+        if self.executor is not None and self.scheduler is not None:
+            raise UsageError("give an executor or a scheduler, not both")
+        if self.executor is not None and not hasattr(self.executor, "submit"):
+            raise UsageError(f"executor must be a concurrent.futures executor, not {type(self.executor).__name__}")
 
 
 class CountingOptions(ClusterOptions, section="Where it runs"):
@@ -50,12 +60,6 @@ class Resources(CountingOptions):
     """What a running job goes by."""
 
     def __post_init__(self) -> None:
-        if self.executor is not None and self.scheduler is not None:
-            raise UsageError("give an executor or a scheduler, not both")
-        if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise UsageError(f"executor must be a concurrent.futures executor, not {type(self.executor).__name__}")
-        if self.progress is not None and not callable(self.progress):
-            raise UsageError(f"progress must be a function, not {type(self.progress).__name__}")
         if self.memory is not None and self.memory < LEAST_MEMORY:
             raise UsageError(
                 f"{option_name('max_memory')} must be at least 200MB, not {self.max_memory}; give a unit, as in 8GB"

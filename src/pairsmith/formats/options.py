@@ -8,7 +8,7 @@ from pairsmith.options.declaring import Argument, Option, Options
 from pairsmith.options.pattern_names import PatternName
 from pairsmith.output import StrPath
 
-TOKENIZER = Argument(f"This is a file, a folder or a Hugging Face hub name, with a {readable()}.", "TOKENIZER")
+TOKENIZER = Argument(f"This is a file, a folder or a Hugging Face hub name. Its format is {readable()}.", "TOKENIZER")
 
 
 class LoadOptions(Options, section="Loading the tokenizer"):

@@ -96,6 +96,7 @@ class Declaration:
 class Options:
     """A group of options. Each subclass is a frozen dataclass that checks its values and knows which were given.
 
+    A check that involves several options goes in the group's `__post_init__`. That of every base runs too.
     The methods that `dataclass` would compile for each class stand here once, since compiling them would slow the
     start of every command.
     """
@@ -105,6 +106,7 @@ class Options:
     positional: ClassVar[tuple[str, ...]] = ()
     _defaults: ClassVar[dict[str, Any]] = {}
     _required: ClassVar[tuple[str, ...]] = ()
+    _checks: ClassVar[list[Callable[["Options"], None]]] = []
     _given: ClassVar[tuple[str, ...]] = ()
     """An instance has its own. One that msgspec reads from a file has none, and so counts all options as given."""
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
@@ -125,6 +127,7 @@ class Options:
         cls._defaults = {name: cls.declarations[name].default for name in cls.__dataclass_fields__}
         cls._required = tuple(name for name in fields if cls._defaults[name] is NO_DEFAULT)
         cls._given = tuple(fields)
+        cls._checks = [vars(group)["__post_init__"] for group in cls.__mro__ if "__post_init__" in vars(group)]
 
     @classmethod
     def _declare(cls, field: dataclasses.Field[Any], section: str) -> None:
@@ -141,10 +144,8 @@ class Options:
         values.update(self._defaults, _given=tuple(given))
         for name, value in given.items():
             values[name] = self.declarations[name].checked(value)
-        self.__post_init__()
-
-    def __post_init__(self) -> None:
-        """The place for checks that involve several options."""
+        for check in self._checks:
+            check(self)
 
     @classmethod
     def require_known(cls, names: Iterable[str], function: str = "") -> None:
