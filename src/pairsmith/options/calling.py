@@ -71,7 +71,7 @@ def _describe(function: Any, group: Any, leading: list[inspect.Parameter]) -> No
 
 
 def _parameter(declaration: Declaration) -> inspect.Parameter:
-    annotation = declaration.type.annotation
+    annotation = declaration.annotation
     return inspect.Parameter(
         declaration.name,
         inspect.Parameter.POSITIONAL_OR_KEYWORD if declaration.positional else inspect.Parameter.KEYWORD_ONLY,

@@ -11,6 +11,7 @@ A module that declares options imports nothing heavy, because `--help` needs it.
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, ClassVar, TypeVar, dataclass_transform
 
@@ -67,9 +68,13 @@ class Declaration:
 
     def __init__(self, name: str, annotation: Any, default: Any, section: str, *, positional: bool = False) -> None:
         self.name, self.default, self.positional = name, default, positional
-        self.type = ValueType(annotation.__origin__)
+        self.annotation = annotation.__origin__
         self.about: Option = annotation.__metadata__[0]
         self.section = self.about.section or section
+
+    @functools.cached_property
+    def type(self) -> ValueType:
+        return ValueType(self.annotation)
 
     @property
     def flag(self) -> str:

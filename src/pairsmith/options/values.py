@@ -21,7 +21,6 @@ class ValueType:
     """For `Literal["a", "b"] | int | None`, the choices are "a" and "b", and the kinds are `int` and `NoneType`."""
 
     def __init__(self, annotation: Any) -> None:
-        self.annotation = annotation
         self.choices: tuple[str, ...] = ()
         self.kinds: dict[Any, Any] = {}
         """Each other member of the union, such as `Sequence[str]`, under its class."""
