@@ -38,7 +38,7 @@ def here(tmp_path, monkeypatch):
         ("cat", TEXTS, {"encoding": "utf-16"}, "encoding .* the suite is a mapping"),
         ("cat", "en.txt", {"lines": False}, "separator= gives longer texts"),
         ("cat", None, {"max_regression": 1}, "max_regression needs baseline"),
-        ("cat", None, {"baseline": "cat", "max_regression": "5"}, "max_regression must be a number"),
+        ("cat", None, {"baseline": "cat", "max_regression": "5"}, "a percentage"),
         ("cat", None, {"parallel": "no"}, "True or False"),
         ("cat", None, {"seed": 1.5}, "a whole number"),
         ("saved/report.json", TEXTS, {}, "so suite would do nothing"),

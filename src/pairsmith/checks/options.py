@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pairsmith.errors import UsageError, option
 from pairsmith.formats.options import TOKENIZER, LoadOptions
-from pairsmith.options.declaring import ForceOptions, Option, Options
+from pairsmith.options.declaring import ForceOptions, Option, Options, output_option
 from pairsmith.output import StrPath
 
 if TYPE_CHECKING:
@@ -16,7 +16,9 @@ class RepairOptions(Options, section="Repair"):
     """None of these has an effect without `fix`."""
 
     fix: Annotated[bool, Option("Make a repaired copy in which every id stays.")] = False
-    output: Annotated[StrPath | None, Option("Write the copy to this folder.", "DIR", flag="-o --output")] = None
+    output: Annotated[
+        StrPath | None, output_option("Write the copy to this folder.", "DIR", required=False, section="Repair")
+    ] = None
     names: Annotated[
         Mapping[int, str] | None,
         Option(

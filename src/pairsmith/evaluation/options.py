@@ -32,7 +32,12 @@ class GateOptions(Options, section="Comparing with a baseline"):
         Option("Fail if a language needs more tokens than with this tokenizer or saved report.", "TOKENIZER"),
     ] = None
     max_regression: Annotated[
-        float | None, Option("Allow this many percent more tokens than `baseline` needs, in place of none.", "PERCENT")
+        float | None,
+        Option(
+            "Allow this many percent more tokens than `baseline` needs, in place of none.",
+            "PERCENT",
+            wanted="a percentage",
+        ),
     ] = None
 
 

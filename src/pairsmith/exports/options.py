@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pairsmith.formats.options import TOKENIZER
 from pairsmith.formats.table import Target
-from pairsmith.options.declaring import ForceOptions, Option
+from pairsmith.options.declaring import ForceOptions, Option, output_option
 from pairsmith.output import StrPath
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ class ExportArguments(ForceOptions, section="Output", kw_only=False):
     to: Annotated[Target, Option("Write the tokenizer in this format.", "TARGET")]
     output: Annotated[
         StrPath,
-        Option("Write this file, or into this existing folder. For gpt2 it is a folder.", "PATH", flag="-o --output"),
+        output_option("Write this file, or into this existing folder. For gpt2 it is a folder.", "PATH"),
     ]
     _: KW_ONLY
     verify: Annotated[bool, Option("First compare ids in the real runtime, if that is installed.")] = False

@@ -33,6 +33,7 @@ class Option:
     `flag` is the spelling, if that is not the name with hyphens. A switch that is `negatable` has a --no- form too.
     `required` makes the flag required although the keyword is not. `parse` turns the flag's text into the value.
     `between` is the lowest and highest value. `needs` names the option without which this one has no effect.
+    `wanted` says in a message what the value must be, where the name of its type would say too little.
     `section` is the heading in `--help`, if that is not the group's.
     """
 
@@ -48,11 +49,12 @@ class Option:
         parse: Callable[[str], Any] | None = None,
         between: tuple[float, float] | None = None,
         needs: str = "",
+        wanted: str = "",
         section: str = "",
     ) -> None:
         self.help, self.metavar, self.example, self.section = help, metavar, example, section
         self.flag, self.negatable, self.required, self.parse = flag, negatable, required, parse
-        self.between, self.needs = between, needs
+        self.between, self.needs, self.wanted = between, needs, wanted
 
 
 class Argument(Option):
@@ -61,6 +63,13 @@ class Argument(Option):
 
 class PythonOnly(Option):
     """It has no form on the command line, as its value is an object such as a function."""
+
+
+def output_option(help: str, metavar: str, *, required: bool = True, section: str = "Output") -> Option:
+    """Where a job writes its result."""
+    return Option(
+        help, metavar, flag="-o --output", required=required, wanted="a path on this machine", section=section
+    )
 
 
 class Declaration:
@@ -88,10 +97,18 @@ class Declaration:
         """As the caller spells it, for a message."""
         return option(self.name, flag=self.flag).removesuffix("=")
 
+    @property
+    def _rule(self) -> str:
+        """What a message says of the values that would do, where their type does not say it well."""
+        if "=" in self.about.metavar:
+            key, _, value = self.about.metavar.lower().partition("=")
+            return f"maps each {key} to its {value}"
+        return f"must be {self.about.wanted}" if self.about.wanted else ""
+
     def checked(self, value: Any) -> Any:
         """The value as the declared type, or a UsageError."""
         if not self.type.has(value):
-            value = self.type.converted(value, self.spelled, self.about.metavar)
+            value = self.type.converted(value, self.spelled, self._rule)
         if self.about.between:
             require_between(self.spelled, value, *self.about.between)
         return value

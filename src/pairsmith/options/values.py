@@ -49,7 +49,7 @@ class ValueType:
         """Whether the value can be taken as it is."""
         return type(value) in self.kinds or (type(value) is str and value in self.choices) or not self.is_data
 
-    def converted(self, value: Any, name: str, metavar: str) -> Any:
+    def converted(self, value: Any, name: str, rule: str = "") -> Any:
         """A value that can be read in one way only is read so: NumPy's numbers, 1e4 for 10,000, a path for its text."""
         import msgspec
 
@@ -63,7 +63,7 @@ class ValueType:
         try:
             return msgspec.convert(value, functools.reduce(operator.or_, members), strict=has_text)
         except msgspec.ValidationError:
-            raise UsageError(f"{name} {self._wanted(metavar)}, not {reprlib.repr(value)}") from None
+            raise UsageError(f"{name} {rule or self._rule()}, not {reprlib.repr(value)}") from None
 
     def _list(self, item: "ValueType", value: Any, name: str) -> tuple[Any, ...]:
         import msgspec
@@ -76,13 +76,10 @@ class ValueType:
             items = msgspec.convert(value, list)
         except msgspec.ValidationError as error:
             raise UsageError(f"{name} takes a list. {error}") from None
-        return tuple(each if item.has(each) else item.converted(each, name, "") for each in items)
+        return tuple(each if item.has(each) else item.converted(each, name) for each in items)
 
-    def _wanted(self, metavar: str) -> str:
+    def _rule(self) -> str:
         """What a message says of the values that would do."""
-        if "=" in metavar:
-            key, _, value = metavar.lower().partition("=")
-            return f"maps each {key} to its {value}"
         words = [word for kind, word in _WORDS.items() if kind in self.kinds]
         if os.PathLike in self.kinds:
             words.remove(_WORDS[str])

@@ -9,7 +9,7 @@ from pairsmith.corpus.resources import ClusterOptions
 from pairsmith.encoding.options import DocumentOptions
 from pairsmith.errors import UsageError, option, option_name
 from pairsmith.formats.options import TOKENIZER
-from pairsmith.options.declaring import ForceOptions, Option, Options
+from pairsmith.options.declaring import ForceOptions, Option, Options, output_option
 from pairsmith.output import StrPath
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class PackArguments(
     files: Annotated["Paths | None", FILES] = None
     output: Annotated[
         StrPath | None,
-        Option("Write the shards and their manifest to this folder.", "DIR", flag="-o --output", required=True),
+        output_option("Write the shards and their manifest to this folder.", "DIR"),
     ] = None
     _: KW_ONLY
     texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None

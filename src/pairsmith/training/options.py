@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pairsmith.corpus.options import FILES, TEXTS, FileOptions, GroupOptions
 from pairsmith.corpus.resources import CountingOptions
 from pairsmith.errors import UsageError
-from pairsmith.options.declaring import ForceOptions, Option, Options
+from pairsmith.options.declaring import ForceOptions, Option, Options, output_option
 from pairsmith.options.recipe import RecipeOptions, SamplingOptions, SplittingOptions
 from pairsmith.output import StrPath
 
@@ -30,9 +30,7 @@ class ConfigOptions(Options, section="A config file"):
 class FolderOptions(ForceOptions, section="Output"):
     """For the jobs that make a tokenizer."""
 
-    output: Annotated[
-        StrPath | None, Option("Write the tokenizer to this folder.", "DIR", flag="-o --output", required=True)
-    ] = None
+    output: Annotated[StrPath | None, output_option("Write the tokenizer to this folder.", "DIR")] = None
     report: Annotated[bool, Option("Evaluate the tokenizer, and write the report beside it.", negatable=True)] = True
 
     def __post_init__(self) -> None:
@@ -81,7 +79,7 @@ class TallyArguments(
     files: Annotated["Paths | None", FILES] = None
     output: Annotated[
         StrPath | None,
-        Option("Write this file, as in web.tally.", "FILE", flag="-o --output", required=True, section="Output"),
+        output_option("Write this file, as in web.tally.", "FILE"),
     ] = None
     _: KW_ONLY
     texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None
