@@ -86,6 +86,7 @@ def holding(request, tmp_path):
 
 ABOUT = {"README.md": "# Data", "LICENSE": "Some licence " * 900, ".gitattributes": "*.parquet lfs", "logo.png": PNG}
 HUB = ABOUT | {"load.py": SCRIPT}
+HELPERS = {"Makefile": "all:", "get.sh": SCRIPT, "clean.py": SCRIPT, "count.py": SCRIPT}
 PROJECT = {
     "LICENSE": "licence",
     "README.md": "readme",
@@ -119,6 +120,18 @@ HOLDS = {
     "many scripts": ({f"{n}.py": text for n, text in enumerate("abcdef")} | {"z.jsonl": jsonl("g")}, "abcdefg"),
     "a PDF among texts": ({"a.txt": "a" * 99, "b.pdf": b"%PDF-1.4\n\0\1"}, ["a" * 99]),
     "a project with a fixture": ({"setup.py": "a", "t/b.py": "b", "t/c.parquet": parquet(1, 2)}, "ab"),
+    "languages as suffixes": (
+        {"a.cs": "a", "a.en": "b", "a.pt": "c", "a.so": "d", "b.jsonl": jsonl("e"), "model.pt": PNG[8:]},
+        "abcde",
+    ),
+    "an unlisted language": (
+        {"a.cairo": "a", "abi.json": '[{"n": 1}]', "b.cairo": "b", "package.json": "{}"},
+        ["a", '[{"n": 1}]', "b", "{}"],
+    ),
+    "labels and lists of paths": (
+        {"a.jsonl": jsonl("a"), "labels.json": '["x"]', "wet.paths": "x", "_temporary/b": "x"},
+        "a",
+    ),
     "a project": (PROJECT | {".git/HEAD": "no", "icon.png": PNG, "test/a.zip": b"PK\3\4"}, PROJECT.values()),
 }
 
@@ -140,6 +153,16 @@ REFUSED = {
     "captions under another name": (ABOUT | {"metadata.csv": "file,caption\nlogo.png,a\n"}, "has 'file', 'caption'"),
     "a table among texts": ({"a.txt": "a" * 999, "people.csv": "name,email\nA,B\n"}, "no column 'text'.*exclude="),
     "JSON files": ({"get.py": SCRIPT, "1.json": '{"body": "a"}', "2.json": '{"body": "b"}'}, "the file has 'body'"),
+    "scripts and a Makefile": (HELPERS | {"data.csv": "review,email\na,b\n"}, "no column 'text'"),
+    "a notebook": ({"eda.ipynb": "{}" + " " * 999, "model.py": SCRIPT, "a.csv": "review,email\na,b\n"}, "no column"),
+    "scripts and splits": (HELPERS | {"data/train.jsonl": jsonl("a"), "data/test.jsonl": jsonl("b")}, "test, train"),
+    "splits in a folder": (
+        {"training_data/train.jsonl": jsonl("a"), "training_data/test.jsonl": jsonl("b")},
+        "test, train",
+    ),
+    "splits in other spellings": ({"myTrainData.jsonl": jsonl("a"), "testset.jsonl": jsonl("b")}, "train, test"),
+    "splits beside more text": ({"w/train.txt": "a", "w/test.txt": "b", "book.txt": "c" * 99}, "train, test"),
+    "data named like metadata": ({"notes.txt": "a", "news_summary.csv": "body,n\n" + "a,1\n" * 9999}, "no column"),
     "an archive": (
         ABOUT | {"get.py": SCRIPT, "data.zip": b"PK\3\4"},
         'data.zip.* is a zip archive.*exclude="data.zip"',
@@ -169,6 +192,21 @@ def test_choosing_splits_and_leaving_out(holding):
     assert quietly(path, split="all", exclude=["x.zip", "test"]) == ["a", "c"]
     with pytest.raises(CorpusError, match="no split 'tarin'; it holds train, test, validation"):
         quietly(path, split="tarin", exclude="*.zip")
+
+
+def test_a_file_without_a_split_is_training_data(tmp_path):
+    write_all(tmp_path, {"00.jsonl": jsonl("a"), "book.txt": "b", "test.jsonl": jsonl("c"), "val.jsonl": jsonl("d")})
+    with pytest.raises(CorpusError, match='as in split="train"'):
+        read(tmp_path)
+    assert (read(tmp_path, split="train"), read(tmp_path, split="test")) == (["a", "b"], ["c"])
+
+
+def test_the_hubs_cache(tmp_path):
+    write_all(tmp_path, {"blobs/1": jsonl("a"), "blobs/2": jsonl("b"), "blobs/3": "# Card", "refs/main": "abc"})
+    (snapshot := tmp_path / "snapshots/abc").mkdir(parents=True)
+    for blob, name in enumerate(["train.jsonl", "test.jsonl", "README.md"], 1):
+        (snapshot / name).symlink_to(f"../../blobs/{blob}")
+    assert quietly(tmp_path, split="train") == ["a"]
 
 
 def test_asking_for_raw_text(tmp_path):

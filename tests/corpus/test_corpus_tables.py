@@ -84,6 +84,8 @@ def test_quotation_marks_that_may_be_either(tmp_path):
     path = write(tmp_path / "a.tsv", 'n\ttext\n1\tplain\n2\t"Whole"\n')
     with pytest.raises(CorpusError, match=r'line 3: .*input_format="plain-tsv" keeps them'):
         read(path)
+    with pytest.raises(CorpusError, match="may be part of its text"):
+        read(write(tmp_path / "b.tsv", 'n\ttext\temail\n1\t"I begin\ta@x\n2\tand end."\tb@x\n'))
     assert read(path, input_format="plain-tsv") == ["plain", '"Whole"']
     assert read(path, input_format="tsv") == ["plain", "Whole"]
     assert read(write(path, 'n\ttext\n1\tplain\n2\t"As Excel, for commas"\n')) == ["plain", "As Excel, for commas"]
@@ -97,6 +99,8 @@ def test_a_space_after_each_delimiter(tmp_path):
 def test_columns_by_number_and_groups(tmp_path):
     path = write(tmp_path / "a.csv", "en,one\nde,eins\n")
     assert read(path, text_field="2") == ["one", "eins"]
+    assert read(write(tmp_path / "b.csv", '"2","one"\n"1","two"\n'), text_field="2") == ["one", "two"]
+    assert read(write(tmp_path / "c.csv", ",0,1\n0,en,one\n"), text_field="1") == ["one"]
     corpus = Corpus.of(path, text_field="2", group_field="1")
     assert list(corpus.map(lambda block: block.groups, None, totals=Totals())) == [["en", "de"]]
 
@@ -107,6 +111,7 @@ def test_columns_by_number_and_groups(tmp_path):
         ("name;email\nA;a@example.org\n", "no column 'text'; its first row has 'name', 'email'. Name one with text_f"),
         ("kind,body\ntext,one\n", "no column 'text'"),
         ("words\none\ntext\ntwo\n", "no column 'text'"),
+        (",body,type\n0,hello,text\n1,world,text\n", "no column 'text'"),
         ("text,text\na,b\n", "2 columns are named 'text'"),
         ('id,text\n1,"two\nlines"\n2,one, two\n', "line 4: the table has 2 columns, but this row has 3"),
         ("id,text,email\n1,cut short\n", "line 2: the table has 3 columns, but this row has 2"),

@@ -198,3 +198,15 @@ def test_a_tokenizer_that_does_not_fit_stops_an_endless_corpus(english, tmp_path
     with pytest.raises(PairsmithError, match="so far"):
         pairsmith.pack(english, texts=texts, output=tmp_path, format="npy", threads=1)
     assert len(drawn) * len(SUITE["hi"]) < 50 * unknown._SURE_COUNT
+
+
+def test_lines_that_are_only_the_end_token_show_a_formatted_corpus(small, tmp_path):
+    (tmp_path / "a.txt").write_text(("A line.\n" * 50 + "<|endoftext|>\n") * 5)
+    with pytest.raises(pairsmith.PairsmithError, match="seems to be formatted"):
+        small.count_files(tmp_path / "a.txt", lines=True)
+
+
+def test_one_mention_among_many_files_stays_text(small, tmp_path):
+    for number in range(20):
+        (tmp_path / f"{number}.md").write_text("Plain." if number else "The end token:\n```\n<|endoftext|>\n```\n")
+    assert small.count_files(tmp_path)["special_tokens_as_text"] == 1

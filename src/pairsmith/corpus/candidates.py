@@ -28,15 +28,16 @@ _ABOUT = re.compile(
 _BOOKKEEPING = re.compile(
     r"dataset_(info|infos|dict)\.json|state\.json|cache-[0-9a-f]{16}.*\.arrow|_(common_)?metadata|_SUCCESS"
     r"|_(started|committed)_\d+|(md5|sha\d+|check)sums?(\.txt)?|requirements\.txt|Makefile|Dockerfile"
-    r"|.*\.(crc|md5|sha\d+|lock|dvc|ya?ml|toml|cfg|ini|index|metadata)",
+    r"|.*\.(crc|md5|sha\d+|lock|dvc|ya?ml|toml|cfg|ini|index|metadata|paths(\.gz)?)",
     re.IGNORECASE,
 )
 _METADATA = re.compile(
     r"(.*[-_.])?(meta|metadata([-_]\w+)?|info|stats|statistics|manifest|index|summary|schema|params"
-    r"|croissant|counts|catalog|config|settings)\.(json|jsonl|csv|tsv|xml)",
+    r"|labels|classes|categories|croissant|counts|catalog|config|settings)\.(json|jsonl|csv|tsv|xml)",
     re.IGNORECASE,
 )
 _SETTINGS = re.compile(r"(package|composer|deno|bower|pom|.*config.*|.*lock|.*settings)\.(json|xml)", re.IGNORECASE)
+_LANGUAGE_SUFFIX = re.compile(r"(.+)\.(?!md\b|in\b)[a-z]{2}(\.(gz|xz|zst|bz2))?")
 _DATASET_CARD = re.compile(rb"---\r?\n(?:.*\n)*?(?:configs|dataset_info|task_categories|size_categories|pretty_name):")
 
 
@@ -50,6 +51,7 @@ class Candidate:
     is_list: bool = True
     """For records: there are many, as in a table, and it is no single object such as a file of settings."""
     is_dataset_card: bool = False
+    is_compressed: bool = False
     split: str | None = None
 
     @property
@@ -64,6 +66,11 @@ class Candidate:
     def describes_others(self) -> bool:
         """Beside a dataset, it would be a side file."""
         return bool(_ABOUT.fullmatch(self.name) or _BOOKKEEPING.fullmatch(self.name) or self.is_metadata)
+
+    @property
+    def may_be_data(self) -> bool:
+        """Of a side file: only its name says so, and it could hold any amount."""
+        return (self.is_metadata and self.is_list) or self.name.endswith((".yml", ".yaml"))
 
     @property
     def is_metadata(self) -> bool:
@@ -85,7 +92,7 @@ def examined(found: Found, options: ReadOptions) -> Candidate:
         return Candidate(found.source, found.names, kind or kinds.TEXT)
     with open_stream(path, options) as stream:
         file = Candidate(found.source, found.names, kinds.kind_by_content(path, stream, options))
-        head = stream.head
+        head, file.is_compressed = stream.head, stream.compression is not None
     file.is_dataset_card = name == "README.md" and _DATASET_CARD.match(head) is not None
     if file.kind.format in ("csv", "tsv"):
         file.has_field = tables.has_text_column(head, options)
@@ -96,6 +103,15 @@ def examined(found: Found, options: ReadOptions) -> Candidate:
     elif file.kind is kinds.XML:
         file.has_field, file.is_list = False, file.size > LARGEST_FIXTURE
     return _as_asked(file, options)
+
+
+def mark_languages(files: list[Candidate]) -> None:
+    """In a parallel corpus the suffix is a language: beside train.en, train.cs is Czech rather than C#."""
+    by_language = [(file, _LANGUAGE_SUFFIX.fullmatch(file.name)) for file in files]
+    stems = {(*file.names[:-1], found[1]) for file, found in by_language if found and file.kind is kinds.TEXT}
+    for file, found in by_language if stems else ():
+        if found and file.kind is kinds.CODE and (*file.names[:-1], found[1]) in stems:
+            file.kind = kinds.TEXT
 
 
 def _as_asked(file: Candidate, options: ReadOptions) -> Candidate:

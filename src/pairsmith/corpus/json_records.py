@@ -23,6 +23,8 @@ from pairsmith.native.texts import Texts
 
 _LINE = re.compile(rb"[^\r\n]*\S[^\r\n]*")
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")  # files joined with `cat` have a BOM in the middle
+_WRAPPERS = ("data", "rows", "records", "documents", "items", "examples")
+"""Under other names, a list inside a record is a part of it, such as its comments."""
 _PARSER = json.JSONDecoder(strict=False)
 
 
@@ -131,9 +133,15 @@ def _records_of(values: list[Any], options: ReadOptions) -> tuple[list[Any], Rea
     if rest and look_up(top, field) is MISSING and _holds_records(top.get(key), rest):
         group_field = options.group_field and options.group_field.removeprefix(f"{key}.")
         return top[key], replace(options, text_field=rest, group_field=group_field)
-    if look_up(top, field) is not MISSING:
-        return [top], options
     lists = [key for key, value in top.items() if _holds_records(value, field)]
+    found = look_up(top, field)
+    if column := _as_column(found):
+        return column, replace(options, text_field="text")
+    if found is not MISSING:
+        if not (lists := [key for key in lists if key in _WRAPPERS]):
+            return [top], options
+        example = option("text_field", f"{lists[0]}.{field}")
+        raise BadRecord(f"it has both a field {field!r} and a list of records. {example} reads the records")
     if len(lists) == 1:
         return top[lists[0]], options
     if lists:
@@ -145,6 +153,13 @@ def _records_of(values: list[Any], options: ReadOptions) -> tuple[list[Any], Rea
         f"no field {field!r}; the file has {listed(_fields_inside(top))}. Name one with {option('text_field')}, "
         f"read the file as raw text with {option('input_format', 'text')}, or leave it out with {option('exclude')}"
     )
+
+
+def _as_column(value: Any) -> list[Any]:
+    """The texts of a table that is stored by columns: a list, or an object by row numbers as pandas writes it."""
+    if isinstance(value, dict) and all(map(str.isdecimal, value)):
+        value = list(value.values())
+    return value if isinstance(value, list) and any(isinstance(item, str) for item in value) else []
 
 
 def _holds_records(value: Any, field: str) -> bool:

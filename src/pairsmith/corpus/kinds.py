@@ -72,7 +72,8 @@ _TALLY = Kind(Role.TALLY, "a tally, not text", advice="Only train, extend, prune
 
 _CODE_SUFFIXES = (
     "py pyi pyx pxd js mjs cjs jsx ts tsx vue svelte css scss c h cc cpp cxx hh hpp cu cs java kt kts scala go rs rb "
-    "php swift m mm pl pm lua r jl hs ml ex exs erl clj dart zig sh bash zsh ps1 bat ipynb"
+    "php swift m mm pl pm lua r jl hs ml ex exs erl clj dart zig sh bash zsh ps1 bat ipynb "
+    "sol tf f90 f95 lisp scm rkt elm nim groovy gradle proto cmake asm"
 )
 _MEDIA_SUFFIXES = (
     "png jpg jpeg gif webp bmp ico icns tif tiff svg heic avif psd mp3 wav flac ogg opus m4a mp4 mkv avi mov webm "
@@ -94,6 +95,8 @@ _BY_NAME = {
     )
     for suffix in suffixes.split()
 }
+_LANGUAGES_TOO = (".pt", ".so", ".mo")
+"""Weights, libraries and message catalogues, but also Portuguese, Somali and Moldavian."""
 _TEXT_BY_NAME = {".json": JSON, ".csv": _CSV, ".tsv": _TSV, ".tab": _TSV, ".xml": XML, ".html": TEXT}
 # Windows adds .txt to whatever it takes for text.
 _WITH_TXT_ADDED = {"json.txt": JSON, "jsonl.txt": JSONL, "csv.txt": _CSV, "tsv.txt": _TSV}
@@ -136,7 +139,10 @@ _ENOUGH_TO_JUDGE = 4096
 
 def kind_by_name(path: str) -> Kind | None:
     """None if it takes the file's content to tell."""
-    return None if name_of(path) in own_files.SIDE_FILES else _BY_NAME.get(suffix_of(path))
+    suffix = suffix_of(path)
+    if name_of(path) in own_files.SIDE_FILES or suffix in _LANGUAGES_TOO:
+        return None
+    return _BY_NAME.get(suffix)
 
 
 def kind_by_content(path: str, stream: Stream, options: ReadOptions) -> Kind:

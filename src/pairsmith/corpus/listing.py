@@ -14,7 +14,7 @@ from pairsmith.errors import CorpusError
 
 MAX_DEPTH = 200
 _WILDCARD = re.compile(r"[*?\[]")
-_HIDDEN = ("__MACOSX", "__pycache__", "desktop.ini", "Thumbs.db")
+_HIDDEN = ("__MACOSX", "__pycache__", "desktop.ini", "Thumbs.db", "_temporary")
 
 
 class Entry(NamedTuple):
@@ -186,7 +186,11 @@ class Listing:
 
     def _children(self, folder: Entry) -> list[Entry]:
         if folder.path not in self._listed:
-            self._listed[folder.path] = sorted(self._system.children(folder), key=lambda child: child.names)
+            children = sorted(self._system.children(folder), key=lambda child: child.names)
+            if {"blobs", "snapshots"} <= {child.names[-1] for child in children if child.is_folder}:
+                # The Hugging Face hub's cache, where only the links under snapshots/ have the files' names.
+                children = [child for child in children if child.names[-1] not in ("blobs", "refs", "trees")]
+            self._listed[folder.path] = children
         return self._listed[folder.path]
 
     def _excluded(self, entry: Entry) -> bool:

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from pairsmith import own_files
 from pairsmith.corpus import columnar, splits, urls
-from pairsmith.corpus.candidates import LARGEST_FIXTURE, Candidate, Names, examined
-from pairsmith.corpus.folder_kinds import MOST_SCRIPTS, FolderKinds
+from pairsmith.corpus.candidates import LARGEST_FIXTURE, Candidate, Names, examined, mark_languages
+from pairsmith.corpus.folder_kinds import FolderKinds
 from pairsmith.corpus.kinds import Role
 from pairsmith.corpus.layout import COLUMNAR, refusal
 from pairsmith.corpus.listing import Found
@@ -23,6 +23,7 @@ from pairsmith.native.parallel import ordered_map
 from pairsmith.wording import some
 
 _REMOTE_THREADS = 16
+_SMALL_SIDE_FILES = 1 << 14
 
 
 class Selection:
@@ -36,16 +37,16 @@ class Selection:
 
     def sources(self, keep_scripts: bool) -> list[Source]:
         files = self._without_outputs(self._files)
-        self._mark_splits(files)
+        mark_languages(files)
+        splits.mark_splits(files)
         folders = FolderKinds(files, self._options.lines or self._options.separator is not None)
         kept: list[Candidate] = []
         left_out: list[Candidate] = []
         side_files: list[Candidate] = []
         for file in files:
             if folders.is_in_project(file):
-                file.split = None
                 kept += self._of_project(file)
-            elif folders.is_side_file(file) and not (keep_scripts and file.kind.role is Role.CODE):
+            elif folders.describes_dataset(file) or (folders.is_script(file) and not keep_scripts):
                 side_files.append(file)
             elif file.kind.role is Role.UNREADABLE or "_delta_log" in file.names:
                 raise self._unreadable(file)
@@ -53,9 +54,12 @@ class Selection:
                 left_out.append(file)
             else:
                 kept.append(file)
-        kept += self._data_among(side_files, kept)
+        read = {file.names for file in (*kept, *self._data_among(side_files, kept))}
+        kept = [file for file in files if file.names in read]
         self._leave_out(left_out, kept)
-        kept = self._as_saved(self._of_chosen_splits(self._text_or_tallies(kept)))
+        kept = self._text_or_tallies(kept)
+        self.has_splits = any(file.split for file in kept)
+        kept = self._as_saved(splits.of_chosen_splits(kept, self._options.split, self._place))
         return [file.source for file in kept]
 
     def _skip(self, file: Candidate, reason: str) -> None:
@@ -76,26 +80,12 @@ class Selection:
                 kept.append(file)
         return kept
 
-    def _mark_splits(self, files: list[Candidate]) -> None:
-        """Text files have splits only if most of the text has one: a book may well be called test-pilots.txt."""
-        dictionaries = {file.names[:-1] for file in files if file.name == "dataset_dict.json"}
-        texts = []
-        for file in files:
-            if file.describes_others or file.kind.role not in (Role.TEXT, Role.RECORDS, Role.UNREADABLE):
-                continue
-            file.split = file.names[-2] if file.names[:-2] in dictionaries else splits.split_of(file.names)
-            if file.kind.role is Role.TEXT:
-                texts.append(file)
-        with_split = [file for file in texts if file.split]
-        is_most = 2 * sum(file.size for file in with_split) > sum(file.size for file in texts)
-        if not is_most or sum(file.kind.role is Role.CODE for file in files) > MOST_SCRIPTS:
-            for file in with_split:
-                file.split = None
-
     def _of_project(self, file: Candidate) -> list[Candidate]:
         role = file.kind.role
         is_fixture = file.kind.format in COLUMNAR and file.size <= LARGEST_FIXTURE
         if is_fixture and not columnar.has_text_column(file.source, self._options, str(file.kind.format)):
+            role = Role.BINARY
+        if role is Role.RECORDS and file.is_compressed and not file.has_field and file.size <= LARGEST_FIXTURE:
             role = Role.BINARY
         if role in (Role.UNREADABLE, Role.BINARY):
             self._skip(file, "not text")
@@ -103,18 +93,22 @@ class Selection:
         is_data = role is Role.RECORDS and file.is_list and (file.has_field or file.size > LARGEST_FIXTURE)
         if role is not Role.TALLY and not is_data:
             file.source = replace(file.source, is_code=True)
+            file.split = None
         return [file]
 
     def _data_among(self, side_files: list[Candidate], kept: list[Candidate]) -> list[Candidate]:
-        """Leave side files out. But where nothing else holds data, a table called metadata.csv is the data."""
-        has_other_data = any(not file.describes_others and file.kind.role is not Role.CODE for file in kept)
-        data = []
+        """Leave side files out. But tables such as metadata.csv are the data if they outweigh all that is kept."""
+        kept_bytes = sum(file.size for file in kept if not file.describes_others and file.kind.role is not Role.CODE)
+        doubtful = [file for file in side_files if file.may_be_data]
+        if kept_bytes:
+            is_data = sum(file.size for file in doubtful) > max(kept_bytes, _SMALL_SIDE_FILES)
+        else:
+            doubtful, is_data = [file for file in doubtful if file.is_metadata], True
+        data = {file.names for file in doubtful} if is_data else set()
         for file in side_files:
-            if file.is_metadata and file.is_list and not has_other_data:
-                data.append(file)
-            else:
+            if file.names not in data:
                 self._skip(file, "a dataset's side file")
-        return data
+        return [file for file in side_files if file.names in data]
 
     def _unreadable(self, file: Candidate) -> CorpusError:
         if "_delta_log" in file.names:
@@ -147,12 +141,6 @@ class Selection:
         for file in tallies if has_text else others:
             self._skip(file, "a tally beside text" if has_text else "a dataset's side file")
         return others if has_text else tallies
-
-    def _of_chosen_splits(self, files: list[Candidate]) -> list[Candidate]:
-        present = list(dict.fromkeys(file.split for file in files if file.split))
-        self.has_splits = bool(present)
-        chosen = splits.chosen_splits(present, self._options.split, self._place)
-        return files if chosen is None else [file for file in files if file.split in chosen]
 
     def _as_saved(self, files: list[Candidate]) -> list[Candidate]:
         """In a folder from `save_to_disk`, state.json lists the files that hold the rows."""

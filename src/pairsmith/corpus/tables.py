@@ -114,20 +114,23 @@ def _header_of(head: bytes, field: str, usual: str) -> _Header | None:
 
 
 def _are_titles(lines: list[str], delimiter: str, columns: int) -> bool:
-    """Titles fill fewer cells than the header. Over one column, only an empty line tells them from rows of data."""
-    filled = [len(list(filter(None, _cells(line, delimiter)))) for line in lines]
-    if columns == 1:
-        return not filled or (filled[-1] == 0 and max(filled) <= 1)
-    return all(count < columns for count in filled)
+    """A title fills only its first cell. Over one column, only an empty line tells titles from rows of data."""
+    rows = [_cells(line, delimiter) for line in lines]
+    if any(any(cells[1:]) for cells in rows):
+        return False
+    return columns > 1 or not rows or not any(rows[-1])
 
 
 def _required_header(head: bytes, name: str, options: ReadOptions, usual: str) -> _Header:
     field = options.text_field
-    if header := _header_of(head, field, usual):
-        return header
     first = next((line for line in _first_lines(head) if line.strip()), "")
     delimiter = usual if usual in first else max(usual + _DELIMITERS, key=first.count)
     names = _cells(first, delimiter)
+    counts_columns = [cell for cell in names if cell] == list(map(str, range(len(list(filter(None, names))))))
+    if not field.isdecimal() or counts_columns:  # pandas calls nameless columns 0, 1, 2
+        header = _header_of(head, field, usual)
+        if header:
+            return header
     if field.isdecimal():
         return _Header(delimiter, [str(number + 1) for number in range(len(names))], 0, first.startswith('"'))
     raise CorpusError(
@@ -153,7 +156,7 @@ def _rows(lines: Iterator[str], header: _Header, name: str, format_: str, option
         for line in lines:
             if '"' in line:
                 ahead = [line, *itertools.islice(lines, _LINES_THAT_SHOW_QUOTING)]
-                is_quoted = _has_quoting(ahead, f"{name}, line {number + 1}")
+                is_quoted = _has_quoting(ahead, len(header.names), f"{name}, line {number + 1}")
                 lines = itertools.chain(ahead, lines)
                 break
             number, content = number + 1, line.rstrip("\r\n")
@@ -171,7 +174,7 @@ def _rows(lines: Iterator[str], header: _Header, name: str, format_: str, option
             return
         except csv.Error as error:
             plain = f" If its quotation marks are plain text, use {option('input_format', 'plain-tsv')}"
-            problem = f"a quoted cell does not end properly ({error})"
+            problem = f"a quoted cell does not end properly; a quotation mark inside one has to be doubled ({error})"
             if number + reader.line_num > first:  # other rows may have been swallowed, so it cannot just be skipped
                 raise CorpusError(f"{name}, line {first}: {problem}.{plain if format_ == 'tsv' else ''}") from None
             yield _Row(first, [], problem)
@@ -191,7 +194,7 @@ def _checked(row: _Row, header: _Header) -> Iterator[_Row]:
     yield row
 
 
-def _has_quoting(lines: list[str], place: str) -> bool:
+def _has_quoting(lines: list[str], columns: int, place: str) -> bool:
     """Whether a TSV file quotes its cells as a CSV file does, or has quotation marks only as text.
 
     A writer that quotes does so for every cell with a quotation mark, and only for cells that need it.
@@ -202,8 +205,12 @@ def _has_quoting(lines: list[str], place: str) -> bool:
             return False
         quoted.append(whole[1:-1] or cut_short[1:])
         plain.append(bare)
-    needs_quotes = r'["\t\r\n]' if any("," in cell for cell in plain) else r'["\t\r\n,]'  # Excel adds commas
-    if all(re.search(needs_quotes, cell) for cell in quoted if cell):
+    fits_without_quoting = all(line.count("\t") == columns - 1 for line in lines if line.strip())
+    if not fits_without_quoting or any('"' in cell for cell in quoted):
+        return True
+    # Excel also quotes each cell that has a comma.
+    as_in_excel = not any("," in cell for cell in plain) and all("," in cell for cell in quoted if cell)
+    if as_in_excel and not any(re.search(r"[\t\r\n]", cell) for cell in quoted):
         return True
     raise CorpusError(
         f"{place}: the quotation marks around a cell may be part of its text, or not. "

@@ -26,6 +26,7 @@ from pairsmith.spec import controls, ends
 from pairsmith.spec.spec import Spec
 
 # Points for a literal.
+_ALONE = 200
 _CLEAR = 40
 _LIKELY = 20
 _PLACED = 3
@@ -36,6 +37,8 @@ _MARKED = 2 * _PLACED
 _WINDOW_DOCUMENTS, _WINDOW_POINTS = 1000, 10 * _CLEAR
 _LONE = 8
 """The most that a document with a single literal adds to the window: that is how a stray one comes."""
+_FEW_FILES = 10
+"""Among more, one literal in one file does not show that the corpus is formatted."""
 _MARKED_IN_A_FILE = ((2, 1 / 2), (3, 1 / 10))
 """So many marked documents are enough, if they are such a share of their file."""
 
@@ -94,6 +97,8 @@ def _side(described: bytes, *, is_before: bool) -> _Side:
 @functools.lru_cache(1 << 14)
 def _points(ends_text: bool, before: bytes, after: bytes) -> int:
     left, right = _side(before, is_before=True), _side(after, is_before=False)
+    if left is right is _Side.EDGE:  # the token is a whole document
+        return _ALONE
     if _Side.EDGE in (left, right):
         return _LIKELY if _Side.SPACE in (left, right) else _CLEAR
     starts_anew = left in (_Side.LINE, _Side.SENTENCE)
@@ -131,7 +136,7 @@ class Evidence(Struct):
     @property
     def weight(self) -> int:
         """What that document adds to the window."""
-        return self.points if self.literals > 1 else min(self.points, _LONE)
+        return self.points if self.literals > 1 or self.points >= _ALONE else min(self.points, _LONE)
 
 
 def grouped_by_file(corpus: Corpus) -> Corpus:
@@ -195,7 +200,8 @@ class Watch:
             seen.marked += 1
             seen.recent.append((seen.document, seen.weight))
             self._recent_points += seen.weight
-        if seen.points >= _CLEAR:
+        may_be_stray = seen.literals == 1 and len(self._corpus.sources) > _FEW_FILES
+        if seen.points >= _CLEAR and not may_be_stray:
             seen.clear += 1
         seen.points = seen.literals = 0
 

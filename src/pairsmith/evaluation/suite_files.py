@@ -31,7 +31,9 @@ def storable(name: str) -> str:
 def texts_in(path: StrPath, options: ReadOptions, samples: set[str]) -> Iterator[tuple[str, str]]:
     """Each text with its group. Adds the groups that are source code to `samples`."""
     # Nothing is trained on a suite, so its splits need not be kept apart.
-    corpus = Corpus.found(path, None, dataclasses.replace(options, split=options.split or "all"), keep_scripts=True)
+    given = options.given()
+    given["split"] = options.split or "all"
+    corpus = Corpus.found(path, None, ReadOptions(**given), keep_scripts=True)
     files = _text_files(corpus.sources) if os.path.isdir(path) else corpus.sources
     names = _group_names([file.path for file in files])
     totals = Totals()
