@@ -1,9 +1,10 @@
 """What the file of a format defines. Each is a Reader, and one that `export` writes is an Exporter too."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct, field
 
 from pairsmith.errors import PairsmithError, UsageError, option
 from pairsmith.formats.opening import OpenFile
@@ -14,7 +15,7 @@ Encode = Callable[[str], list[int]]
 """The tokenizer at work, for a format that needs some of its ids. It adds the template, and drops unknown text."""
 
 
-class Supplied(NamedTuple):
+class Supplied(Struct, frozen=True):
     """What the caller of `load` gives for a format that does not store it."""
 
     pattern: str | None
@@ -41,8 +42,7 @@ class ExportError(PairsmithError):
     """The runtime cannot give the tokenizer's ids."""
 
 
-@dataclass
-class Converted:
+class Converted(Struct):
     """A tokenizer in another format, still in memory."""
 
     files: dict[str, bytes]
