@@ -32,8 +32,8 @@ _HOMES = {
     "Export": "exports.api",
     "Extended": "adaptation.results",
     "Finding": "models.faults",
-    "ModelInputs": "inputs.layout",
-    "ModelInputsBatch": "inputs.layout",
+    "ModelInputs": "inputs.results",
+    "ModelInputsBatch": "inputs.results",
     "PackManifest": "shards.result",
     "Pruned": "adaptation.results",
     "Repair": "checks.results",
@@ -85,8 +85,8 @@ if TYPE_CHECKING:
     from pairsmith.exports.api import Export as Export
     from pairsmith.exports.api import export as export
     from pairsmith.formats.interface import ExportError as ExportError
-    from pairsmith.inputs.layout import ModelInputs as ModelInputs
-    from pairsmith.inputs.layout import ModelInputsBatch as ModelInputsBatch
+    from pairsmith.inputs.results import ModelInputs as ModelInputs
+    from pairsmith.inputs.results import ModelInputsBatch as ModelInputsBatch
     from pairsmith.models.faults import Finding as Finding
     from pairsmith.native.texts import NotText as NotText
     from pairsmith.shards.api import pack as pack

@@ -20,8 +20,8 @@ from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
 from pairsmith.folders import saved_configuration
 from pairsmith.formats import loading, locating, tokenizer_json
 from pairsmith.formats.options import LoadArguments, LoadOptions
-from pairsmith.inputs.fitting import settle
 from pairsmith.inputs.options import CuttingAndPadding, InputOptions, ModelInputsArguments, ModelInputsBatchArguments
+from pairsmith.inputs.overrides import truncation_and_padding
 from pairsmith.models.table import algorithm_of
 from pairsmith.options.calling import method_takes, takes
 from pairsmith.output import StrPath
@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from pairsmith.encoding.corpora import CorpusCounts
-    from pairsmith.inputs.layout import Layout, ModelInputs, ModelInputsBatch
+    from pairsmith.inputs.making import InputMaker
+    from pairsmith.inputs.results import ModelInputs, ModelInputsBatch
 
     Ids = Iterable[int] | NDArray[np.integer[Any]]
 
@@ -80,10 +81,10 @@ class Tokenizer:
         return self.engine.short_texts.encode
 
     @cached_property
-    def _layout(self) -> Layout:
-        from pairsmith.inputs.layout import Layout
+    def _input_maker(self) -> InputMaker:
+        from pairsmith.inputs.making import InputMaker
 
-        return Layout(self.spec)
+        return InputMaker(self.spec)
 
     def _job(
         self, template: object, special: str | None, unknown: str, dropout: float | None = None, seed: int | None = None
@@ -94,13 +95,13 @@ class Tokenizer:
         return self.engine.job(arguments.template_flag(template), special, unknown, dropout, seed)
 
     def _inputs(self, sides: list[Any], options: InputOptions, threads: int | None) -> ModelInputsBatch:
-        """`sides` has the texts, and for pairs the second texts. The layout adds the template, so the job has none."""
+        """`sides` has the texts, and for pairs the second texts. The maker adds the template, so the job has none."""
         job = self._job(False, options.special, options.unknown, options.dropout, options.seed)
         if options.given(CuttingAndPadding):
-            cutting, padding = settle(self.spec, options)
+            cutting, padding = truncation_and_padding(self.spec, options)
         else:
-            cutting, padding = self._layout.stored_fitting
-        return self._layout.batch(self.engine, sides, job, options.template, cutting, padding, threads)
+            cutting, padding = self._input_maker.stored_settings
+        return self._input_maker.batch(self.engine, sides, job, options.template, cutting, padding, threads)
 
     def encode(
         self,

@@ -1,27 +1,54 @@
 """Ids to text.
 
-A decoder is a chain of steps from a list of strings to a list of strings. The usual chains begin by giving each
-token a fixed spelling and joining those, which the Joiner does from a table; only the steps after that run here.
+A decoder is a chain of steps from a list of strings to a list of strings (chain.py). The usual chains begin by giving
+each token a fixed spelling and joining those. The Joiner does that from a table, and only the rest runs in Python:
+
+    GPT-2    ByteLevel                                all from the table
+    Llama 2  Replace, ByteFallback, Fuse, Strip       Strip runs on the joined text
+    BERT     WordPiece                                from the table, but for the first token, which gets no space
+
+Any other chain runs token by token.
 """
 
 import codecs
-import re
 from collections.abc import Iterable
-from itertools import groupby
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from pairsmith.arguments import flag, id_list
+from pairsmith.decoding import chain
 from pairsmith.decoding.joiner import Joiner, UnknownId
 from pairsmith.errors import DecodeError
-from pairsmith.patterns.pattern import compile_pattern
-from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
 from pairsmith.spec.damage import ambiguous_tokens
 from pairsmith.spec.spec import Spec
 
-_FALLBACK = re.compile(r"<0x([0-9A-Fa-f]{2})>")
-_CLEANUP = [(" .", "."), (" ?", "?"), (" !", "!"), (" ,", ","), (" ' ", "'"), (" n't", "n't"), (" 'm", "'m")]
-_CLEANUP += [(" do not", " don't"), (" 's", "'s"), (" 've", "'ve"), (" 're", "'re")]
+
+class _Plan(NamedTuple):
+    """A chain, divided into what a table can do and the rest."""
+
+    replacements: list[parts.Replace]
+    """The steps at its start, which work on each token."""
+    spelling: Any
+    """The step after which the tokens are joined; None if no table can stand for the chain."""
+    rest: list[Any]
+    """The steps that work on the joined text."""
+
+
+def _plan(steps: list[Any]) -> _Plan:
+    count = 0
+    while count < len(steps) and isinstance(steps[count], parts.Replace):
+        count += 1
+    match steps[count:]:
+        case [parts.ByteLevel() | parts.Fuse() as spelling, *rest]:
+            return _Plan(steps[:count], spelling, rest)
+        case [parts.ByteFallback() | parts.WordPieceDecoder() as spelling, parts.Fuse(), *rest]:
+            return _Plan(steps[:count], spelling, rest)
+        case [parts.WordPieceDecoder() as spelling]:
+            return _Plan(steps[:count], spelling, [])
+    return _Plan([], None, [])
 
 
 class Decoder:
@@ -37,47 +64,87 @@ class Decoder:
         self._steps: list[Any] | None = parts.flatten(spec.decoder)
         if spec.decoder is None:
             self._steps = [parts.ByteLevel()] if spec.byte_level else None
-        self._replacements, self._kind, self._rest = _table_steps(self._steps or [])
-        self.spellings = [None if text is None else self._spell(id_, text) for id_, text in enumerate(self.tokens)]
-        """Each token's bytes as they stand in the middle of a text, as far as one token can tell."""
-        self._joiner = Joiner(self.spellings, self.special)
-        self.exact_bytes = self._kind is parts.ByteLevel and not self._rest
+        self._plan = _plan(self._steps or [])
+        self._is_word_piece = isinstance(self._plan.spelling, parts.WordPieceDecoder)
+        self._table = self._word_piece_table() if self._is_word_piece else self.spellings
+        self._joiner = Joiner(self._table, self.special)
+        self.exact_bytes = isinstance(self._plan.spelling, parts.ByteLevel) and not self._plan.rest
         """Whether the text is just the tokens' bytes."""
 
+    @cached_property
+    def spellings(self) -> list[bytes | None]:
+        """Each token's bytes as far as it can tell by itself, so a WordPiece token keeps its prefix."""
+        return [None if text is None else self._spell(id_, text) for id_, text in enumerate(self.tokens)]
+
     def _spell(self, id_: int, text: str) -> bytes:
-        for step in self._replacements:
-            text = _replace(step, text)
-        if self._kind is parts.ByteLevel and id_ not in self._literal:
-            return alphabet.to_bytes(text) or text.encode()
-        byte = _FALLBACK.fullmatch(text) if self._kind is parts.ByteFallback else None
-        return bytes.fromhex(byte[1]) if byte else text.encode()
+        replacements, spelling, _ = self._plan
+        for step in replacements:
+            text = chain.replace(step, text)
+        if type(spelling) is parts.ByteLevel and id_ not in self._literal:
+            return chain.byte_level_bytes(text)
+        if type(spelling) is parts.ByteFallback and text.startswith("<0x"):
+            byte = chain.fallback_byte(text)
+            if byte is not None:
+                return bytes([byte])
+        return text.encode()
+
+    def _word_piece_table(self) -> list[bytes | None]:
+        return [None if text is None else self._spell_word_piece(text, is_first=False) for text in self.tokens]
+
+    def _spell_word_piece(self, text: str, *, is_first: bool) -> bytes:
+        for step in self._plan.replacements:
+            text = chain.replace(step, text)
+        return chain.word_piece(self._plan.spelling, text, is_first=is_first).encode()
 
     def decode(self, ids: Any, skip_special: bool) -> str:
         if self.exact_bytes:
             return self.join(ids, skip_special, b"replace")
-        if self._kind is not None:
-            return _run(self._rest, [self.join(ids, skip_special, b"replace")])
-        ids = id_list(ids)
-        self.join(ids, skip_special, None)
-        tokens = [self.tokens[id_] or "" for id_ in map(int, ids) if not (skip_special and id_ in self.special)]
-        return " ".join(tokens) if self._steps is None else _run(self._steps, tokens)
+        if self._plan.spelling is None:
+            return self._decode_token_by_token(ids, skip_special)
+        if self._is_word_piece:
+            return self.decode_bytes(ids, skip_special).decode()
+        return chain.run(self._plan.rest, [self.join(ids, skip_special, b"replace")])
 
     def decode_bytes(self, ids: Any, skip_special: bool) -> bytes:
-        if self._kind is None:
-            return self.decode(ids, skip_special).encode()
+        _, spelling, rest = self._plan
+        if spelling is None:
+            return self._decode_token_by_token(ids, skip_special).encode()
+        data = self._join_word_pieces(ids, skip_special) if self._is_word_piece else self.join(ids, skip_special, None)
+        if not rest:
+            return data
+        # The steps take text, and this way bytes that are not UTF-8 pass through them unchanged.
+        text = chain.run(rest, [data.decode(errors="surrogateescape")])
+        return text.encode(errors="surrogateescape")
+
+    def _join_word_pieces(self, ids: Any, skip_special: bool) -> bytes:
+        """Join the tokens from the table, and then spell the first again, as the first."""
+        if not isinstance(ids, np.ndarray):
+            ids = id_list(ids)  # they are read twice, and an iterator would be used up
         data: bytes = self.join(ids, skip_special, None)
-        return (
-            _run(self._rest, [data.decode(errors="surrogateescape")]).encode(errors="surrogateescape")
-            if self._rest
-            else data
-        )
+        for id_ in map(int, ids):
+            if not (skip_special and id_ in self.special):
+                as_joined = self._table[id_] or b""
+                return self._spell_word_piece(self.tokens[id_] or "", is_first=True) + data[len(as_joined) :]
+        return b""
+
+    def _decode_token_by_token(self, ids: Any, skip_special: bool) -> str:
+        ids = id_list(ids)
+        self.join(ids, skip_special, None)  # this only checks the ids
+        tokens = [self.tokens[id_] or "" for id_ in self.kept(ids, skip_special)]
+        return " ".join(tokens) if self._steps is None else chain.run(self._steps, tokens)
+
+    def kept(self, ids: list[Any], skip_special: bool) -> list[int]:
+        """The ids that are not skipped. They must have been checked."""
+        if skip_special:
+            return [id_ for id_ in map(int, ids) if id_ not in self.special]
+        return list(map(int, ids))
 
     def is_unsettled(self, id_: int) -> bool:
         """Whether the token is a fallback byte whose text is known only when its run of bytes has ended."""
-        return self._kind is None and bool(_FALLBACK.fullmatch(self.tokens[id_] or ""))
+        return self._plan.spelling is None and chain.fallback_byte(self.tokens[id_] or "") is not None
 
     def join(self, ids: Any, skip_special: bool, errors: bytes | None) -> Any:
-        """The tokens' spellings, as bytes if `errors` is None. Every id is checked."""
+        """The tokens as the table spells them, as bytes if `errors` is None. Every id is checked."""
         try:
             return self._joiner.join(ids, skip_special, errors)
         except UnknownId as error:
@@ -87,74 +154,6 @@ class Decoder:
             raise DecodeError(
                 f"id {id_!r} at position {position} is not in the vocabulary, whose ids end at {len(self.tokens) - 1}"
             ) from None
-
-
-def _table_steps(steps: list[Any]) -> tuple[list[parts.Replace], type | None, list[Any]]:
-    """The replacements in each token, the kind of step that joins the tokens, and the steps after it."""
-    count = next((at for at, step in enumerate(steps) if not isinstance(step, parts.Replace)), len(steps))
-    match steps[count:]:
-        case [parts.ByteLevel() | parts.Fuse() as step, *rest]:
-            return steps[:count], type(step), rest
-        case [parts.ByteFallback(), parts.Fuse(), *rest]:
-            return steps[:count], parts.ByteFallback, rest
-    return [], None, []
-
-
-def _run(steps: list[Any], tokens: list[str]) -> str:
-    for step in steps:
-        tokens = _apply(step, tokens)
-    return "".join(tokens)
-
-
-def _apply(step: Any, tokens: list[str]) -> list[str]:
-    match step:
-        case parts.ByteLevel():
-            return [b"".join(alphabet.to_bytes(token) or token.encode() for token in tokens).decode(errors="replace")]
-        case parts.Replace():
-            return [_replace(step, token) for token in tokens]
-        case parts.ByteFallback():
-            runs = groupby(tokens, lambda token: bool(_FALLBACK.fullmatch(token)))
-            return [text for is_bytes, run in runs for text in (_fallback_text(run) if is_bytes else run)]
-        case parts.StripDecoder():
-            return [_strip(step, token) for token in tokens]
-        case parts.Metaspace(mark, scheme):
-            return [token.replace(mark, " " if at or scheme == "never" else "") for at, token in enumerate(tokens)]
-        case parts.BPEDecoder(suffix):
-            return [token.replace(suffix, " " if at < len(tokens) - 1 else "") for at, token in enumerate(tokens)]
-        case parts.WordPieceDecoder():
-            return [_word_piece(step, token, at == 0) for at, token in enumerate(tokens)]
-    return ["".join(tokens)]
-
-
-def _replace(step: parts.Replace, token: str) -> str:
-    if step.pattern.string:
-        return token.replace(step.pattern.string, step.content)
-    bounds = [0, *(bound for span in compile_pattern(step.pattern).matches(token) for bound in span), len(token)]
-    return (
-        step.content.join(token[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
-        if token
-        else ""
-    )
-
-
-def _fallback_text(run: Iterable[str]) -> list[str]:
-    """Whole characters stay, even beside a broken one."""
-    return [bytes(int(token[3:5], 16) for token in run).decode(errors="replace")]
-
-
-def _strip(step: parts.StripDecoder, token: str) -> str:
-    head = token[: step.start]
-    token = token[len(head) - len(head.lstrip(step.content)) :]
-    tail = token[max(len(token) - step.stop, 0) :]
-    return token[: len(token) - len(tail) + len(tail.rstrip(step.content))]
-
-
-def _word_piece(step: parts.WordPieceDecoder, token: str, first: bool) -> str:
-    if not first:
-        token = token.removeprefix(step.prefix) if token.startswith(step.prefix) else " " + token
-    for old, new in _CLEANUP if step.cleanup else ():
-        token = token.replace(old, new)
-    return token
 
 
 class DecodeStream:
@@ -181,25 +180,30 @@ class DecodeStream:
         data = decoder.join(new, self._skip_special, None)
         if decoder.exact_bytes:
             return self._utf8.decode(data)
-        self._recent += [id_ for id_ in map(int, new) if not (self._skip_special and id_ in decoder.special)]
-        return "" if not self._recent or decoder.is_unsettled(self._recent[-1]) else self._in_context(final=False)
+        self._recent += decoder.kept(new, self._skip_special)
+        if not self._recent or decoder.is_unsettled(self._recent[-1]):
+            return ""
+        return self._text_in_context(final=False)
 
-    def _in_context(self, *, final: bool) -> str:
+    def _text_in_context(self, *, final: bool) -> str:
         """How a token reads can depend on those before it, so take what it adds to the last few."""
         whole = self._recent_text(final)
         if not whole.startswith(self._given):
             raise DecodeError("this tokenizer's decoder rewrites text that it has already given; use decode instead")
-        text, self._given = whole[len(self._given) :], whole
+        text = whole[len(self._given) :]
+        self._given = whole
         if len(self._recent) > 2 * self._CONTEXT:
             self._recent = self._recent[-self._CONTEXT :]
             self._given = self._recent_text(final)
         return text
 
     def _recent_text(self, final: bool) -> str:
-        return codecs.utf_8_decode(self._decoder.decode_bytes(self._recent, False), "replace", final)[0]
+        """Unless it is `final`, part of a character at the end is left out."""
+        text, _ = codecs.utf_8_decode(self._decoder.decode_bytes(self._recent, False), "replace", final)
+        return text
 
     def flush(self) -> str:
         """What is still held back; part of a character becomes U+FFFD. The stream can then start a new text."""
-        text = self._in_context(final=True) if self._recent else self._utf8.decode(b"", final=True)
+        text = self._text_in_context(final=True) if self._recent else self._utf8.decode(b"", final=True)
         self._recent, self._given = [], ""
         return text

@@ -228,13 +228,13 @@ def _sure_starts(node: tree.Node) -> unicode.CharSet:
             return unicode.union(*map(_sure_starts, options))
         case tree.Repeat(body, low=0 | 1) | tree.Capture(body) | tree.Atomic(body):
             return _sure_starts(body)
-        case tree.Row((first, *rest)) if all(map(_is_optional, rest)):
+        case tree.Concat((first, *rest)) if all(map(_is_optional, rest)):
             return _sure_starts(first)
-        case tree.Row((tree.Repeat(low=0), *rest)):
-            return _sure_starts(tree.Row(tuple(rest)))
-        case tree.Row((tree.Atomic(tree.Repeat(tree.Chars(taken), low=0)), *rest)):
+        case tree.Concat((tree.Repeat(low=0), *rest)):
+            return _sure_starts(tree.Concat(tuple(rest)))
+        case tree.Concat((tree.Atomic(tree.Repeat(tree.Chars(taken), low=0)), *rest)):
             # A possessive repeat does not give back what it took.
-            return unicode.intersection(unicode.complement(taken), _sure_starts(tree.Row(tuple(rest))))
+            return unicode.intersection(unicode.complement(taken), _sure_starts(tree.Concat(tuple(rest))))
     return ()
 
 

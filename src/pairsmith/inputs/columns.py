@@ -18,6 +18,8 @@ _SHARE = cython.declare(i64, 1 << 20)
 """Positions for one thread to write at a time."""
 PLACE = np.dtype([("side", np.int32), ("type_id", np.int32), ("id", np.int32)])
 """The struct Place."""
+FIXED = NO_SIDE
+"""The side of a place that holds a fixed token."""
 
 
 class Columns(NamedTuple):

@@ -6,14 +6,10 @@ from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.types import i64, p_TextView, p_u8, p_u16, p_u32, u32, u64
 from cython.cimports.pairsmith.native.utf8 import (
     FIRST_NON_ASCII,
-    STRAY_BYTES,
     is_continuation,
     is_surrogate,
-    payload,
-    point_of_three,
-    point_of_two,
-    starts_with_three,
-    starts_with_two,
+    point_beyond_ascii,
+    size_beyond_ascii,
 )
 
 _HIGH_BITS = cython.declare(u64, 0x8080_8080_8080_8080)
@@ -21,22 +17,12 @@ _HIGH_BITS = cython.declare(u64, 0x8080_8080_8080_8080)
 
 def read_character(text: p_u8, available: i64, point: p_u32) -> i64:
     """Put the first character's code point in `point`, and return its size. A stray byte counts as a character."""
-    lead: u32 = text[0]
-    if lead < FIRST_NON_ASCII:
-        point[0] = lead
+    if text[0] < FIRST_NON_ASCII:
+        point[0] = text[0]
         return 1
-    if starts_with_two(text, available):
-        point[0] = point_of_two(text)
-        return 2
-    if starts_with_three(text, available):
-        point[0] = point_of_three(text)
-        return 3
-    if lead >= 0xF0 and available >= 4 and (payload(text[1]) | payload(text[2]) | payload(text[3])) < 64:
-        point[0] = (lead & 0x0F) << 18 | payload(text[1]) << 12 | payload(text[2]) << 6 | payload(text[3])
-        if 0x10000 <= point[0] <= 0x10FFFF:
-            return 4
-    point[0] = STRAY_BYTES + lead
-    return 1
+    size: i64 = size_beyond_ascii(text, available)
+    point[0] = point_beyond_ascii(text, size)
+    return size
 
 
 def previous_character(text: p_u8, start: i64, position: i64) -> i64:

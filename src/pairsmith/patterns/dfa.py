@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.patterns import tree, unicode
-from pairsmith.patterns.tree import Atomic, Capture, Chars, Choice, Look, Node, Repeat, Row
+from pairsmith.patterns.tree import Atomic, Capture, Chars, Choice, Concat, Look, Node, Repeat
 from pairsmith.spec import alphabet
 
 MAX_CLASSES = 255
@@ -45,6 +45,7 @@ class Dfa:
     accepts: NDArray[np.bool_]
     """[state, next class] says whether a match ends before that next character."""
     may_loop: bool = True
+    """Whether an attempt can run on without limit."""
 
     @property
     def bytewise(self) -> bool:
@@ -52,23 +53,34 @@ class Dfa:
 
     @cached_property
     def packed(self) -> NDArray[np.uint32]:
-        """The kernel's table: twice the offset of the next state's row, plus one to accept."""
-        return (self.moves * np.uint32(2 * self.moves.shape[1]) + self.accepts).astype(np.uint32)
+        """The kernel's table. An entry has the offset of the next state's row, and below that one bit to accept."""
+        row_offsets = self.moves * np.uint32(self.moves.shape[1])
+        return (row_offsets << np.uint32(1) | self.accepts).astype(np.uint32)
 
     @cached_property
     def byte_roles(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """[byte, class]: whether a character of the class can start with the byte, and whether it can end with it."""
-        first = np.zeros((256, self.moves.shape[1]), bool)
-        last = first.copy()
-        single = np.arange(256)
-        alone = self.classes[single if self.bytewise else np.where(single < 128, single, STRAY_BYTES + single)]
-        first[single, alone] = last[single, alone] = True
+        starts = np.zeros((256, self.moves.shape[1]), bool)
+        ends = starts.copy()
+        # Each byte can be a character by itself: a symbol, ASCII, or a stray byte.
+        byte = np.arange(256)
+        alone = byte if self.bytewise else np.where(byte < 128, byte, STRAY_BYTES + byte)
+        starts[byte, self.classes[alone]] = True
+        ends[byte, self.classes[alone]] = True
         if not self.bytewise:
-            starts = np.append(128, np.flatnonzero(self.classes[128:-1] != self.classes[129:]) + 129)[:, None]
-            ends, kinds = np.append(starts[1:], unicode.LIMIT)[:, None] - 1, self.classes[starts]
-            last[0x80 | np.minimum(starts + np.arange(64), ends) & 63, kinds] = True
-            first[np.minimum(_lead_byte(starts) + np.arange(64), _lead_byte(ends)), kinds] = True
-        return first, last
+            # In a run of code points, lead bytes and last bytes each take at most 64 values, which follow one another.
+            lowest, highest = self._runs_beyond_ascii()
+            steps = np.arange(64)
+            starts[np.minimum(_lead_byte(lowest) + steps, _lead_byte(highest)), self.classes[lowest]] = True
+            ends[_last_byte(np.minimum(lowest + steps, highest)), self.classes[lowest]] = True
+        return starts, ends
+
+    def _runs_beyond_ascii(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Two columns: the first and the last code point of each run that has one class."""
+        changes = 129 + np.flatnonzero(self.classes[129:] != self.classes[128:-1])
+        lowest = np.append(128, changes)
+        highest = np.append(changes, unicode.LIMIT) - 1
+        return lowest[:, None], highest[:, None]
 
     @cached_property
     def openers(self) -> NDArray[np.bool_]:
@@ -81,25 +93,35 @@ class Dfa:
 
 
 def _lead_byte(points: NDArray[np.intp]) -> NDArray[np.intp]:
-    return np.select([points < 0x800, points < 0x10000], [0xC0 | points >> 6, 0xE0 | points >> 12], 0xF0 | points >> 18)
+    """The first byte in UTF-8 of code points beyond ASCII."""
+    of_two, of_three, of_four = 0xC0 | points >> 6, 0xE0 | points >> 12, 0xF0 | points >> 18
+    return np.select([points < 0x800, points < 0x10000], [of_two, of_three], of_four)
+
+
+def _last_byte(points: NDArray[np.intp]) -> NDArray[np.intp]:
+    return 0x80 | points & 0x3F
 
 
 def of_literals(texts: Iterable[bytes]) -> Dfa:
     """A trie over bytes, which finds the leftmost and then longest of some texts."""
-    edges: dict[tuple[int, int], int] = {}
-    ends = []
+    edges: dict[tuple[int, int], int] = {}  # from a state and a byte to the next state
+    final_states = []
     for text in texts:
         state = START
         for byte in text:
-            state = edges.setdefault((state, byte), len(edges) + 2)
-        ends.append(state)
-    used = sorted({byte for _, byte in edges})
+            unused_state = START + 1 + len(edges)
+            state = edges.setdefault((state, byte), unused_state)
+        final_states.append(state)
+    # Class 0 is for the bytes that no text has. Each other byte has its own, and a last column is for the end.
+    used_bytes = sorted({byte for _, byte in edges})
     classes = np.zeros(256, np.uint8)
-    classes[used] = np.arange(1, len(used) + 1)
-    moves = np.zeros((len(edges) + 2, len(used) + 2), np.uint32)
-    moves[[state for state, _ in edges], classes[[byte for _, byte in edges]]] = list(edges.values())
+    classes[used_bytes] = np.arange(1, len(used_bytes) + 1)
+    moves = np.zeros((START + 1 + len(edges), len(used_bytes) + 2), np.uint32)
+    from_states = [state for state, _ in edges]
+    by_classes = classes[[byte for _, byte in edges]]
+    moves[from_states, by_classes] = list(edges.values())
     accepts = np.zeros(moves.shape, bool)
-    accepts[ends] = True
+    accepts[final_states] = True
     return Dfa(classes, moves, accepts, may_loop=False)
 
 
@@ -108,12 +130,13 @@ def of_tree(root: Node) -> Dfa:
         raise NeedsBacktracking("it can match an empty text")
     classes, masks = partition(root)
     nfa = _Nfa(masks, int(classes.max()) + 1)
-    states = {(): DEAD, (nfa.build(root, _ACCEPT),): START}
+    first_node = nfa.build(root, _ACCEPT)
+    states = {(): DEAD, (first_node,): START}  # by their threads
     pending = list(states)
     moves, accepts = [], []
-    for threads in pending:
+    for threads in pending:  # it grows meanwhile
         for column in range(nfa.end + 1):
-            following, accepted = nfa.advance(threads, 1 << column)
+            following, accepted = nfa.advance(threads, column)
             if following not in states:
                 states[following] = len(states)
                 pending.append(following)
@@ -128,23 +151,26 @@ def of_tree(root: Node) -> Dfa:
 def partition(root: Node) -> tuple[NDArray[np.uint8], dict[unicode.CharSet, int]]:
     """The class of each code point, and each set as a bit mask of classes."""
     sets = list(dict.fromkeys(node.chars for node in tree.walk(root) if isinstance(node, Chars)))
+    # The sets' bounds divide Unicode into runs, each of which lies wholly inside or outside any set.
     starts = np.array(sorted({0}.union(*sets) - {unicode.LIMIT}))
-    kinds = np.zeros(len(starts), np.int64)
-    inside = []
+    class_of_run = np.zeros(len(starts), np.int64)
+    runs_inside = {}
     for chars in sets:
-        inside.append(np.searchsorted(chars, starts, "right") % 2 == 1)
-        kinds = np.unique(2 * kinds + inside[-1], return_inverse=True)[1]
-        if kinds.max() >= MAX_CLASSES:
+        runs_inside[chars] = np.searchsorted(chars, starts, "right") % 2 == 1  # past a start and before its end
+        # Split each class into what is inside this set and what is not, and number the classes afresh.
+        _, class_of_run = np.unique(2 * class_of_run + runs_inside[chars], return_inverse=True)
+        if class_of_run.max() >= MAX_CLASSES:
             raise NeedsBacktracking(f"it tells more than {MAX_CLASSES} kinds of character apart")
-    masks = {
-        chars: sum(1 << kind for kind in set(kinds[member].tolist()))
-        for chars, member in zip(sets, inside, strict=True)
-    }
-    return np.repeat(kinds.astype(np.uint8), np.diff(starts, append=unicode.LIMIT)), masks
+    masks = {}
+    for chars, inside in runs_inside.items():
+        masks[chars] = sum(1 << number for number in set(class_of_run[inside].tolist()))
+    run_lengths = np.diff(starts, append=unicode.LIMIT)
+    return np.repeat(class_of_run.astype(np.uint8), run_lengths), masks
 
 
 _ACCEPT = 0
 _CONSUME, _PEEK, _BRANCH = range(3)
+"""A node takes a character of its mask, or only requires that one comes next, or offers its next nodes in order."""
 
 
 class _Nfa:
@@ -153,6 +179,7 @@ class _Nfa:
     def __init__(self, masks: dict[unicode.CharSet, int], class_count: int) -> None:
         self.masks = masks
         self.end = class_count
+        """The column that stands for the end of the text."""
         self.nodes: list[tuple[int, int, tuple[int, ...]]] = [(_BRANCH, 0, ())]
         self.work = 0
 
@@ -167,7 +194,7 @@ class _Nfa:
         match node:
             case Chars(chars):
                 return self.add(_CONSUME, self.masks[chars], then)
-            case Row(items):
+            case Concat(items):
                 for item in reversed(items):
                     then = self.build(item, then)
                 return then
@@ -178,11 +205,15 @@ class _Nfa:
             case Look(behind=False):
                 return self.add(_PEEK, self.next_classes(node), then)
             case Repeat():
-                return self.repeat(node, then, then)
+                return self.repeat(node, then, early=then)
             case Atomic(Repeat(Chars(chars), lazy=False) as repeat):
-                return self.repeat(repeat, then, self.add(_PEEK, ~self.masks[chars], then))
-        kind = {Look: "lookbehind or an anchor that needs it", Atomic: "an atomic group"}
-        raise NeedsBacktracking(f"it has {kind.get(type(node), 'a back reference')}")
+                # A possessive repeat stops early only where it cannot go on.
+                return self.repeat(repeat, then, early=self.add(_PEEK, ~self.masks[chars], then))
+            case Look():
+                raise NeedsBacktracking("it has lookbehind or an anchor that needs it")
+            case Atomic():
+                raise NeedsBacktracking("it has an atomic group")
+        raise NeedsBacktracking("it has a back reference")
 
     def repeat(self, node: Repeat, then: int, early: int) -> int:
         """`early` follows when the repeat stops short of its most."""
@@ -192,11 +223,14 @@ class _Nfa:
         def choices(again: int) -> tuple[int, ...]:
             return (early, again) if node.lazy else (again, early)
 
+        # Nodes are built from the back: first the optional copies, then the required ones.
         if node.high is None:
-            then = self.add(_BRANCH, 0)
-            self.nodes[then] = (_BRANCH, 0, choices(self.build(node.body, then)))
-        for _ in range((node.high or node.low) - node.low):
-            then = self.add(_BRANCH, 0, *choices(self.build(node.body, then)))
+            loop = self.add(_BRANCH, 0)  # the body leads back to it, so its choices are filled in afterwards
+            self.nodes[loop] = (_BRANCH, 0, choices(self.build(node.body, loop)))
+            then = loop
+        else:
+            for _ in range(node.high - node.low):
+                then = self.add(_BRANCH, 0, *choices(self.build(node.body, then)))
         for _ in range(node.low):
             then = self.build(node.body, then)
         return then
@@ -217,7 +251,8 @@ class _Nfa:
 
     def advance(self, threads: tuple[int, ...], column: int) -> tuple[tuple[int, ...], bool]:
         """The threads that survive the next class, and whether one accepts before it."""
-        survivors: dict[int, None] = {}
+        next_class = 1 << column
+        survivors: dict[int, None] = {}  # a set that keeps its order
         seen = set()
         stack = list(reversed(threads))
         while stack:
@@ -228,8 +263,8 @@ class _Nfa:
             if at not in seen:
                 seen.add(at)
                 kind, mask, following = self.nodes[at]
-                if kind == _BRANCH or (kind == _PEEK and mask & column):
+                if kind == _BRANCH or (kind == _PEEK and mask & next_class):
                     stack += reversed(following)
-                elif mask & column:
+                elif mask & next_class:
                     survivors[following[0]] = None
         return tuple(survivors), False

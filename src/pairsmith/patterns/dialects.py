@@ -2,67 +2,38 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pairsmith.errors import PatternError
+from pairsmith.patterns.lexing import Lexeme, Switch, as_switch, lexemes
 
-_ESCAPE = r"\\[pPxuU]\{[^}]{0,64}\}|\\x[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8}|\\[pP].|\\."
-_SET_PART = re.compile(rf"{_ESCAPE}|\[:\^?[a-z]+:\]|\[\^?\]?|(?<![\[^])(?:--|~~)(?=[\[\\])|.", re.DOTALL)
-_PART = re.compile(
-    rf"{_ESCAPE}|\(\?P=\w+\)|\(\?P<|\(\?[a-zA-Z-]+[:)]|\{{(?:\d+,?\d*|,\d+)\}}[+?]?|\[\^?\]?|.", re.DOTALL
-)
-_FLAGS = re.compile(r"\(\?([a-zA-Z]*)-?([a-zA-Z]*)([:)])")
-_CASED = re.compile(r"\\([pP])(\{(?:L[ult]|Upper\w*|Lower\w*|Title\w*)\})", re.IGNORECASE)
 _LONGEST_RESPELLED = 10_000
+_CASED_PROPERTY = re.compile(r"\\([pP])(\{(?:L[ult]|Upper\w*|Lower\w*|Title\w*)\})", re.IGNORECASE)
 _ASCII_SETS = {
     "alnum": "0-9A-Za-z", "alpha": "A-Za-z", "blank": r"\t ", "cntrl": r"\x00-\x1F\x7F", "digit": "0-9",
     "graph": "!-~", "lower": "a-z", "print": " -~", "punct": r"!-/:-@\[-`{-~", "space": r"\t-\r ",
     "upper": "A-Z", "word": "0-9A-Za-z_", "xdigit": "0-9A-Fa-f", "ascii": r"\x00-\x7F",
 }  # fmt: skip
+"""What the POSIX classes mean in fancy-regex."""
 
 
-def _parts(pattern: str) -> Iterator[tuple[str, bool, set[str]]]:
-    """Each escape, sign and character, whether it stands inside brackets, and the flags that are on there."""
-    position = sets = 0
-    flags: list[set[str]] = [set()]  # in each open group
-    while match := (_SET_PART if sets else _PART).match(pattern, position):
-        part, position = match.group(), match.end()
-        yield part, sets > 0, flags[-1]
-        if not sets and part[0] == "(":
-            flags += [] if part.endswith(")") else [flags[-1]]
-            if switch := _FLAGS.fullmatch(part):
-                flags[-1] = {*flags[-1], *switch[1]} - {*switch[2]}
-        elif not sets and part == ")" and len(flags) > 1:
-            flags.pop()
-        sets += (part[0] == "[" and not part.startswith("[:")) - (sets > 0 and part == "]")
-
-
-def _words(members: str) -> dict[str, str]:
+def _word_escapes(members: str) -> dict[str, str]:
     r"""Spellings of \w, \W, \b and \B for another set of word characters."""
     word = f"[{members}]"
-    edge, no_edge = (f"(?:(?<={word})(?{a}{word})|(?<!{word})(?{b}{word}))" for a, b in ("!=", "=!"))
-    return {r"\w": word, r"\W": f"[^{members}]", r"\b": edge, r"\B": no_edge}
+    return {
+        r"\w": word,
+        r"\W": f"[^{members}]",
+        r"\b": f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))",
+        r"\B": f"(?:(?<={word})(?={word})|(?<!{word})(?!{word}))",
+    }
 
 
-_WORDS_OF_FANCY = _words(r"\w\u200C\u200D")
-_TO_FANCY = _words(r"[\w&&[^\u200C\u200D]]²³¹¼½¾") | {"$": "(?m:$)", "^": "(?m:^)", r"\Z": r"(?=\n?\z)"}
-_TO_FANCY_IN_SET = _words(r"\w&&[^\u200C\u200D]")
-
-
-def _portable(part: str) -> str:
-    """An escape of fancy-regex in the spelling that Oniguruma has for it."""
-    if code := re.fullmatch(r"\\(?:[uU]\{(\w+)\}|x([89A-Fa-f]\w)|U(\w{8}))", part):
-        return rf"\x{{{code[1] or code[2] or code[3]}}}"
-    if name := re.fullmatch(r"\\([pP])(?:(\w)|\{(?:sc|script|gc)[=:](.*)\})", part, re.IGNORECASE):
-        return rf"\{name[1]}{{{name[2] or name[3]}}}"
-    return _WORDS_OF_FANCY.get(part, part)
-
-
-@dataclass
-class _Group:
-    start: int
-    switches: str = ""
-    """Flag groups such as (?i) met so far, as the opening of a group. They hold in later alternatives too."""
+# The word characters of fancy-regex have the two zero-width joiners. Those of Oniguruma have six Latin-1 numbers
+# instead, but only outside brackets.
+_FROM_FANCY = _word_escapes(r"\w\u200C\u200D")
+_TO_FANCY = _word_escapes(r"[\w&&[^\u200C\u200D]]²³¹¼½¾") | {"$": "(?m:$)", "^": "(?m:^)", r"\Z": r"(?=\n?\z)"}
+_TO_FANCY_IN_BRACKETS = _word_escapes(r"\w&&[^\u200C\u200D]") | {r"\b": r"\b", r"\B": r"\B"}
 
 
 def from_fancy_regex(pattern: str) -> str:
@@ -75,103 +46,189 @@ def from_fancy_regex(pattern: str) -> str:
         raise PatternError(
             f"a pattern in tiktoken's spelling is longer than the limit of {_LONGEST_RESPELLED:,} characters"
         )
-    written: list[str] = []
-    groups = [_Group(0)]
-    atom = 0  # where the last repeatable thing starts in `written`
-    for part, in_set, flags in _parts(pattern):
-        group = groups[-1]
-        if not in_set and not re.match(r"[*+?)]|\{.", part):
-            atom = len(written)
-        if part[0] == "\\":
-            part = _portable(part)
-            if "i" in flags and (cased := _CASED.fullmatch(part)):  # Oniguruma ignores a set's case only in brackets
-                part = rf"[{'^' * (cased[1] == 'P')}\p{cased[2]}]"
-        elif in_set:
-            part = _member(part, pattern)
-        elif part.startswith("(?P="):
-            part = rf"\k<{part[4:-1]}>"
-        elif part[0] == "(":
-            part = _open(part, groups, len(written))
-        elif part in "|)":
-            closing = ")" * group.switches.count("(")
-            part = closing + part + group.switches * (part == "|")
-            if part.endswith(")") and len(groups) > 1:
-                atom = groups.pop().start
-        elif part in "^$":
-            part = (r"(?<![^\n])" if part == "^" else part) if "m" in flags else r"\A" if part == "^" else r"\z"
-        elif part.endswith("}+"):
-            written[atom:atom] = ["(?>"]
-            part = part[:-1] + ")"
-        elif part.endswith("}?") and "," not in part:
-            part = part[:-1]
-        written.append(part)
-    return "".join(written) + ")" * groups[-1].switches.count("(")
+    respeller = _Respeller(pattern)
+    for lexeme in lexemes(pattern):
+        respeller.write(lexeme)
+    return respeller.finish()
 
 
-def _member(part: str, pattern: str) -> str:
-    if part in ("--", "~~"):
-        raise PatternError(
-            f"cannot use the pattern {pattern[:300]!r}: {part} is not supported. Write [A&&[^B]] for A--B"
-        )
-    if part.startswith("[:"):
-        return f"[{'^' * ('^' in part)}{_ASCII_SETS.get(part.strip('[:^]'), part)}]"
-    return part
+@dataclass
+class _OpenGroup:
+    start: int
+    """Its place among the parts that have been written."""
+    switches: list[str] = field(default_factory=list)
+    """Its flag switches so far, each as the opening of a group.
+
+    In Oniguruma, (?i) would swallow the alternatives after it. So it becomes (?i:, which is closed at the end of each
+    alternative and opened again for the next.
+    """
 
 
-def _open(part: str, groups: list[_Group], at: int) -> str:
-    """Oniguruma calls `s` `m`, has no flag for ^ and $, and lets (?i) swallow the alternatives after it."""
-    flags = _FLAGS.fullmatch(part)
-    if not flags or flags[3] == ":":
-        groups.append(_Group(at))
-    if not flags:
-        return part.replace("P", "")
-    on, off = (re.sub("[mu]", "", letters).replace("s", "m") for letters in (flags[1], flags[2]))
-    opening = f"(?{on}{'-' * bool(off)}{off}:"
-    if flags[3] == ")":
-        opening *= bool(on or off)
-        groups[-1].switches += opening
-    return opening
+class _Respeller:
+    """Writes a pattern of fancy-regex in Oniguruma's syntax, lexeme by lexeme."""
 
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self.parts: list[str] = []
+        self.groups = [_OpenGroup(0)]
+        self.atom_start = 0
+        """The part at which the last thing starts that a repeat would repeat."""
 
-def _disputed_parts(pattern: str) -> Iterator[tuple[str | None, str]]:
-    """For each part of an Oniguruma pattern: its spelling for fancy-regex, if any, and how the two differ on it."""
-    before = ["", "", ""]
-    for part, in_set, active in _parts(pattern):
-        flags = None if in_set else _FLAGS.fullmatch(part)
-        spelling: str | None = (_TO_FANCY_IN_SET if in_set else _TO_FANCY).get(part, part)
-        dispute = ""
-        if in_set and part.startswith("[:"):
-            spelling, dispute = (
-                None,
-                f"{part} has all of Unicode in `tokenizers` 0.23, but only ASCII in 1.0 and tiktoken",
+    def write(self, lexeme: Lexeme) -> None:
+        is_repeat_or_close = re.match(r"[*+?)]|\{.", lexeme.text)
+        if not lexeme.in_brackets and not is_repeat_or_close:
+            self.atom_start = len(self.parts)
+        self.parts.append(self._respell(lexeme))
+
+    def finish(self) -> str:
+        return "".join(self.parts) + self._close_switches()
+
+    def _respell(self, lexeme: Lexeme) -> str:
+        text = lexeme.text
+        if text.startswith("\\"):
+            return _respell_escape(text, ignores_case="i" in lexeme.flags)
+        if lexeme.in_brackets:
+            return self._respell_member(text)
+        if text.startswith("(?P="):
+            name = text.removeprefix("(?P=").removesuffix(")")
+            return rf"\k<{name}>"
+        if text.startswith("("):
+            return self._open_group(text)
+        if text == ")":
+            return self._close_group()
+        if text == "|":
+            return self._close_switches() + "|" + "".join(self.groups[-1].switches)
+        if text == "^":
+            return r"(?<![^\n])" if "m" in lexeme.flags else r"\A"
+        if text == "$":
+            return "$" if "m" in lexeme.flags else r"\z"
+        if text.endswith("}+"):  # possessive, which Oniguruma has to write as an atomic group
+            self.parts.insert(self.atom_start, "(?>")
+            return text.removesuffix("+") + ")"
+        if text.endswith("}?") and "," not in text:  # lazy, which changes nothing for a fixed count
+            return text.removesuffix("?")
+        return text
+
+    def _respell_member(self, text: str) -> str:
+        if text in ("--", "~~"):
+            raise PatternError(
+                f"cannot use the pattern {self.pattern[:300]!r}: {text} is not supported. Write [A&&[^B]] for A--B"
             )
-        elif in_set:
-            spelling = part if part in (r"\b", r"\B") else spelling
-        elif "i" in active and _CASED.fullmatch(part):
-            spelling, dispute = f"(?-i:{part})", f"{part} keeps its case under (?i) here, but not in tiktoken"
-        elif part == "$" and before == [r"\s", "+", "+"]:  # no line end can follow
-            spelling = part
-        elif part in ("^", "$"):
-            dispute = f"{part} matches at every line here, but only at the edge of the text in tiktoken"
-        elif part.endswith("}+") and part[0] == "{":
-            spelling, dispute = None, f"{part} repeats the repeat here, but is possessive in tiktoken"
-        elif re.fullmatch(r"\{\d+\}\?", part):
-            spelling, dispute = None, f"{part} is optional here, but lazy in tiktoken"
-        elif flags and "m" in part:
-            spelling = part.replace("m", "s") if flags[3] == ":" or not before[-1] else None
-            dispute = "(?m) lets the dot match a line end in `tokenizers` 0.23, but not in 1.0 and tiktoken"
-        elif flags and flags[3] == ")" and before[-1] not in ("", "|", "(") and "|" in pattern:
-            spelling, dispute = None, f"{part} takes the alternatives after it into its group here, but not in tiktoken"
-        yield spelling, dispute
-        before = [*before[1:], part]
+        if text.startswith("[:"):
+            members = _ASCII_SETS.get(text.strip("[:^]"), text)
+            return f"[^{members}]" if "^" in text else f"[{members}]"
+        return text
+
+    def _open_group(self, text: str) -> str:
+        switch = as_switch(text)
+        if switch is None or switch.opens_group:
+            self.groups.append(_OpenGroup(len(self.parts)))
+        if switch is None:
+            return text.replace("(?P<", "(?<")
+        flags = _respell_flags(switch)
+        if switch.opens_group:
+            return f"(?{flags}:"
+        if not flags:
+            return ""
+        self.groups[-1].switches.append(f"(?{flags}:")
+        return f"(?{flags}:"
+
+    def _close_group(self) -> str:
+        closing = self._close_switches() + ")"
+        if len(self.groups) > 1:
+            self.atom_start = self.groups.pop().start
+        return closing
+
+    def _close_switches(self) -> str:
+        return ")" * len(self.groups[-1].switches)
+
+
+def _respell_flags(switch: Switch) -> str:
+    """Oniguruma says `m` for `s`. It has no `u`, and no flag for ^ and $, which are respelled instead."""
+    letters = str.maketrans({"s": "m", "m": None, "u": None})
+    on, off = switch.on.translate(letters), switch.off.translate(letters)
+    return f"{on}-{off}" if off else on
+
+
+def _respell_escape(escape: str, *, ignores_case: bool) -> str:
+    if code := re.fullmatch(r"\\(?:[uU]\{(\w+)\}|x([89A-Fa-f]\w)|U(\w{8}))", escape):
+        digits = code[1] or code[2] or code[3]
+        return rf"\x{{{digits}}}"
+    # Oniguruma knows neither \pL nor \p{sc=Han}.
+    if named := re.fullmatch(r"\\([pP])(?:(\w)|\{(?:sc|script|gc)[=:](.*)\})", escape, re.IGNORECASE):
+        letter, name = named[1], named[2] or named[3]
+        escape = rf"\{letter}{{{name}}}"
+    # It ignores the case of a property only in brackets.
+    if ignores_case and (cased := _CASED_PROPERTY.fullmatch(escape)):
+        letter, name = cased.groups()
+        return rf"[^\p{name}]" if letter == "P" else rf"[\p{name}]"
+    return _FROM_FANCY.get(escape, escape)
+
+
+class _ForFancy(NamedTuple):
+    """A lexeme of Oniguruma, as fancy-regex needs it."""
+
+    spelling: str | None
+    """None if there is none that means the same."""
+    dispute: str = ""
+    """How the engines differ on the lexeme as it stands, if that is worth telling."""
 
 
 def disputes(pattern: str) -> list[str]:
     """How other engines read parts of an Oniguruma pattern differently."""
-    return list(dict.fromkeys(dispute for _, dispute in _disputed_parts(pattern) if dispute))
+    return list(dict.fromkeys(part.dispute for part in _all_for_fancy(pattern) if part.dispute))
 
 
 def to_fancy_regex(pattern: str) -> str | None:
     """An Oniguruma pattern as tiktoken needs it, or None if one of its `disputes` cannot be respelled."""
-    spellings = [spelling for spelling, _ in _disputed_parts(pattern)]
-    return None if None in spellings else "".join(filter(None, spellings))
+    spellings = []
+    for part in _all_for_fancy(pattern):
+        if part.spelling is None:
+            return None
+        spellings.append(part.spelling)
+    return "".join(spellings)
+
+
+def _all_for_fancy(pattern: str) -> Iterator[_ForFancy]:
+    earlier: list[str] = []
+    for lexeme in lexemes(pattern):
+        if lexeme.in_brackets:
+            yield _member_for_fancy(lexeme.text)
+        elif switch := as_switch(lexeme.text):
+            yield _switch_for_fancy(lexeme.text, switch, earlier, has_alternatives="|" in pattern)
+        else:
+            yield _other_for_fancy(lexeme, earlier)
+        earlier.append(lexeme.text)
+
+
+def _member_for_fancy(text: str) -> _ForFancy:
+    if text.startswith("[:"):
+        return _ForFancy(None, f"{text} has all of Unicode in `tokenizers` 0.23, but only ASCII in 1.0 and tiktoken")
+    return _ForFancy(_TO_FANCY_IN_BRACKETS.get(text, text))
+
+
+def _switch_for_fancy(text: str, switch: Switch, earlier: list[str], *, has_alternatives: bool) -> _ForFancy:
+    if "m" in text:
+        has_same_reach = switch.opens_group or not earlier
+        dispute = "(?m) lets the dot match a line end in `tokenizers` 0.23, but not in 1.0 and tiktoken"
+        return _ForFancy(text.replace("m", "s") if has_same_reach else None, dispute)
+    starts_alternative = not earlier or earlier[-1] in ("|", "(")
+    if has_alternatives and not switch.opens_group and not starts_alternative:
+        return _ForFancy(None, f"{text} takes the alternatives after it into its group here, but not in tiktoken")
+    return _ForFancy(text)
+
+
+def _other_for_fancy(lexeme: Lexeme, earlier: list[str]) -> _ForFancy:
+    text = lexeme.text
+    if "i" in lexeme.flags and _CASED_PROPERTY.fullmatch(text):
+        return _ForFancy(f"(?-i:{text})", f"{text} keeps its case under (?i) here, but not in tiktoken")
+    if text == "$" and earlier[-3:] == [r"\s", "+", "+"]:  # no line end can follow, so both read it alike
+        return _ForFancy(text)
+    if text in ("^", "$"):
+        dispute = f"{text} matches at every line here, but only at the edge of the text in tiktoken"
+        return _ForFancy(_TO_FANCY[text], dispute)
+    if text.startswith("{") and text.endswith("}+"):
+        return _ForFancy(None, f"{text} repeats the repeat here, but is possessive in tiktoken")
+    if re.fullmatch(r"\{\d+\}\?", text):
+        return _ForFancy(None, f"{text} is optional here, but lazy in tiktoken")
+    return _ForFancy(_TO_FANCY.get(text, text))

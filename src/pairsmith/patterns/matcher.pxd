@@ -46,7 +46,6 @@ cdef class Automaton(Matcher):
 
     cdef i64 match(self, p_u8 text, i64 position, i64 end) noexcept nogil
     cdef i64 _attempt(self, p_u8 text, i64 position, i64 end, i64 base) noexcept nogil
-    cdef i64 _skip(self, p_u8 text, i64 position, i64 end) noexcept nogil
     cdef bint _visit(self, i64 block, u32 row) noexcept nogil
 
 

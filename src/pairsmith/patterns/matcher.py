@@ -4,38 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 import cython
-from cython import NULL, address, cast
+from cython import NULL, cast
 from cython.cimports.libc.string import memchr
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32, u64
 from cython.cimports.pairsmith.native.utf8 import (
     FIRST_NON_ASCII,
     is_continuation,
-    point_of_three,
-    point_of_two,
-    read_character,
-    starts_with_three,
-    starts_with_two,
+    point_beyond_ascii,
+    size_beyond_ascii,
 )
 from cython.cimports.pairsmith.patterns.matcher import BLOCK, NO_BLOCKS, SEVERAL, Match, accepts, next_row, p_Match
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _read_beyond_ascii(text: p_u8, available: i64, point: p_u32) -> i64:
-    """`read_character`, without a call into another module for the characters that are common."""
-    if starts_with_two(text, available):
-        point[0] = point_of_two(text)
-        return 2
-    if starts_with_three(text, available):
-        point[0] = point_of_three(text)
-        return 3
-    rare = cython.declare(u32)  # a variable of its own, so that the caller's can stay in a register
-    size: i64 = read_character(text, available, address(rare))
-    point[0] = rare
-    return size
 
 
 class Matcher:
@@ -78,10 +57,9 @@ class Automaton(Matcher):
             self.visits.zeroed(blocks * self.states // 8 + 1)
         openers: p_u8 = self.openers
         count: i64 = 0
-        point = cython.declare(u32)
         while start < end:
             if not openers[text[start]]:
-                start = self._skip(text, start, end)
+                start = _skip(self, text, start, end)
                 continue
             stop: i64 = self._attempt(text, start, end, base)
             if stop > start:
@@ -93,7 +71,7 @@ class Automaton(Matcher):
             elif text[start] < self.plain_below:
                 start += 1
             else:
-                start += _read_beyond_ascii(text + start, end - start, address(point))
+                start += size_beyond_ascii(text + start, end - start)
         return count
 
     def match(self, text: p_u8, position: i64, end: i64) -> i64:
@@ -107,14 +85,14 @@ class Automaton(Matcher):
         plain_below: u32 = self.plain_below
         row: u64 = self.columns  # that of the start state, which is the second
         accepted: i64 = position
-        point = cython.declare(u32)
         while True:
             stop: i64 = end if base < 0 else min(end, _end_of_block(position, base))
             while position < stop:
                 size: i64 = 1
-                point = text[position]
+                point: u32 = text[position]
                 if point >= plain_below:
-                    size = _read_beyond_ascii(text + position, end - position, address(point))
+                    size = size_beyond_ascii(text + position, end - position)
+                    point = point_beyond_ascii(text + position, size)
                 entry: u32 = table[row + classes[point]]
                 accepted = position if accepts(entry) else accepted
                 row = next_row(entry)
@@ -136,25 +114,26 @@ class Automaton(Matcher):
         byte[0] |= bit
         return is_known
 
-    def _skip(self, text: p_u8, position: i64, end: i64) -> i64:
-        """The next character that may start a match, or `end`."""
-        if self.only_opener != SEVERAL:
-            found: p_u8 = cast(p_u8, memchr(text + position, self.only_opener, end - position))
-            return end if found == NULL else found - text
-        openers: p_u8 = self.openers
-        start: i64 = position
-        while position < end and not openers[text[position]]:
-            position += 1
-        if position == end or text[position] < self.plain_below or not is_continuation(text[position]):
-            return position
-        # A continuation byte starts a match only as a stray byte, so see whether it belongs to a character.
-        point = cython.declare(u32)
-        while start < position:
-            if text[start] < FIRST_NON_ASCII:
-                start += 1
-            else:
-                start += _read_beyond_ascii(text + start, end - start, address(point))
-        return start
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _skip(automaton: Automaton, text: p_u8, position: i64, end: i64) -> i64:
+    """The next character that may start a match, or `end`."""
+    if automaton.only_opener != SEVERAL:
+        found: p_u8 = cast(p_u8, memchr(text + position, automaton.only_opener, end - position))
+        return end if found == NULL else found - text
+    openers: p_u8 = automaton.openers
+    start: i64 = position
+    while position < end and not openers[text[position]]:
+        position += 1
+    if position == end or text[position] < automaton.plain_below or not is_continuation(text[position]):
+        return position
+    # A continuation byte starts a match only as a stray byte, so see whether it belongs to a character.
+    while start < position:
+        start += 1 if text[start] < FIRST_NON_ASCII else size_beyond_ascii(text + start, end - start)
+    return start
 
 
 @cython.cfunc

@@ -20,6 +20,7 @@ BACKTRACKING_SECONDS = 2.0
 """What one search may take, plus a second for each million characters."""
 _SLOWEST = 10_000
 """Characters a second. Many searches that each fail far ahead would otherwise take quadratic time."""
+_MATCHES_PER_TIMING = 32
 
 
 class CompiledPattern:
@@ -61,14 +62,17 @@ class CompiledPattern:
         pattern, classes = self._backtracking
         subject = text if classes is None else text.translate(classes)
         found: list[tuple[int, int]] = []
-        seconds, began = BACKTRACKING_SECONDS + len(text) / 1_000_000, time.thread_time()
-        matches = (
-            _searches(pattern, subject, seconds) if self._can_be_empty else pattern.finditer(subject, timeout=seconds)
-        )
+        seconds = BACKTRACKING_SECONDS + len(text) / 1_000_000
+        began = time.thread_time()
+        if self._can_be_empty:
+            matches = _searches(pattern, subject, seconds)
+        else:
+            matches = pattern.finditer(subject, timeout=seconds)
         try:
-            while spans := [match.span() for match in itertools.islice(matches, 32)]:
+            while spans := [match.span() for match in itertools.islice(matches, _MATCHES_PER_TIMING)]:
                 found += spans
-                if time.thread_time() - began > BACKTRACKING_SECONDS + found[-1][1] / _SLOWEST:
+                _, reached = found[-1]
+                if time.thread_time() - began > BACKTRACKING_SECONDS + reached / _SLOWEST:
                     raise TimeoutError
         except TimeoutError:
             position = found[-1][1] if found else 0
@@ -79,12 +83,14 @@ class CompiledPattern:
         return found
 
     def _byte_bounds(self, data: bytes) -> NDArray[np.int64]:
+        """The start and end of each match, one after another and counted in bytes."""
         text = alphabet.to_symbols(data) if self.over_symbols else data.decode(errors="surrogateescape")
         bounds = np.fromiter(itertools.chain.from_iterable(self.matches(text)), np.int64)
         if len(text) == len(data):
             return bounds
         points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-        sizes = np.where(points >> 11 == 0x1B, 1, np.digitize(points, (0, 0x80, 0x800, 0x10000)))  # a stray byte is one
+        sizes = np.digitize(points, (0, 0x80, 0x800, 0x10000))  # where UTF-8 starts to take 1, 2, 3 and 4 bytes
+        sizes[(points >= 0xD800) & (points < 0xE000)] = 1  # a surrogate stands for a stray byte
         return np.append(0, sizes.cumsum())[bounds]
 
 
@@ -95,7 +101,8 @@ def _searches(pattern: Any, subject: str, seconds: float) -> Iterator[Any]:
         start, end = match.span()
         if start < end or last_end < end:
             yield match
-        position, last_end = end + (start == end), end
+        position = end if start < end else end + 1
+        last_end = end
 
 
 def _by_class(root: tree.Node) -> tuple[bytes, Callable[[unicode.CharSet], unicode.CharSet]] | None:
@@ -106,9 +113,10 @@ def _by_class(root: tree.Node) -> tuple[bytes, Callable[[unicode.CharSet], unico
         classes, masks = dfa.partition(root)
     except dfa.NeedsBacktracking:
         return None
-    sets = {
-        chars: unicode.of(chr(c) for c in range(mask.bit_length()) if mask >> c & 1) for chars, mask in masks.items()
-    }
+    sets = {}
+    for chars, mask in masks.items():
+        numbers = [number for number in range(mask.bit_length()) if mask >> number & 1]
+        sets[chars] = unicode.of(map(chr, numbers))  # the text is translated to these characters
     return classes.tobytes(), sets.__getitem__
 
 

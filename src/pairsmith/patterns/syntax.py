@@ -13,7 +13,19 @@ from typing import NoReturn
 
 from pairsmith.errors import PatternError
 from pairsmith.patterns import unicode
-from pairsmith.patterns.tree import END, START, Atomic, Backreference, Capture, Chars, Choice, Look, Node, Repeat, Row
+from pairsmith.patterns.tree import (
+    END,
+    START,
+    Atomic,
+    Backreference,
+    Capture,
+    Chars,
+    Choice,
+    Concat,
+    Look,
+    Node,
+    Repeat,
+)
 from pairsmith.patterns.unicode import CharSet
 
 MAX_LENGTH = 100_000
@@ -24,17 +36,34 @@ r"""In all sets together; \p{L} has 677."""
 
 _CONTROLS = dict(zip("tnrfvae", "\t\n\r\f\v\a\x1b", strict=True))
 _SHORTHANDS = {"d": "Nd", "s": "space", "w": "word", "h": "xdigit"}
-_CODE = re.compile(r"x\{([0-9A-Fa-f]{1,8})\}|x([0-9A-Fa-f]{1,2})|u([0-9A-Fa-f]{4})|(0[0-7]{0,2}|[1-3][0-7]{2})")
-_BYTES = re.compile(r"x[C-Fc-f][0-9A-Fa-f](?:\\x[89ABab][0-9A-Fa-f])+")
+_CODE_POINT = r"x\{([0-9A-Fa-f]{1,8})\}|u([0-9A-Fa-f]{4})"
+_HEX_BYTE = r"x([0-9A-Fa-f]{1,2})"
+_OCTAL_BYTE = r"0[0-7]{0,2}|[1-3][0-7]{2}"
+_UTF8_BYTES = r"x[C-Fc-f][0-9A-Fa-f](?:\\x[89ABab][0-9A-Fa-f])+"
+_COMMENT = r"\(\?#[^)]*\)"
+_SPACE_OR_LINE_COMMENT = r"[ \t\n\r\f]|#.*"
+_SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+_LAZY, _POSSESSIVE = "?", "+"
 _NEWLINE = Chars(unicode.of("\n"))
 _NOT_NEWLINE = Chars(unicode.complement(_NEWLINE.chars))
+_LINE_START = Choice((START, Concat((Look(_NEWLINE, behind=True), Look(Chars(unicode.ANY))))))
+_LINE_END = Look(_NOT_NEWLINE, negative=True)
+_CRLF = Concat((Chars(unicode.of("\r")), _NEWLINE))
+_FIXED_ESCAPES: dict[str, Node] = {
+    "A": START,
+    "z": END,
+    "Z": Look(Concat((Repeat(_NEWLINE, 0, 1), END))),
+    "N": _NOT_NEWLINE,
+    "O": Chars(unicode.ANY),
+    "R": Atomic(Choice((_CRLF, Chars(unicode.of("\n\v\f\r\x85\u2028\u2029"))))),
+}
 
 
 def parse(pattern: str) -> Node:
     parser = _Parser(pattern)
     if len(pattern) > MAX_LENGTH:
         parser.fail(f"it is longer than the limit of {MAX_LENGTH:,} characters")
-    tree = parser.choice("")
+    tree = parser.read_choice("")
     if parser.at < len(pattern):
         parser.fail("a ) closes no group")
     if not all(0 < number <= len(parser.captures) for number in parser.references):
@@ -49,8 +78,18 @@ def _word() -> CharSet:
 
 
 def _word_edge(word: Chars, wanted: bool) -> Node:
-    sides = ((before, before != wanted) for before in (True, False))
-    return Choice(tuple(Row((Look(word, not before, behind=True), Look(word, not after))) for before, after in sides))
+    r"""\b has a word character on exactly one side, and \B on both sides or neither."""
+
+    def sides(*, before: bool, after: bool) -> Node:
+        return Concat((Look(word, negative=not before, behind=True), Look(word, negative=not after)))
+
+    if wanted:
+        return Choice((sides(before=True, after=False), sides(before=False, after=True)))
+    return Choice((sides(before=True, after=True), sides(before=False, after=False)))
+
+
+def _in_a_row(nodes: list[Node]) -> Node:
+    return nodes[0] if len(nodes) == 1 else Concat(tuple(nodes))
 
 
 def _caseless(text: str) -> Node:
@@ -59,33 +98,60 @@ def _caseless(text: str) -> Node:
     items: list[Node] = []
     at = 0
     while at < len(folded):
-        size = next(
-            n for n in (3, 2, 1) if n == 1 or (at + n <= len(folded) and unicode.folding_to(folded[at : at + n]))
-        )
-        part = folded[at : at + size]
-        spelled = tuple(Chars(unicode.folding_to(character)) for character in part)
-        items.append(spelled[0] if size == 1 else Choice((Row(spelled), Chars(unicode.folding_to(part)))))
-        at += size
-    return items[0] if len(items) == 1 else Row(tuple(items))
+        part = _longest_folding(folded[at : at + 3])
+        one_by_one = _in_a_row([Chars(unicode.folding_to(character)) for character in part])
+        items.append(one_by_one if len(part) == 1 else Choice((one_by_one, Chars(unicode.folding_to(part)))))
+        at += len(part)
+    return _in_a_row(items)
+
+
+def _longest_folding(folded: str) -> str:
+    """The longest start of a text that one character folds to."""
+    while len(folded) > 1 and not unicode.folding_to(folded):
+        folded = folded[:-1]
+    return folded
+
+
+def _as_node(item: Node | str, flags: str) -> Node:
+    """A str is a run of literal characters."""
+    if not isinstance(item, str):
+        return item
+    if "i" in flags:
+        return _caseless(item)
+    return _in_a_row([Chars(unicode.of(character)) for character in item])
+
+
+def _is_negated(letter: str, caret: str | None) -> bool:
+    r"""A capital negates and so does a caret, so \P{^L} is \p{L}."""
+    return letter.isupper() != bool(caret)
 
 
 class _Parser:
+    """Recursive descent: each `read_` method reads one kind of thing at `at`, and moves past it.
+
+    `flags` are the letters that are switched on. Literal characters are passed up as a str for as long as possible,
+    because under (?i) a run of them must be folded together.
+    """
+
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         self.at = self.depth = self.ranges = 0
         self.captures: list[str | None] = []
+        """The name of each capturing group, if it has one."""
         self.references: list[int] = []
 
     def fail(self, problem: str) -> NoReturn:
         shown = self.pattern if len(self.pattern) < 300 else self.pattern[:300] + "..."
         raise PatternError(f"cannot use the pattern {shown!r}: {problem} (at character {self.at})")
 
-    def take(self, token: str | re.Pattern[str]) -> re.Match[str] | None:
+    def take(self, token: str) -> re.Match[str] | None:
+        """Move past what a regular expression matches here, if it does."""
         match = re.compile(token).match(self.pattern, self.at)
-        self.at = match.end() if match else self.at
+        if match:
+            self.at = match.end()
         return match
 
-    def character(self) -> str:
+    def read_character(self) -> str:
         if self.at == len(self.pattern):
             self.fail("it ends too early")
         self.at += 1
@@ -97,175 +163,226 @@ class _Parser:
             self.fail(f"it is nested deeper than the limit of {MAX_DEPTH}")
 
     def counted(self, chars: CharSet) -> CharSet:
+        """The set, once it has been counted against the limit."""
         self.ranges += len(chars) // 2
         if self.ranges > MAX_RANGES:
             self.fail(f"its sets have more than the limit of {MAX_RANGES:,} ranges in all")
         return chars
 
-    def choice(self, flags: str) -> Node:
+    def skip_comments(self, flags: str) -> bool:
+        """Returns whether any of the pattern is left."""
+        self.take(f"(?:{_COMMENT}|{_SPACE_OR_LINE_COMMENT})*" if "x" in flags else f"(?:{_COMMENT})*")
+        return self.at < len(self.pattern)
+
+    def read_choice(self, flags: str) -> Node:
         self.nest(1)
-        options = [self.row(flags)]
+        options = [self.read_concat(flags)]
         while self.take(r"\|"):
-            options.append(self.row(flags))
+            options.append(self.read_concat(flags))
         self.nest(-1)
         return options[0] if len(options) == 1 else Choice(tuple(options))
 
-    def row(self, flags: str) -> Node:
-        items: list[Node | str] = []  # a str is a run of literal characters
+    def read_concat(self, flags: str) -> Node:
+        items: list[Node | str] = []
         while self.skip_comments(flags) and self.pattern[self.at] not in "|)":
-            item = self.repeats(self.atom(flags), flags)
+            item = self.read_repeats(self.read_atom(flags), flags)
             if isinstance(item, str) and items and isinstance(items[-1], str):
                 items[-1] += item
             else:
                 items.append(item)
-        nodes = tuple(self.node(item, flags) for item in items)
-        return nodes[0] if len(nodes) == 1 else Row(nodes)
+        return _in_a_row([_as_node(item, flags) for item in items])
 
-    def skip_comments(self, flags: str) -> bool:
-        self.take(r"(?:\(\?#[^)]*\)|[ \t\n\r\f]|#.*)*" if "x" in flags else r"(?:\(\?#[^)]*\))*")
-        return self.at < len(self.pattern)
-
-    def node(self, item: Node | str, flags: str) -> Node:
-        if not isinstance(item, str):
-            return item
-        if "i" in flags:
-            return _caseless(item)
-        return Chars(unicode.of(item)) if len(item) == 1 else Row(tuple(Chars(unicode.of(c)) for c in item))
-
-    def repeats(self, item: Node | str, flags: str) -> Node | str:
+    def read_repeats(self, item: Node | str, flags: str) -> Node | str:
+        """An item inside all the repeats that follow it."""
         outside = self.depth
-        while self.skip_comments(flags):
-            if sign := self.take(r"([*+?])([?+]?)"):
-                low, high, manner = int(sign[1] == "+"), 1 if sign[1] == "?" else None, sign[2]
-            elif counts := self.take(r"\{([0-9]{1,9})\}|\{(?!,\})([0-9]{0,9}),([0-9]{0,9})\}(\??)"):
-                low, most, manner = int(counts[1] or counts[2] or 0), counts[1] or counts[3], counts[4]
-                high = int(most) if most else None
-                if high is not None and high < low:
-                    low, high, manner = high, low, "+"
-                if max(low, high or 0) > MAX_REPEAT:
-                    self.fail(f"a count is above the limit of {MAX_REPEAT:,}")
-            else:
-                break
+        while self.skip_comments(flags) and (repeat := self.read_repeat()):
+            low, high, manner = repeat
             self.nest(1)
-            item = Repeat(self.node(item, flags), low, high, lazy=manner == "?")
-            item = Atomic(item) if manner == "+" else item
+            item = Repeat(_as_node(item, flags), low, high, lazy=manner == _LAZY)
+            if manner == _POSSESSIVE:
+                item = Atomic(item)
         self.depth = outside
         return item
 
-    def atom(self, flags: str) -> Node | str:
-        match self.character():
+    def read_repeat(self) -> tuple[int, int | None, str] | None:
+        """The least count, the most if there is one, and the manner: _LAZY, _POSSESSIVE or neither."""
+        if sign := self.take(r"([*+?])([?+]?)"):
+            return *_SIGNS[sign[1]], sign[2]
+        if not self.pattern.startswith("{", self.at):
+            return None
+        high: int | None
+        if exactly := self.take(r"\{([0-9]{1,9})\}"):
+            low = high = int(exactly[1])
+            manner = ""
+        elif between := self.take(r"\{(?!,\})([0-9]{0,9}),([0-9]{0,9})\}(\??)"):
+            low = int(between[1] or 0)
+            high = int(between[2]) if between[2] else None
+            manner = between[3]
+        else:
+            return None  # the brace is a literal
+        if high is not None and high < low:  # this is how Oniguruma reads {3,1}
+            low, high, manner = high, low, _POSSESSIVE
+        if max(low, high or 0) > MAX_REPEAT:
+            self.fail(f"a count is above the limit of {MAX_REPEAT:,}")
+        return low, high, manner
+
+    def read_atom(self, flags: str) -> Node | str:
+        match self.read_character():
             case "(":
-                return self.group(flags)
+                return self.read_group(flags)
             case "[":
-                return Chars(self.brackets(flags))
+                return Chars(self.read_brackets(flags))
             case ".":
                 return Chars(unicode.ANY) if "m" in flags else _NOT_NEWLINE
             case "^":
-                return Choice((START, Row((Look(_NEWLINE, behind=True), Look(Chars(unicode.ANY))))))
+                return _LINE_START
             case "$":
-                return Look(_NOT_NEWLINE, negative=True)
+                return _LINE_END
             case "\\":
-                return self.escape()
+                return self.read_escape()
             case "*" | "+" | "?":
                 self.fail("there is nothing to repeat")
             case literal:
                 return literal
 
-    def group(self, flags: str) -> Node:
-        if options := self.take(r"\?([imx]*)(?:-([imx]*))?([:)])"):
-            tree = self.choice("".join({*flags, *options[1]} - {*(options[2] or "")}))
-            if options[3] == ")":
+    def read_group(self, flags: str) -> Node:
+        if switch := self.take(r"\?([imx]*)(?:-([imx]*))?([:)])"):
+            on, off, closer = switch.groups(default="")
+            tree = self.read_choice("".join({*flags, *on} - {*off}))
+            if closer == ")":  # such as (?i), which has just taken the rest of the group around it
                 return tree
         elif look := self.take(r"\?(<?)([=!])"):
-            tree = Look(self.choice(flags), negative=look[2] == "!", behind=bool(look[1]))
+            tree = Look(self.read_choice(flags), negative=look[2] == "!", behind=look[1] == "<")
         elif self.take(r"\?>"):
-            tree = Atomic(self.choice(flags))
-        elif (name := self.take(r"\?[<'](\w+)[>']")) or not self.take(r"\?"):
-            self.captures.append(name[1] if name else None)
-            tree = Capture(self.choice(flags))
-        else:
+            tree = Atomic(self.read_choice(flags))
+        elif name := self.take(r"\?[<'](\w+)[>']"):
+            tree = self.read_capture(name[1], flags)
+        elif self.take(r"\?"):
             self.fail("this kind of group is not supported")
+        else:
+            tree = self.read_capture(None, flags)
         if not self.take(r"\)"):
             self.fail("a ( is not closed")
         return tree
 
-    def escape(self) -> Node | str:
-        if reference := self.take(r"([1-9])(?![0-9])|k[<'](\w{1,99})[>']"):
-            name = reference[1] or reference[2]
-            if not name.isdecimal() and name not in self.captures:
-                self.fail("a back reference names no group")
-            self.references.append(int(name) if name.isdecimal() else self.captures.index(name) + 1)
-            return Backreference(self.references[-1])
-        if word := self.take(r"([wW])|([pP])\{(\^?)(?i:word)\}"):
-            negative = (word[1] or word[2]).isupper() != bool(word[3])
-            return Chars(self.counted(unicode.complement(_word()) if negative else _word()))
-        if not (special := self.take("[AzZbBRNO]")):
-            member = self.escaped_member()
-            return member if isinstance(member, str) else Chars(member)
-        match special[0]:
-            case "b" | "B":
-                return _word_edge(Chars(self.counted(_word())), special[0] == "b")
-            case "R":
-                crlf = self.node("\r\n", "")
-                return Atomic(Choice((crlf, Chars(unicode.of("\n\v\f\r\x85\u2028\u2029")))))
-        last_line_end = Look(Row((Repeat(_NEWLINE, 0, 1), END)))
-        nodes: dict[str, Node] = {"A": START, "z": END, "Z": last_line_end, "N": _NOT_NEWLINE, "O": Chars(unicode.ANY)}
-        return nodes[special[0]]
+    def read_capture(self, name: str | None, flags: str) -> Node:
+        self.captures.append(name)
+        return Capture(self.read_choice(flags))
 
-    def escaped_member(self) -> CharSet | str:
+    def read_escape(self) -> Node | str:
+        """What follows a backslash outside brackets."""
+        if reference := self.take(r"([1-9])(?![0-9])|k[<'](\w{1,99})[>']"):
+            return self.back_reference(reference[1] or reference[2])
+        if word := self.take(r"([wW])|([pP])\{(\^?)(?i:word)\}"):
+            negative = _is_negated(word[1] or word[2], word[3])
+            return Chars(self.counted(unicode.complement(_word()) if negative else _word()))
+        if edge := self.take("[bB]"):
+            return _word_edge(Chars(self.counted(_word())), edge[0] == "b")
+        if fixed := self.take("[AzZNOR]"):
+            return _FIXED_ESCAPES[fixed[0]]
+        member = self.read_escaped_member()
+        return member if isinstance(member, str) else Chars(member)
+
+    def back_reference(self, name: str) -> Node:
+        if name.isdecimal():
+            number = int(name)  # its group may be still to come, so `parse` checks it at the end
+        elif name in self.captures:
+            number = self.captures.index(name) + 1
+        else:
+            self.fail("a back reference names no group")
+        self.references.append(number)
+        return Backreference(number)
+
+    def read_escaped_member(self) -> CharSet | str:
         """What follows a backslash, where it means one character or a set of them."""
-        if spelled := self.take(_BYTES):
-            text = bytes.fromhex(spelled[0].replace("\\", "").replace("x", "")).decode(errors="ignore")
-            return text if len(text) == 1 else self.fail("these bytes are not one character")
-        if code := self.take(_CODE):
-            point = int(code[4], 8) if code[4] else int(code[1] or code[2] or code[3], 16)
-            if point >= 0x80 and (code[2] or code[4]):
-                self.fail(rf"this is a byte, not a character; write \u{point:04X}")
-            return chr(point) if point < unicode.LIMIT else self.fail("there is no such code point")
         if name := self.take(r"([pP])\{(\^?)([^}]*)\}"):
-            return self.named(name[3], negative=(name[1] == "P") != bool(name[2]))
-        letter = self.character()
+            return self.named_set(name[3], negative=_is_negated(name[1], name[2]))
+        if character := self.read_numbered_character():
+            return character
+        letter = self.read_character()
         if letter.isascii() and letter.lower() in _SHORTHANDS:
-            return self.named(_SHORTHANDS[letter.lower()], negative=letter.isupper())
+            return self.named_set(_SHORTHANDS[letter.lower()], negative=letter.isupper())
         if letter.isascii() and letter.isalnum() and letter not in _CONTROLS:
             self.fail(rf"\{letter} is not supported")
         return _CONTROLS.get(letter, letter)
 
-    def named(self, name: str, *, negative: bool) -> CharSet:
+    def read_numbered_character(self) -> str | None:
+        """A character that is given by its code point or by its bytes."""
+        if self.pattern[self.at : self.at + 1] not in "xu0123":
+            return None
+        if spelled := self.take(_UTF8_BYTES):
+            text = bytes.fromhex(spelled[0].replace("\\", "").replace("x", "")).decode(errors="ignore")
+            if len(text) != 1:
+                self.fail("these bytes are not one character")
+            return text
+        if code := self.take(_CODE_POINT):
+            point = int(code[1] or code[2], 16)
+            if point >= unicode.LIMIT:
+                self.fail("there is no such code point")
+            return chr(point)
+        if hexadecimal := self.take(_HEX_BYTE):
+            return self.ascii_character(int(hexadecimal[1], 16))
+        if octal := self.take(_OCTAL_BYTE):
+            return self.ascii_character(int(octal[0], 8))
+        return None
+
+    def ascii_character(self, byte: int) -> str:
+        if byte >= 0x80:
+            self.fail(rf"this is a byte, not a character; write \u{byte:04X}")
+        return chr(byte)
+
+    def named_set(self, name: str, *, negative: bool = False) -> CharSet:
         try:
             chars = self.counted(unicode.named(name))
         except KeyError:
             self.fail(f"{name!r} is not a known category, script or property")
         return unicode.complement(chars) if negative else chars
 
-    def brackets(self, flags: str) -> CharSet:
+    def read_brackets(self, flags: str) -> CharSet:
         self.nest(1)
         negative = self.take(r"\^")
-        within = unicode.ANY
-        members: list[CharSet] = [unicode.of("]")] if self.take(r"\](?=[^\]]*\])") else []
+        within = unicode.ANY  # what stands before the last &&
+        members: list[CharSet] = []
+        if self.take(r"\](?=[^\]]*\])"):  # a ] that comes first is a member, if another follows
+            members.append(unicode.of("]"))
         while not self.take(r"\]"):
             if self.take("&&"):
-                within, members = self.counted(unicode.intersection(within, unicode.union(*members))), []
-                continue
-            first = last = self.member()
-            if isinstance(first, str) and self.take(r"-(?!\]|&&)"):
-                last = self.member()
-                if not isinstance(last, str) or last < first:
-                    self.fail("a range runs backwards or ends in a set")
-            members.append((ord(first), ord(str(last)) + 1) if isinstance(first, str) else first)
+                within = self.counted(unicode.intersection(within, unicode.union(*members)))
+                members = []
+            else:
+                members.append(self.read_member_or_range())
         self.nest(-1)
         chars = unicode.intersection(within, unicode.union(*members))
         if "i" in flags:
-            chars = unicode.union(chars, unicode.of(others := unicode.other_cases(chars)))
+            others = unicode.other_cases(chars)
             self.ranges += len(others)
+            chars = unicode.union(chars, unicode.of(others))
         return self.counted(unicode.complement(chars) if negative else chars)
 
-    def member(self) -> CharSet | str:
+    def read_member_or_range(self) -> CharSet:
+        first = self.read_member()
+        if not isinstance(first, str):
+            return first
+        if not self.take(r"-(?!\]|&&)"):
+            return unicode.of(first)
+        last = self.read_member()
+        if not isinstance(last, str) or last < first:
+            self.fail("a range runs backwards or ends in a set")
+        return ord(first), ord(last) + 1
+
+    def read_member(self) -> CharSet | str:
         if posix := self.take(r"\[:(\^?)([a-z]+):\]"):
-            chars = self.named(posix[2], negative=False)
-            chars = unicode.union(chars, self.named("S", negative=False)) if posix[2] == "punct" else chars
-            return unicode.complement(chars) if posix[1] else chars
+            negative, name = posix.groups()
+            chars = self.named_set(name)
+            if name == "punct":  # unlike \p{Punct}, it has the symbols too
+                chars = unicode.union(chars, self.named_set("S"))
+            return unicode.complement(chars) if negative else chars
         if self.take(r"\\b"):
-            return "\b"
-        character = self.character()
-        return self.brackets("") if character == "[" else self.escaped_member() if character == "\\" else character
+            return "\b"  # in brackets it is a backspace
+        match self.read_character():
+            case "[":
+                return self.read_brackets("")  # the outer brackets deal with case
+            case "\\":
+                return self.read_escaped_member()
+            case literal:
+                return literal

@@ -10,14 +10,20 @@ from pairsmith.patterns import unicode
 
 
 class Chars(Struct, frozen=True):
+    """One character of a set."""
+
     chars: unicode.CharSet
 
 
-class Row(Struct, frozen=True):
+class Concat(Struct, frozen=True):
+    """One item after another."""
+
     items: tuple[Node, ...]
 
 
 class Choice(Struct, frozen=True):
+    """Alternatives, which are tried in order."""
+
     options: tuple[Node, ...]
 
 
@@ -29,12 +35,16 @@ class Repeat(Struct, frozen=True):
 
 
 class Look(Struct, frozen=True):
+    """Lookahead or lookbehind, which takes no characters."""
+
     body: Node
     negative: bool = False
     behind: bool = False
 
 
 class Atomic(Struct, frozen=True):
+    """A group that gives nothing back once it has matched. A possessive repeat is a Repeat inside one."""
+
     body: Node
 
 
@@ -46,19 +56,19 @@ class Backreference(Struct, frozen=True):
     number: int
 
 
-Node = Chars | Row | Choice | Repeat | Look | Atomic | Capture | Backreference
+Node = Chars | Concat | Choice | Repeat | Look | Atomic | Capture | Backreference
 
 START = Look(Chars(unicode.ANY), negative=True, behind=True)
 END = Look(Chars(unicode.ANY), negative=True)
 
 
 def literal(text: str) -> Node:
-    return Row(tuple(Chars(unicode.of(character)) for character in text))
+    return Concat(tuple(Chars(unicode.of(character)) for character in text))
 
 
 def children(node: Node) -> tuple[Node, ...]:
     match node:
-        case Row(members) | Choice(members):
+        case Concat(members) | Choice(members):
             return members
         case Repeat(body) | Look(body) | Atomic(body) | Capture(body):
             return (body,)
@@ -96,14 +106,18 @@ def spell(root: Node, members: Callable[[unicode.CharSet], unicode.CharSet]) -> 
             case Chars(chars):
                 spans = "".join(rf"\U{start:08X}-\U{end - 1:08X}" for start, end in unicode.ranges(members(chars)))
                 return f"[{spans}]" if spans else "(?!)"
-            case Row(items):
+            case Concat(items):
                 return "".join(map(spelled, items))
             case Choice(options):
                 return f"(?:{'|'.join(map(spelled, options))})"
             case Repeat(body, low, high, lazy):
-                return f"(?:{spelled(body)}){{{low},{'' if high is None else high}}}{'?' * lazy}"
+                counts = f"{low}," if high is None else f"{low},{high}"
+                greedy = f"(?:{spelled(body)}){{{counts}}}"
+                return greedy + "?" if lazy else greedy
             case Look(body, negative, behind):
-                return f"(?{'<' * behind}{'!' if negative else '='}{spelled(body)})"
+                direction = "<" if behind else ""
+                sign = "!" if negative else "="
+                return f"(?{direction}{sign}{spelled(body)})"
             case Atomic(body):
                 return f"(?>{spelled(body)})"
             case Capture(body):

@@ -15,6 +15,7 @@ import msgspec
 CharSet = tuple[int, ...]
 LIMIT = 0x110000
 ANY: CharSet = (0, LIMIT)
+_LONG_NAMES = {"alpha": "alphabetic", "upper": "uppercase", "lower": "lowercase", "space": "whitespace"}
 
 
 def ranges(chars: CharSet) -> list[tuple[int, int]]:
@@ -32,6 +33,7 @@ def union(*sets: CharSet) -> CharSet:
 
 
 def complement(chars: CharSet) -> CharSet:
+    """The same bounds, but each end of Unicode is added if it is absent and dropped if it is there."""
     return tuple(sorted({*chars} ^ {0, LIMIT}))
 
 
@@ -49,7 +51,8 @@ def characters(chars: CharSet) -> str:
 
 
 def contains(chars: CharSet, character: str) -> bool:
-    return bisect_right(chars, ord(character)) % 2 == 1
+    bounds_passed = bisect_right(chars, ord(character))
+    return bounds_passed % 2 == 1  # a start, and not yet its end
 
 
 @functools.cache
@@ -67,13 +70,12 @@ def table(name: str) -> Any:
 def named(name: str) -> CharSet:
     """The set of a general category, script, binary property or POSIX class. KeyError if there is none."""
     key = re.sub(r"[ _-]", "", name.lower())
+    key = _LONG_NAMES.get(key, key)
     match key:
         case "any":
             return ANY
         case "ascii":
             return (0, 128)
-        case "alpha" | "upper" | "lower" | "space":
-            return named({"alpha": "alphabetic", "space": "whitespace"}.get(key, key + "case"))
         case "alnum":
             return union(named("alpha"), named("Nd"))
         case "word":
@@ -91,9 +93,12 @@ def named(name: str) -> CharSet:
 
 @functools.cache
 def _case_groups() -> dict[str, str]:
+    """For each folded text, the characters that fold to it."""
     groups: dict[str, str] = {}
     for character, folded in table("casefold").items():
-        groups[folded] = groups.get(folded, folded if len(folded) == 1 else "") + character
+        if folded not in groups:
+            groups[folded] = folded if len(folded) == 1 else ""  # the table leaves out what folds to itself
+        groups[folded] += character
     return groups
 
 
@@ -109,11 +114,15 @@ def folding_to(text: str) -> CharSet:
 
 @functools.cache
 def _cased() -> list[tuple[int, str]]:
+    """Each code point that has other cases, with its group, in order."""
     return sorted((ord(member), group) for group in _case_groups().values() for member in group)
 
 
 def other_cases(chars: CharSet) -> set[str]:
     """The characters that fold to the same text as a member of the set does."""
     cased = _cased()
-    inside = (cased[bisect_left(cased, (start,)) : bisect_left(cased, (end,))] for start, end in ranges(chars))
-    return {member for entries in inside for _, group in entries for member in group}
+    found: set[str] = set()
+    for start, end in ranges(chars):
+        for _, group in cased[bisect_left(cased, (start,)) : bisect_left(cased, (end,))]:
+            found.update(group)
+    return found

@@ -12,7 +12,7 @@ Traced = list[tuple[str, int]]
 
 @dataclass(frozen=True)
 class Conversion:
-    """A conversion of characters, as the Rewrite step calls it: on bytes, giving each new byte and its source."""
+    """A conversion of characters, as a RewriteStep calls it: on bytes, giving each new byte and its source."""
 
     convert: Callable[[str], Traced]
 
@@ -43,21 +43,30 @@ def normal_form(form: str, text: str) -> Traced:
     from unicodedata2 import normalize
 
     if len(text) > 1 and unicode.contains(unicode.named("Cn"), text[0]):
-        return [(text[0], 0), *((new, source + 1) for new, source in normal_form(form, text[1:]))]
-    apart = form[:-1] + "D"
-    parts = list(_in_canonical_order([(new, not i) for old in text for i, new in enumerate(normalize(apart, old))]))
-    firsts: dict[str, list[bool]] = {}
+        # A run can be preceded by a character that only a later Unicode assigns. That one must stay out of it.
+        rest = normal_form(form, text[1:])
+        return [(text[0], 0), *((new, source + 1) for new, source in rest)]
+
+    # Take the old characters apart. Each part notes whether it is the first of its character.
+    decomposed_form = form[:-1] + "D"
+    parts = [(part, at == 0) for old in text for at, part in enumerate(normalize(decomposed_form, old))]
+    parts = list(_in_canonical_order(parts))
+    # For each distinct part, a stack of those notes with the earliest on top.
+    are_first: dict[str, list[bool]] = {}
     for part, is_first in reversed(parts):
-        firsts.setdefault(part, []).append(is_first)
+        are_first.setdefault(part, []).append(is_first)
+
+    # A new character uses up the old ones whose first parts it holds. With none, it shares the last that was used.
     traced, used = [], 0
     for new in normalize(form, "".join(part for part, _ in parts)):
-        uses = sum(firsts[part].pop() for part in normalize(apart, new))
+        uses = sum(are_first[part].pop() for part in normalize(decomposed_form, new))
         traced.append((new, used if uses else max(used - 1, 0)))
         used += uses
     return traced
 
 
 def _in_canonical_order(parts: list[tuple[str, bool]]) -> Iterator[tuple[str, bool]]:
+    """Sort each run of combining marks by their combining class."""
     from unicodedata2 import combining
 
     for _, run in groupby(parts, lambda part: combining(part[0]) > 0):

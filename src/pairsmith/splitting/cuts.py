@@ -10,8 +10,10 @@ that can be under way after `a`
 Then the cut is sure if the split puts an edge there anyway, or else if the later splits surely cut there.
 With the GPT-2 pattern, "letter, space" is sure whatever follows, and "space, letter" is sure *before* the space.
 
-The result is projected onto pairs of bytes, a byte standing for every character that it can belong to:
-bit 0 of `table[x | y << 8]` means a cut before x, and bit 1 a cut between x and y.
+The stretches between sure cuts are called spans.
+
+All this is worked out for the pattern's classes of characters. The result is then projected onto pairs of bytes, in
+which a byte stands for every character that it can belong to.
 """
 
 from typing import NamedTuple
@@ -20,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.patterns.dfa import DEAD, START, Dfa
+from pairsmith.splitting.spans import BEFORE, BETWEEN
 from pairsmith.splitting.stages import SplitStage
 
 Grid = NDArray[np.bool_]
@@ -31,10 +34,14 @@ class Cuts(NamedTuple):
     """Both are indexed [first byte, second byte]."""
 
     between: Grid
+    """Whether there is a sure cut between the two."""
     before: Grid
+    """Whether there is one before the first."""
 
     def table(self) -> bytes:
-        return (self.before + 2 * self.between.astype(np.uint8)).T.tobytes()
+        """The kernel's form. It reads two bytes as one little-endian number, so the second selects the row."""
+        entries = self.before * np.uint8(BEFORE) | self.between * np.uint8(BETWEEN)
+        return entries.T.tobytes()
 
 
 def sure_cuts(stages: list[SplitStage], within_piece: Grid | None = None) -> Cuts:
@@ -53,52 +60,83 @@ def touched(dfa: Dfa) -> Grid:
 
 
 def _through(stage: SplitStage, dfa: Dfa, later: Cuts) -> Cuts:
-    first, last = dfa.byte_roles
-    free_between, free_before = _independent(dfa)
-    edge = _edges(stage, dfa)
-    outside = ~touched(dfa)
+    """The sure cuts of one split, given those of the splits after it."""
+    starts, ends = dfa.byte_roles
+
+    def between_bytes(by_class: Grid) -> Grid:
+        """From [a, b] to [a's last byte, b's first byte]."""
+        return _for_all(ends, by_class, starts)
+
+    def before_bytes(by_class: Grid) -> Grid:
+        """From [b, c] to [b's only byte, c's first byte]."""
+        return _for_all(starts, by_class, starts)
+
+    independent_between, independent_before = _independent(dfa)
+    is_edge = _edges(stage, dfa)
+    between = between_bytes(independent_between) & (between_bytes(is_edge) | later.between)
+
+    follows_edge = is_edge.all(axis=0)  # [b]: whatever `a` is
+    is_edge_before = np.outer(follows_edge, np.ones_like(follows_edge))
     # A later split's cut before `b` counts on seeing `c`, so this split must not end the piece between them.
-    stays_whole = _for_all(first, np.outer(outside, outside), first)
-    between = _for_all(last, free_between, first) & (_for_all(last, edge, first) | later.between)
-    edge_before = np.broadcast_to(edge.all(axis=0, keepdims=True).T, edge.shape)
-    before = _for_all(first, free_before, first) & (_for_all(first, edge_before, first) | later.before & stays_whole)
+    untouched = ~touched(dfa)
+    cut_later = later.before & before_bytes(np.outer(untouched, untouched))
+    before = before_bytes(independent_before) & (before_bytes(is_edge_before) | cut_later)
+
     if not dfa.bytewise:
-        between &= _STARTS_CHARACTER
-        before[128:] = False
+        between &= _STARTS_CHARACTER  # no cut lies inside a character
+        before[128:] = False  # the second byte is the start of `c` only if `b` is ASCII
     return Cuts(between, before)
 
 
 def _for_all(left: Grid, holds: Grid, right: Grid) -> Grid:
     """[x, y]: whether `holds` is true of every class that byte x can be and every class that byte y can be."""
-    return np.asarray(~(left @ ~holds @ right.T))
+    has_exception = left @ ~holds @ right.T  # of booleans, a matrix product asks "is there any"
+    return np.asarray(~has_exception)
 
 
 def _independent(dfa: Dfa) -> tuple[Grid, Grid]:
     """Where matches do not depend on the cut: by [a, b] for any c, and by [b, c] for any a."""
     moves, accepts = dfa.moves, dfa.accepts
-    columns = np.arange(moves.shape[1])
-    after = np.zeros(moves.shape, bool)  # [state, a]
-    after[moves, columns] = True
-    after[DEAD] = False
-    same_acceptance = accepts == accepts[:, -1:]  # [state, b]
-    over = ~accepts & (moves == DEAD)  # [state after b, c]
-    between = ~(after.T @ ~(same_acceptance & over.all(axis=1)[moves]))
-    live = after.any(axis=1)
-    before = np.array([over[moves[live, b]].all(axis=0) & same_acceptance[live, b].all() for b in columns])
+    classes = np.arange(moves.shape[1])
+    # [state, a]: whether an attempt can be under way in the state after `a`.
+    can_follow = np.zeros(moves.shape, bool)
+    can_follow[moves, classes] = True
+    can_follow[DEAD] = False
+    # [state, b]: whether the state accepts before `b` exactly if it does at the end, which is the last column.
+    accepts_as_at_end = accepts == accepts[:, -1:]
+    # [state after b, c]: whether the attempt stops at `c` with nothing more accepted.
+    stops = ~accepts & (moves == DEAD)
+
+    always_stops = stops.all(axis=1)
+    is_harmless = accepts_as_at_end & always_stops[moves]  # [state, b]
+    between = ~(can_follow.T @ ~is_harmless)
+
+    under_way = can_follow.any(axis=1)
+    before = np.zeros((len(classes), len(classes)), bool)
+    for b in classes:
+        if accepts_as_at_end[under_way, b].all():
+            before[b] = stops[moves[under_way, b]].all(axis=0)
     return between, before
 
 
 def _edges(stage: SplitStage, dfa: Dfa) -> Grid:
     """[a, b]: whether a piece ends between them, given that no match runs across."""
-    matched = dfa.accepts[dfa.moves[START]].all(axis=1)  # always part of a match
-    unmatched = ~touched(dfa)
-    if stage.invert and stage.behavior == "Removed":
-        return np.ones((len(matched), len(matched)), bool)
+    always_matched = dfa.accepts[dfa.moves[START]].all(axis=1)
+    anything = np.ones_like(always_matched)
+    if stage.invert and stage.behavior == "Removed":  # only matches are kept, and each is a piece
+        return np.outer(anything, anything)
     if stage.behavior in ("Isolated", "Removed"):
-        return np.logical_or.outer(matched, matched)
+        return np.logical_or.outer(always_matched, always_matched)
+
+    # The other behaviors join delimiters to their neighbours. These classes surely end or start a stretch of each kind.
     if stage.invert:
-        matched, unmatched = unmatched & False, matched  # a gap could go on across the position
-    anything = np.ones_like(matched)
+        delimiter = np.zeros_like(anything)  # none: a stretch between matches could go on across the position
+        other = always_matched
+    else:
+        delimiter = always_matched
+        other = ~touched(dfa)
     if stage.behavior == "Contiguous":
-        return np.outer(matched, unmatched) | np.outer(unmatched, matched)
-    return np.outer(matched, anything) if stage.behavior == "MergedWithPrevious" else np.outer(anything, matched)
+        return np.outer(delimiter, other) | np.outer(other, delimiter)
+    if stage.behavior == "MergedWithPrevious":
+        return np.outer(delimiter, anything)
+    return np.outer(anything, delimiter)

@@ -6,6 +6,7 @@ either leave them alone or change them one character at a time.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,41 +16,59 @@ from pairsmith.splitting import cuts
 from pairsmith.splitting.stages import AddedStage, PrefixStage, RewriteStage, Stage
 
 _PROBE = 256
+"""How much of the text is searched at one go."""
 _BEFORE, _AFTER = 2, 3
+"""The characters on each side of a place that make its window."""
 
 
 class Divider:
     """`divider(text, start)` is a place at or after `start`, or -1. More text after it would give the same place."""
 
-    def __init__(self, stages: list[Stage], table: cuts.Cuts) -> None:
-        self.table = table.table()
+    def __init__(self, stages: list[Stage], sure_cuts: cuts.Cuts) -> None:
+        self.cuts = sure_cuts
         self.checks: list[_AddedCheck | _RewriteCheck] = []
-        self.possible = bool(table.between.any() or table.before.any())
+        """Each takes a window, and gives it as its stage leaves it, or None if the stage forbids the place."""
+        self.possible = bool(sure_cuts.between.any() or sure_cuts.before.any())
         for stage in stages:
             if isinstance(stage, AddedStage):
                 self.checks.append(_AddedCheck(stage))
             elif isinstance(stage, RewriteStage) and stage.pattern.dfa is not None:
                 self.checks.append(_RewriteCheck(stage))
-            elif not isinstance(stage, PrefixStage):
+            elif not isinstance(stage, PrefixStage):  # a later part of a document takes no prefix
                 self.possible = False
 
     def __call__(self, text: str | bytes | bytearray, start: int) -> int:
-        for begin in _probes(start, len(text)) if self.possible else ():
-            probe = text[begin : begin + _PROBE]
-            characters = probe if isinstance(probe, str) else probe.decode(errors="surrogateescape")
-            for at in range(_BEFORE, len(characters) - _AFTER + 1):
-                if self._is_safe(characters[at - _BEFORE : at + _AFTER]):
-                    before = characters[:at]
-                    return begin + (at if isinstance(probe, str) else len(before.encode(errors="surrogateescape")))
+        if not self.possible:
+            return -1
+        for begin in _probes(start, len(text)):
+            place = self._place_in(text[begin : begin + _PROBE])
+            if place is not None:
+                return begin + place
         return -1
 
-    def _is_safe(self, window: str | None) -> bool:
+    def _place_in(self, probe: str | bytes | bytearray) -> int | None:
+        """The first safe place, counted in the probe's own units."""
+        characters = probe if isinstance(probe, str) else probe.decode(errors="surrogateescape")
+        for at in range(_BEFORE, len(characters) - _AFTER + 1):
+            if self._is_safe(characters[at - _BEFORE : at + _AFTER]):
+                return at if isinstance(probe, str) else len(characters[:at].encode(errors="surrogateescape"))
+        return None
+
+    def _is_safe(self, window: str) -> bool:
         for check in self.checks:
-            window = window and check(window)
-        if not window or any("\ud800" <= character <= "\udfff" for character in window):
+            passed = check(window)
+            if passed is None:
+                return False
+            window = passed
+        if any(map(_is_stray, window)):
             return False
-        last, following = window[_BEFORE - 1].encode()[-1], window[_BEFORE:].encode()
-        return bool(self.table[last | following[0] << 8] & 2 or self.table[following[0] | following[1] << 8] & 1)
+        before, after = window[:_BEFORE].encode(), window[_BEFORE:].encode()
+        return bool(self.cuts.between[before[-1], after[0]] or self.cuts.before[after[0], after[1]])
+
+
+def _is_stray(character: str) -> bool:
+    """Whether it is a surrogate, which is what a byte that is not UTF-8 has been decoded to."""
+    return "\ud800" <= character <= "\udfff"
 
 
 def _probes(start: int, end: int) -> Iterator[int]:
@@ -57,36 +76,51 @@ def _probes(start: int, end: int) -> Iterator[int]:
     gap = _PROBE
     while start < end:
         yield start
-        start, gap = start + gap, gap + gap // 4
+        start += gap
+        gap += gap // 4
 
 
 class _AddedCheck:
+    """Forbids a place that an added token may touch. It knows only the tokens' ends and pairs, so it errs that way."""
+
     def __init__(self, stage: AddedStage) -> None:
         texts = stage.tokens
-        self.firsts, self.lasts = {text[0] for text in texts}, {text[-1] for text in texts}
-        self.heads, self.tails = {text[:2] for text in texts}, {text[-2:] for text in texts}
+        self.firsts = {text[0] for text in texts}
+        self.lasts = {text[-1] for text in texts}
+        # A head or a tail is two characters, or all of a token that has only one.
+        self.heads = {text[:2] for text in texts}
+        self.tails = {text[-2:] for text in texts}
         self.pairs = {text[at : at + 2] for text in texts for at in range(len(text) - 1)}
-        self.strips = any(token.lstrip or token.rstrip for token in texts.values())
+        self.swallows_spaces = any(token.lstrip or token.rstrip for token in texts.values())
 
     def __call__(self, window: str) -> str | None:
-        ends = window[0] in self.lasts or self.tails & {window[1], window[:2]}
-        starts = window[4] in self.firsts or self.heads & {window[2], window[3], window[2:4], window[3:]}
-        if ends or starts or window[1:3] in self.pairs:
+        a, b, c, d, e = tuple(window)  # the place lies between b and c
+        may_end = a in self.lasts or self.tails & {b, a + b}
+        may_start = e in self.firsts or self.heads & {c, d, c + d, d + e}
+        may_straddle = b + c in self.pairs
+        if may_end or may_start or may_straddle:
             return None
-        if self.strips:
-            spaces = "".join(str(int(unicode.contains(unicode.named("space"), character))) for character in window)
-            return None if "11" in spaces else window
+        if self.swallows_spaces and _has_two_spaces_in_a_row(window):  # a token could reach here from afar
+            return None
         return window
 
 
+def _has_two_spaces_in_a_row(text: str) -> bool:
+    are_spaces = [unicode.contains(unicode.named("space"), character) for character in text]
+    return any(one and following for one, following in pairwise(are_spaces))
+
+
 class _RewriteCheck:
+    """Forbids a place unless the stage turns each character around it into one character."""
+
     def __init__(self, stage: RewriteStage) -> None:
         assert stage.pattern.dfa is not None
         self.dfa, self.into = stage.pattern.dfa, stage.into
         self.touched = cuts.touched(self.dfa)
-        ends = self.dfa.moves[START]
-        # Whether every match is one character, whatever follows it.
-        self.singly = np.all(self.dfa.moves[ends] == DEAD) and self.dfa.accepts[ends[ends != DEAD]].all()
+        after_one = self.dfa.moves[START]
+        never_goes_on = np.all(self.dfa.moves[after_one] == DEAD)
+        always_accepts = self.dfa.accepts[after_one[after_one != DEAD]].all()
+        self.matches_single_characters = never_goes_on and always_accepts
 
     def __call__(self, window: str) -> str | None:
         changed = "".join(map(self._rewritten, window))
@@ -96,7 +130,10 @@ class _RewriteCheck:
         """One character, or none if the result is not exactly one."""
         if not self.touched[self.dfa.classes[ord(character)]]:
             return character
-        if not self.singly or "\ud800" <= character <= "\udfff":
+        if not self.matches_single_characters or _is_stray(character):
             return ""
-        into = self.into if isinstance(self.into, bytes) else bytes(byte for byte, _ in self.into(character.encode()))
-        return into.decode() if len(into.decode()) == 1 else ""
+        if isinstance(self.into, bytes):
+            result = self.into.decode()
+        else:
+            result = "".join(new for new, _ in self.into.convert(character))
+        return result if len(result) == 1 else ""

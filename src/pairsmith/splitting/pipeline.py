@@ -13,8 +13,11 @@ from pairsmith.splitting.divider import Divider
 from pairsmith.splitting.splitter import Splitter
 from pairsmith.splitting.stages import AddedStage, RewriteStage, SplitStage, Stage
 
+_LONGEST_FOR_A_KEPT_SPLITTER = 1 << 16
+"""A splitter holds on to memory for the longest text that it has seen."""
 
-class Piece(NamedTuple):
+
+class TextPiece(NamedTuple):
     data: bytes
     """After normalization."""
     start: int
@@ -29,26 +32,25 @@ class Pipeline:
 
     def __init__(self, spec: Spec, within_piece: cuts.Grid | None = None) -> None:
         """`within_piece` has the pairs of bytes that the model never joins."""
-        self._normalizer = list(stages.normalizer_stages(spec.normalizer))
         self._within_piece = within_piece
-        special = controls.control_tokens(spec)  # from here on, whatever the file says
-        special_first = sorted(spec.added, key=lambda token: not token.special)
-        added = [replace(token, special=token.content in special) for token in special_first]
-        raw = {token.content: token for token in added if not token.normalized}
-        self.normalized_tokens: dict[str, AddedToken] = {}
+        normalizer = list(stages.normalizer_stages(spec.normalizer))
+        added = _added_tokens(spec)
+        raw_tokens = {token.content: token for token in added if not token.normalized}
+        self.normalized_tokens = _by_normalized_text([token for token in added if token.normalized], normalizer)
         """The added tokens that are matched after normalization, by their normalized text."""
-        normalizer = Splitter(stages.chain(self._normalizer), None, b"")
-        for token in added:
-            if token.normalized and (pieces := normalizer.split(token.content.encode(), 0)):
-                self.normalized_tokens.setdefault(pieces[0][0].decode(), token)
-        self.front: list[Stage] = [AddedStage(raw)] if raw else []
-        self.front += self._normalizer
-        self.front += [AddedStage(self.normalized_tokens)] if self.normalized_tokens else []
+
+        self.front: list[Stage] = []
+        if raw_tokens:
+            self.front.append(AddedStage(raw_tokens))
+        self.front += normalizer
+        if self.normalized_tokens:
+            self.front.append(AddedStage(self.normalized_tokens))
         self.front += stages.pre_tokenizer_stages(spec.pre_tokenizer)
         self.back: list[SplitStage] = []
         while self.front and isinstance(last := self.front[-1], SplitStage):
             self.back.insert(0, last)
             self.front.pop()
+        self._spare_splitters: list[Splitter] = []
 
     @cached_property
     def cuts(self) -> cuts.Cuts:
@@ -66,8 +68,35 @@ class Pipeline:
 
     def splitter(self) -> Splitter:
         """A kernel for one thread."""
-        return Splitter(stages.chain(self.front), stages.chain([*self.back]), self.cuts.table())
+        return self._new_splitter(self.cuts.table())
 
-    def pieces(self, text: str | bytes, *, match_special: bool = True) -> list[Piece]:
+    def _new_splitter(self, cut_table: bytes) -> Splitter:
+        return Splitter(stages.chain(self.front), stages.chain(self.back), cut_table)
+
+    def pieces(self, text: str | bytes, *, match_special: bool = True) -> list[TextPiece]:
         data = text.encode() if isinstance(text, str) else text
-        return [Piece(*piece) for piece in self.splitter().split(data, not match_special)]
+        try:
+            splitter = self._spare_splitters.pop()  # no other thread has it meanwhile
+        except IndexError:
+            splitter = self._new_splitter(b"")  # it splits whole texts, so it needs no cuts
+        found = splitter.split(data, not match_special)
+        if len(data) <= _LONGEST_FOR_A_KEPT_SPLITTER:
+            self._spare_splitters.append(splitter)
+        return [TextPiece(*piece) for piece in found]
+
+
+def _added_tokens(spec: Spec) -> list[AddedToken]:
+    """Those that the file flags as special come first. Then the flag is set for just the control tokens."""
+    special = controls.control_tokens(spec)
+    special_first = sorted(spec.added, key=lambda token: not token.special)
+    return [replace(token, special=token.content in special) for token in special_first]
+
+
+def _by_normalized_text(tokens: list[AddedToken], normalizer: list[Stage]) -> dict[str, AddedToken]:
+    """Of tokens that become the same text the first counts, and one that becomes nothing is left out."""
+    splitter = Splitter(stages.chain(normalizer), None, b"")
+    by_text: dict[str, AddedToken] = {}
+    for token in tokens:
+        for normalized, *_ in splitter.split(token.content.encode(), False):  # a normalizer leaves one piece or none
+            by_text.setdefault(normalized.decode(), token)
+    return by_text

@@ -13,7 +13,11 @@ import cython
 from cython import address, cast
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.types import WINDOW, i64, p_Keys, p_u8, p_u32, u16, u32, u64
-from cython.cimports.pairsmith.splitting.spans import CUT_BETWEEN
+from cython.cimports.pairsmith.splitting.spans import CUT_BEFORE, CUT_BETWEEN
+
+# The bits of an entry, for Python callers.
+BEFORE = CUT_BEFORE
+BETWEEN = CUT_BETWEEN
 
 # For each mask of eight bits: how many are set, and eight numbers that start with the positions of those.
 _COUNTS = cython.declare(u32[256])

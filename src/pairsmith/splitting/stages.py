@@ -1,7 +1,7 @@
 """Every normalizer and pre-tokenizer as a list of stages: the shared, immutable side of the steps."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pairsmith.errors import TokenizerFileError
@@ -64,18 +64,20 @@ class AddedStage:
         tokens = self.tokens.values()
         word = compile_pattern(f"[{WORD}]").matcher() if any(token.single_word for token in tokens) else None
         space = compile_pattern(r"\s").matcher() if any(token.lstrip or token.rstrip for token in tokens) else None
-        return steps.AddedTokensStep(Automaton(self.trie), self.entries, all(t.special for t in tokens), word, space)
+        all_special = all(token.special for token in tokens)
+        return steps.AddedTokensStep(Automaton(self.trie), self.entries, all_special, word, space)
 
 
 Stage = SplitStage | RewriteStage | PrefixStage | AddedStage
 
 
-def chain(stages: list[Stage]) -> steps.Step | None:
+def chain(stages: Sequence[Stage]) -> steps.Step | None:
     """New steps for one thread, linked; None if there are none."""
     first = None
     for stage in reversed(stages):
         step = stage.step()
-        step.following, first = first, step
+        step.following = first
+        first = step
     return first
 
 
@@ -85,9 +87,11 @@ def _replace(pattern: parts.Pattern | str, content: str) -> RewriteStage:
 
 @functools.cache
 def _normal_form(form: str) -> RewriteStage:
+    """Only runs of characters that the form may change are handed to Python."""
     unstable = tree.Repeat(tree.Chars(tuple(unicode.table("unstable")[form])), 1, None)
     convert = Conversion(functools.partial(conversions.normal_form, form))
-    return RewriteStage(CompiledPattern(unstable), convert, with_previous=form.endswith("C"))
+    composes = form.endswith("C")  # then a mark can join the character before it
+    return RewriteStage(CompiledPattern(unstable), convert, with_previous=composes)
 
 
 @functools.cache
@@ -110,8 +114,10 @@ def normalizer_stages(normalizer: parts.Normalizer | None) -> Iterator[Stage]:
             case parts.Replace():
                 yield _replace(part.pattern, part.content)
             case parts.Strip():
-                sides = ((part.strip_left, r"\A\s+"), (part.strip_right, r"(?<!\s)\s++\z"))
-                yield from (_replace(pattern, "") for wanted, pattern in sides if wanted)
+                if part.strip_left:
+                    yield _replace(r"\A\s+", "")
+                if part.strip_right:
+                    yield _replace(r"(?<!\s)\s++\z", "")  # the lookbehind makes it try each run of spaces once
             case parts.Nmt():
                 yield _replace(r"[\x01-\x08\x0B\x0E-\x1F\x7F\u008F\u009F]", "")
                 yield _replace(r"[\t\n\f\r\u1680\u200B-\u200F\u2028\u2029\u2581\uFEFF\uFFFD]", " ")
@@ -125,7 +131,8 @@ def _bert_stages(part: parts.BertNormalizer) -> Iterator[Stage]:
         yield _replace(r"\s", " ")
     if part.handle_chinese_chars:
         yield RewriteStage(compile_pattern(_BERT_CHINESE), Conversion(conversions.spaced))
-    if part.lowercase if part.strip_accents is None else part.strip_accents:
+    strips_accents = part.lowercase if part.strip_accents is None else part.strip_accents
+    if strips_accents:
         yield _normal_form("NFD")
         yield _replace(r"\p{Mn}", "")
     if part.lowercase:
@@ -155,7 +162,9 @@ def pre_tokenizer_stages(pre_tokenizer: parts.PreTokenizer | None) -> Iterator[S
                 if part.replacement != " ":
                     yield _replace(" ", part.replacement)
                 if part.prepend_scheme != "never":
-                    yield PrefixStage(part.replacement, True, opening_only=part.prepend_scheme == "first")
+                    yield PrefixStage(
+                        part.replacement, unless_present=True, opening_only=part.prepend_scheme == "first"
+                    )
                 if part.split:
                     yield split(parts.Pattern(string=part.replacement), "MergedWithNext")
             case parts.Split():

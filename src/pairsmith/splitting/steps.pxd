@@ -71,9 +71,6 @@ cdef class CopyingStep(Step):
     cdef Buffer text
     cdef Buffer origins
 
-    cdef int _copy(self, p_SplitText split, i64 start, i64 end) except -1 nogil
-    cdef int _insert(self, p_SplitText split, Buffer content, i64 source) except -1 nogil
-
 
 @cython.final
 cdef class PrefixStep(CopyingStep):

@@ -238,7 +238,7 @@ class CopyingStep(Step):
 
     def _take_token(self, split: p_SplitText, whole: p_Range) -> cython.int:
         start: i64 = self.text.size
-        self._copy(split, whole.start, whole.end)
+        _copy(self, split, whole.start, whole.end)
         return _push(self.ranges, start, self.text.size, whole.kind)
 
     def _finish(self, split: p_SplitText) -> cython.void:
@@ -247,22 +247,32 @@ class CopyingStep(Step):
         if split.origins != NULL:
             split.origins = self.origins.as_u32()
 
-    def _copy(self, split: p_SplitText, start: i64, end: i64) -> cython.int:
-        """Write a stretch of the old text as it is."""
-        self.text.append_padded(split.text + start, end - start)
-        if split.origins != NULL:
-            self.origins.append_padded(split.origins + start, (end - start) * cython.sizeof(u32))
-        return 0
 
-    def _insert(self, split: p_SplitText, content: Buffer, source: i64) -> cython.int:
-        """Write new text, all of which counts as coming from the old byte at `source`."""
-        at: i64
-        self.text.append_padded(content.data, content.size)
-        if split.origins != NULL:
-            origins: p_u32 = self.origins.extend_u32(content.size)
-            for at in range(content.size):
-                origins[at] = split.origins[source]
-        return 0
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(-1, check=False)
+def _copy(step: CopyingStep, split: p_SplitText, start: i64, end: i64) -> cython.int:
+    """Write a stretch of the old text as it is."""
+    step.text.append_padded(split.text + start, end - start)
+    if split.origins != NULL:
+        step.origins.append_padded(split.origins + start, (end - start) * cython.sizeof(u32))
+    return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(-1, check=False)
+def _insert(step: CopyingStep, split: p_SplitText, content: Buffer, source: i64) -> cython.int:
+    """Write new text, all of which counts as coming from the old byte at `source`."""
+    at: i64
+    step.text.append_padded(content.data, content.size)
+    if split.origins != NULL:
+        origins: p_u32 = step.origins.extend_u32(content.size)
+        for at in range(content.size):
+            origins[at] = split.origins[source]
+    return 0
 
 
 class PrefixStep(CopyingStep):
@@ -275,8 +285,8 @@ class PrefixStep(CopyingStep):
     def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
         start: i64 = self.text.size
         if self._is_wanted(split.text, whole):
-            self._insert(split, self.content, whole.start)
-        self._copy(split, whole.start, whole.end)
+            _insert(self, split, self.content, whole.start)
+        _copy(self, split, whole.start, whole.end)
         return _push(self.ranges, start, self.text.size, whole.kind)
 
     def _is_wanted(self, text: p_u8, whole: p_Range) -> cython.bint:
@@ -312,16 +322,16 @@ class RewriteStep(CopyingStep):
             start: i64 = matches[at].start
             if self.with_previous and start > done:
                 start = previous_character(split.text, done, start)
-            CopyingStep._copy(self, split, done, start)  # naming the class lets the compiler inline the call
+            _copy(self, split, done, start)
             done = matches[at].end
             if self.content is None:
                 self._write_converted(split, start, done)
             else:
-                CopyingStep._insert(self, split, self.content, max(done - 1, whole.start))
+                _insert(self, split, self.content, max(done - 1, whole.start))
             opens_document: cython.bint = kind == OPENING and start == whole.start
             if unlikely(opens_document) and self._loses_first(split.text, start, done, self.text.size - written):
                 kind = TEXT
-        CopyingStep._copy(self, split, done, whole.end)
+        _copy(self, split, done, whole.end)
         return _push(self.ranges, written, self.text.size, kind)
 
     def _loses_first(self, text: p_u8, start: i64, end: i64, new_size: i64) -> cython.bint:

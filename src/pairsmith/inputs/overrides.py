@@ -16,28 +16,38 @@ _SIDES = ("left", "right")
 _LONGEST = 2**31 - 1
 
 
-def settle(spec: Spec, given: CuttingAndPadding) -> tuple[Truncation | None, Padding | None]:
-    limit = _count("max_length", given.max_length, None)
+def truncation_and_padding(spec: Spec, given: CuttingAndPadding) -> tuple[Truncation | None, Padding | None]:
+    """What a call comes to. Each is None if it does not happen."""
+    limit = _length_limit(spec, given)
+    truncation = _truncation(spec, given, limit)
+    padding = _padding(spec, given, limit)
+    if truncation is None:
+        unused = ["stride", "truncation_side"]
+        if given.padding != "max_length":
+            unused.append("max_length")
+        _refuse_unused(given, unused, "nothing is cut", needed="truncation")
+    if padding is None:
+        unused = ["pad_to_multiple_of", "padding_side", "pad_token"]
+        _refuse_unused(given, unused, "nothing is padded", needed="padding")
+    return truncation, padding
+
+
+def _refuse_unused(given: CuttingAndPadding, keywords: list[str], reason: str, *, needed: str) -> None:
+    for keyword in keywords:
+        if getattr(given, keyword):
+            raise UsageError(
+                f"{option(keyword)} has no effect, because {reason}. Leave it out, or set {option(needed)}"
+            )
+
+
+def _length_limit(spec: Spec, given: CuttingAndPadding) -> int | None:
+    """The call's own length; else the model's, if the call asks for truncation; else that of tokenizer.json."""
+    limit = _checked_count("max_length", given.max_length, None)
     if limit is None and given.truncation:
         limit = _model_max_length(spec)
     if limit is None and spec.truncation and given.truncation is not False:
         limit = spec.truncation.max_length
-    truncation, padding = _truncation(spec, given, limit), _padding(spec, given, limit)
-    if truncation is None:
-        unused = ("stride", "truncation_side", *(() if given.padding == "max_length" else ["max_length"]))
-        _refuse_unused(given, unused, "cut")
-    if padding is None:
-        _refuse_unused(given, ("pad_to_multiple_of", "padding_side", "pad_token"), "padded")
-    return truncation, padding
-
-
-def _refuse_unused(given: CuttingAndPadding, keywords: tuple[str, ...], done: str) -> None:
-    for keyword in keywords:
-        if getattr(given, keyword):
-            needed = option("truncation" if done == "cut" else "padding")
-            raise UsageError(
-                f"{option(keyword)} has no effect, because nothing is {done}. Leave it out, or set {needed}"
-            )
+    return limit
 
 
 def _model_max_length(spec: Spec) -> int | None:
@@ -60,14 +70,15 @@ def _truncation(spec: Spec, given: CuttingAndPadding, limit: int | None) -> Trun
     return Truncation(
         max_length=limit,
         strategy=STRATEGIES[choice] if isinstance(choice, str) else stored.strategy,
-        stride=_count("stride", given.stride, stored.stride) or 0,
+        stride=_checked_count("stride", given.stride, stored.stride) or 0,
         direction=_side(spec, given, "truncation_side") or stored.direction,
     )
 
 
 def _padding(spec: Spec, given: CuttingAndPadding, limit: int | None) -> Padding | None:
     choice = given.padding
-    if choice is False or (choice is None and spec.padding is None and given.pad_to_multiple_of is None):
+    is_implied = spec.padding is not None or given.pad_to_multiple_of is not None
+    if choice is False or (choice is None and not is_implied):
         return None
     padding = spec.padding or Padding()
     token = given.pad_token
@@ -81,13 +92,13 @@ def _padding(spec: Spec, given: CuttingAndPadding, limit: int | None) -> Padding
         raise UsageError(f"padding needs {option('pad_token')}, because the tokenizer names none")
     return replace(
         padding,
-        strategy=padding.strategy if choice is None else _strategy(spec, choice, limit),
+        strategy=padding.strategy if choice is None else _padded_length(spec, choice, limit),
         direction=_side(spec, given, "padding_side") or padding.direction,
-        pad_to_multiple_of=_count("pad_to_multiple_of", given.pad_to_multiple_of, padding.pad_to_multiple_of),
+        pad_to_multiple_of=_checked_count("pad_to_multiple_of", given.pad_to_multiple_of, padding.pad_to_multiple_of),
     )
 
 
-def _strategy(spec: Spec, choice: int | str, limit: int | None) -> str | FixedLength:
+def _padded_length(spec: Spec, choice: int | str, limit: int | None) -> str | FixedLength:
     if choice is True or choice == "longest":
         return "BatchLongest"
     if isinstance(choice, str):
@@ -95,7 +106,7 @@ def _strategy(spec: Spec, choice: int | str, limit: int | None) -> str | FixedLe
         if length is None and spec.truncation:
             length = spec.truncation.max_length
     else:
-        length = _count("padding", choice, None)
+        length = _checked_count("padding", choice, None)
     if length is None:
         raise UsageError(f"padding to max_length needs {option('max_length')}, because the tokenizer states no length")
     return FixedLength(length)
@@ -113,7 +124,7 @@ def _side(spec: Spec, given: CuttingAndPadding, keyword: str) -> Direction | Non
     return "Left" if side == "left" else "Right"
 
 
-def _count(keyword: str, value: int | None, default: int | None) -> int | None:
+def _checked_count(keyword: str, value: int | None, default: int | None) -> int | None:
     if value is None:
         return default
     if not 0 <= value <= _LONGEST:

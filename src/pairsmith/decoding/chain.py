@@ -1,0 +1,113 @@
+"""A decoder's steps as `tokenizers` defines them: each turns a list of strings into another."""
+
+import re
+from itertools import groupby
+from typing import Any
+
+from pairsmith.patterns.pattern import compile_pattern
+from pairsmith.spec import alphabet
+from pairsmith.spec import components as parts
+
+_CLEANUP = {
+    " .": ".",
+    " ?": "?",
+    " !": "!",
+    " ,": ",",
+    " ' ": "'",
+    " n't": "n't",
+    " 'm": "'m",
+    " do not": " don't",
+    " 's": "'s",
+    " 've": "'ve",
+    " 're": "'re",
+}
+"""What WordPiece's cleanup replaces, in this order. It sees one token at a time, with the space that it was given."""
+_NEEDS_CLEANUP = re.compile("|".join(map(re.escape, _CLEANUP)))
+
+
+def run(steps: list[Any], tokens: list[str]) -> str:
+    for step in steps:
+        tokens = _apply(step, tokens)
+    return "".join(tokens)
+
+
+def _apply(step: Any, tokens: list[str]) -> list[str]:
+    match step:
+        case parts.ByteLevel():
+            return [b"".join(map(byte_level_bytes, tokens)).decode(errors="replace")]
+        case parts.Replace():
+            return [replace(step, token) for token in tokens]
+        case parts.ByteFallback():
+            return _join_fallback_bytes(tokens)
+        case parts.StripDecoder():
+            return [_strip(step, token) for token in tokens]
+        case parts.Metaspace():
+            return _restore_spaces(step, tokens)
+        case parts.BPEDecoder(suffix):
+            inner = [token.replace(suffix, " ") for token in tokens[:-1]]
+            return inner + [token.replace(suffix, "") for token in tokens[-1:]]
+        case parts.WordPieceDecoder():
+            return [word_piece(step, token, is_first=at == 0) for at, token in enumerate(tokens)]
+    assert isinstance(step, parts.Fuse)
+    return ["".join(tokens)]
+
+
+def byte_level_bytes(token: str) -> bytes:
+    """A token with a character outside the byte alphabet stands for its own text."""
+    return alphabet.to_bytes(token) or token.encode()
+
+
+def fallback_byte(token: str) -> int | None:
+    return alphabet.fallback_byte(token, any_case=True)
+
+
+def replace(step: parts.Replace, token: str) -> str:
+    if step.pattern.string:
+        return token.replace(step.pattern.string, step.content)
+    if not token:
+        return ""  # even where the pattern matches an empty text
+    kept, done = [], 0
+    for start, end in compile_pattern(step.pattern).matches(token):
+        kept.append(token[done:start])
+        done = end
+    kept.append(token[done:])
+    return step.content.join(kept)
+
+
+def word_piece(step: parts.WordPieceDecoder, token: str, *, is_first: bool) -> str:
+    """A token that continues a word loses its prefix, and any other gets a space. The first stays as it is."""
+    if not is_first:
+        token = token.removeprefix(step.prefix) if token.startswith(step.prefix) else " " + token
+    if step.cleanup and _NEEDS_CLEANUP.search(token):
+        for old, new in _CLEANUP.items():
+            token = token.replace(old, new)
+    return token
+
+
+def _join_fallback_bytes(tokens: list[str]) -> list[str]:
+    """Make one text of each run of tokens such as <0xC3>. Whole characters stay, even beside a broken one."""
+    joined: list[str] = []
+    for are_bytes, neighbours in groupby(tokens, lambda token: fallback_byte(token) is not None):
+        if are_bytes:
+            joined.append(bytes(fallback_byte(token) or 0 for token in neighbours).decode(errors="replace"))
+        else:
+            joined += neighbours
+    return joined
+
+
+def _strip(step: parts.StripDecoder, token: str) -> str:
+    """Take up to `start` of a character from the front, and up to `stop` from the back."""
+    head = token[: step.start]
+    leading = len(head) - len(head.lstrip(step.content))
+    token = token[leading:]
+    tail = token[max(len(token) - step.stop, 0) :]
+    trailing = len(tail) - len(tail.rstrip(step.content))
+    return token[: len(token) - trailing]
+
+
+def _restore_spaces(step: parts.Metaspace, tokens: list[str]) -> list[str]:
+    """The first token's markers are dropped, unless the pre-tokenizer never puts one before a text."""
+    restored = [token.replace(step.replacement, " ") for token in tokens]
+    if tokens and step.prepend_scheme != "never":
+        restored[0] = tokens[0].replace(step.replacement, "")
+    return restored

@@ -1,0 +1,139 @@
+"""Model inputs as the caller gets them: one row as lists, or a batch as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.errors import UsageError
+from pairsmith.inputs.columns import Columns, row_lists
+
+if TYPE_CHECKING:
+    from pairsmith.inputs.making import EncodedTexts
+
+
+@dataclass
+class ModelInputs:
+    """One row, as lists. Offsets count characters of the text. Word and sequence id are None for added positions."""
+
+    ids: list[int]
+    tokens: list[str]
+    type_ids: list[int]
+    attention_mask: list[int]
+    special_tokens_mask: list[int]
+    offsets: list[tuple[int, int]]
+    word_ids: list[int | None]
+    sequence_ids: list[int | None]
+    _overflow: Callable[[], Iterable[ModelInputs]] = field(default=list, repr=False, compare=False)
+
+    @cached_property
+    def overflowing(self) -> list[ModelInputs]:
+        """The rows that hold what truncation cut off."""
+        return list(self._overflow())
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A function cannot be pickled, so the overflowing rows are made now."""
+        return vars(self) | {"overflowing": self.overflowing, "_overflow": list}
+
+    def to_dict(self) -> dict[str, Any]:
+        lists = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        return lists | {"overflowing": [row.to_dict() for row in self.overflowing]}
+
+
+def _matrix_of(name: str) -> Any:
+    """A property that gives a column of `flat` as rows by positions."""
+    return property(lambda batch: batch._as_matrix(getattr(batch.flat, name)))
+
+
+class ModelInputsBatch(Sequence[ModelInputs]):
+    """Each field is a NumPy array of rows by positions, which takes rows of one length. `batch[i]` is one row.
+
+    `flat` has the same fields for rows of any length: row i is `flat.ids[bounds[i]:bounds[i + 1]]`.
+    In arrays, -1 stands for None.
+    """
+
+    ids: NDArray[np.int32] = _matrix_of("ids")
+    type_ids: NDArray[np.int32] = _matrix_of("type_ids")
+    attention_mask: NDArray[np.int8] = _matrix_of("attention_mask")
+    special_tokens_mask: NDArray[np.int8] = _matrix_of("special_tokens_mask")
+    offsets: NDArray[np.int32] = _matrix_of("offsets")
+    word_ids: NDArray[np.int32] = _matrix_of("word_ids")
+    sequence_ids: NDArray[np.int8] = _matrix_of("sequence_ids")
+
+    def __init__(
+        self,
+        origin: EncodedTexts,
+        flat: Columns,
+        bounds: NDArray[np.int64],
+        sources: NDArray[np.int64],
+        *,
+        complete: bool,
+    ) -> None:
+        self.flat, self.bounds = flat, bounds
+        self.sources = sources
+        """The number of the text that each row comes from."""
+        self._origin = origin
+        self._complete = complete
+        """Whether nothing more can overflow from these rows."""
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """Padding included."""
+        return np.diff(self.bounds)
+
+    @property
+    def tokens(self) -> list[list[str]]:
+        return [row.tokens for row in self]
+
+    @cached_property
+    def overflowing(self) -> ModelInputsBatch:
+        """The rows that hold what truncation cut off."""
+        if self._complete:
+            return self._origin.rows(stop=0, kept=False, overflow=True)  # an empty batch
+        return self._origin.rows(kept=False, overflow=True)
+
+    def with_overflow(self) -> ModelInputsBatch:
+        """One batch in which each row is followed by its overflowing rows."""
+        return self if self._complete else self._origin.rows(kept=True, overflow=True)
+
+    def _as_matrix(self, column: NDArray[Any]) -> NDArray[Any]:
+        lengths = self.lengths
+        longest = int(lengths.max(initial=0))
+        if longest * len(self) != len(column):
+            raise UsageError(
+                f"the rows have {lengths.min():,} to {longest:,} tokens, so they do not make a two-dimensional array. "
+                "Pass padding=True, or read batch.flat or batch[i]"
+            )
+        return column.reshape(len(self), longest, *column.shape[1:])
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    @overload
+    def __getitem__(self, index: int) -> ModelInputs: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[ModelInputs]: ...
+
+    def __getitem__(self, index: int | slice) -> ModelInputs | list[ModelInputs]:
+        row = range(len(self))[index]
+        if isinstance(row, range):
+            return [self[each] for each in row]
+        origin = self._origin
+        start, end = self.bounds[row : row + 2].tolist()
+        lists = row_lists(self.flat, start, end, origin.maker.tokens, origin.frame.tokens, origin.padding.pad_token)
+        inputs = ModelInputs(*lists)
+        if not self._complete:
+            inputs._overflow = lambda: origin.rows(row, row + 1, kept=False, overflow=True)
+        return inputs
+
+    def __repr__(self) -> str:
+        return f"<ModelInputsBatch of {len(self):,} rows, {len(self.flat.ids):,} positions>"
