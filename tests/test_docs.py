@@ -11,7 +11,7 @@ from support import SUITE
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-RUNNABLE = [*sorted((ROOT / "docs/guides").glob("*.md")), ROOT / "docs/training.md"]
+RUNNABLE = [*sorted((ROOT / "docs/guides").glob("*.md")), ROOT / "docs/training.md", ROOT / "docs/architecture.md"]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)
@@ -46,3 +46,11 @@ def test_links(page):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{path}#{anchor}"
     assert page == PAGES[0] or f"{page.relative_to(ROOT)})" in PAGES[0].read_text(encoding="utf-8")
+
+
+def test_the_architecture_page_names_files_that_exist():
+    source = ROOT / "src/pairsmith"
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))
+    outside = {"samples/", "ntrex/"}
+    assert len(named) > 40
+    assert [name for name in {*named} - outside if not (ROOT / name).exists() and not any(source.rglob(name))] == []
