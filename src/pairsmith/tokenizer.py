@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -371,6 +372,12 @@ def load(options: LoadArguments) -> Tokenizer:
     return Tokenizer(spec, name)
 
 
+def require_tokenizer_or_path(given: object) -> None:
+    if not isinstance(given, Tokenizer | str | os.PathLike):
+        raise UsageError(f"expected a pairsmith Tokenizer or a path, not {type(given).__name__}")
+
+
 def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:
     """Workflows take a tokenizer, or anything that `load` takes."""
+    require_tokenizer_or_path(tokenizer)
     return tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)

@@ -15,7 +15,7 @@ from pairsmith.formats.options import LoadOptions
 from pairsmith.models.faults import Finding
 from pairsmith.options.calling import takes
 from pairsmith.spec.spec import Spec
-from pairsmith.tokenizer import Tokenizer
+from pairsmith.tokenizer import Tokenizer, require_tokenizer_or_path
 
 
 @takes(CheckArguments)
@@ -46,6 +46,7 @@ def check(options: CheckArguments) -> CheckReport:
 def _read(options: CheckArguments) -> tuple[Spec, str, list[Finding]]:
     """The spec, its name, and what is wrong with the form of its file."""
     source = options.tokenizer
+    require_tokenizer_or_path(source)
     if isinstance(source, Tokenizer):
         for keyword in LoadOptions.declarations:
             if getattr(options, keyword):

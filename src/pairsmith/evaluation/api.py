@@ -17,7 +17,7 @@ from pairsmith.evaluation.suite_files import storable
 from pairsmith.evaluation.suites import read_suite
 from pairsmith.options.calling import takes
 from pairsmith.output import StrPath
-from pairsmith.tokenizer import Tokenizer, as_tokenizer
+from pairsmith.tokenizer import Tokenizer, as_tokenizer, require_tokenizer_or_path
 
 MAX_TOKENIZERS = 32
 
@@ -81,8 +81,7 @@ def _listed(tokenizers: Source | Iterable[Source] | Mapping[str, Source]) -> lis
 
 
 def _open(source: Source) -> Tokenizer | Result | Comparison:
-    if not isinstance(source, Tokenizer | str | os.PathLike):
-        raise UsageError(f"expected a pairsmith Tokenizer or a path, not {type(source).__name__}")
+    require_tokenizer_or_path(source)
     if isinstance(source, Tokenizer) or not saved.is_report(source):
         return as_tokenizer(source)
     return saved.read_report(source)

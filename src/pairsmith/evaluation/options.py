@@ -75,9 +75,8 @@ class EvaluateArguments(GateOptions, FileOptions, ThreadOptions, section="The te
 
     def require_nothing_to_measure(self) -> None:
         """For a call that has only saved reports."""
-        changed = self.changed()
         for name in ("suite", "parallel", "seed", "threads"):
-            if name in changed:
+            if getattr(self, name) != self.declarations[name].default:
                 spelled = option(name, False, flag="--not-parallel") if name == "parallel" else option_name(name)
                 raise UsageError(
                     f"a saved report is not measured again, so {spelled} would do nothing. Give its tokenizer"

@@ -1,14 +1,12 @@
 """The options of `load`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pairsmith.formats.table import readable
 from pairsmith.options.declaring import Argument, Option, Options
 from pairsmith.options.pattern_names import PatternName
-
-if TYPE_CHECKING:
-    from pairsmith.output import StrPath
+from pairsmith.output import StrPath
 
 TOKENIZER = Argument(f"This is a file, a folder or a Hugging Face hub name. Its format is {readable()}.", "TOKENIZER")
 
@@ -16,14 +14,10 @@ TOKENIZER = Argument(f"This is a file, a folder or a Hugging Face hub name. Its 
 class LoadOptions(Options, section="Loading the tokenizer"):
     """Where the tokenizer is, and what its file does not store."""
 
-    revision: Annotated[
-        str | None, Option("Take this branch, tag or commit of a hub name.", "REV", wanted="a branch, tag or commit")
-    ] = None
+    revision: Annotated[str | None, Option("Take this branch, tag or commit of a hub name.", "REV")] = None
     subfolder: Annotated[str | None, Option("The tokenizer is in this folder inside the model's.", "DIR")] = None
     preset: Annotated[PatternName | None, Option("A tiktoken rank file has the pattern of this name.", "NAME")] = None
-    pattern: Annotated[str | None, Option("A tiktoken rank file has this pattern, as tiktoken spells it.", "REGEX")] = (
-        None
-    )
+    pattern: Annotated[str | None, Option("A tiktoken rank file has this pattern, in its own dialect.", "REGEX")] = None
     special_tokens: Annotated[
         Mapping[str, int] | None,
         Option(
@@ -38,4 +32,4 @@ class LoadOptions(Options, section="Loading the tokenizer"):
 class LoadArguments(LoadOptions, kw_only=False):
     """Of `pairsmith.load`."""
 
-    source: Annotated["StrPath", TOKENIZER]
+    source: Annotated[StrPath, TOKENIZER]
