@@ -53,7 +53,6 @@ class Tokenizer:
         self.spec = spec
         self.name = name
         """Where it came from, for reports."""
-        self._usual_special: Special = "text" if spec.config.get("split_special_tokens") else "match"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tokenizer, (self.spec, self.name)
@@ -77,7 +76,7 @@ class Tokenizer:
         return Decoder(self.spec, {token.id: text for text, token in normalized.items()})
 
     @cached_property
-    def _encode_short(self) -> Callable[[str | bytes, bool, str, str], list[int] | None]:
+    def _encode_short(self) -> Callable[[str | bytes, bool, str | None, str], list[int] | None]:
         """Looked up once: for a short line, finding the method is a measurable part of the call."""
         return self.engine.short_texts.encode
 
@@ -91,8 +90,6 @@ class Tokenizer:
         self, template: object, special: str | None, unknown: str, dropout: float | None = None, seed: int | None = None
     ) -> Job:
         seed = arguments.dropout_seed(dropout, seed)
-        if special is None:
-            special = self._usual_special
         return self.engine.job(arguments.template_flag(template), special, unknown, dropout, seed)
 
     def _inputs(self, sides: list[Any], options: InputOptions, threads: int | None) -> ModelInputsBatch:
@@ -126,7 +123,7 @@ class Tokenizer:
         `dropout` skips each merge with this probability (True: the file's), repeatably if there is a `seed`.
         """
         if dropout is None and seed is None and (template is True or template is False):
-            ids = self._encode_short(text, template, self._usual_special if special is None else special, unknown)
+            ids = self._encode_short(text, template, special, unknown)
             if ids is not None:
                 return ids
         return self.encode_batch([text], template, special, unknown, dropout=dropout, seed=seed).tolist()[0]

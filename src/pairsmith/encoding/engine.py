@@ -61,7 +61,10 @@ class Engine:
         self._needs_guard = not guarded and not all(map(self._is_always_split, segmenting.spelled_controls))
         self._pool = Pool(functools.partial(_new_encoder, self.pipeline, segmenting, cache_bytes))
         id_count = len(spec.model.vocab) + len(spec.added)
-        self.short_texts = ShortTextEncoder(id_count, self._pool.idle, self.before, self.after, self._needs_guard)
+        self._usual_special = "text" if spec.config.get("split_special_tokens") else "match"
+        self.short_texts = ShortTextEncoder(
+            id_count, self._pool.idle, self.before, self.after, self._needs_guard, self._usual_special
+        )
 
     def _is_always_split(self, id_: int) -> bool:
         """Whether the pre-tokenizer cuts inside a token's text, so that the model never sees all of it."""
@@ -88,7 +91,12 @@ class Engine:
         return Sought(self.spec, self.controls)
 
     def job(
-        self, template: bool, special: str, unknown: str, dropout: float | bool | None = None, seed: int | None = None
+        self,
+        template: bool,
+        special: str | None,
+        unknown: str,
+        dropout: float | bool | None = None,
+        seed: int | None = None,
     ) -> Job:
         """A job from the public keyword arguments."""
         if dropout and not self._algorithm.can_sample:
@@ -99,6 +107,8 @@ class Engine:
             raise UsageError(f"{option_name('dropout')} must be between 0 and 1, not {dropout}")
         seed = int.from_bytes(os.urandom(8)) if dropout and seed is None else (seed or 0) % 2**64
         before, after = (self.before, self.after) if template else (b"", b"")
+        if special is None:
+            special = self._usual_special
         return Job(special, unknown, before, after, float(dropout or 0), seed)
 
     def corpus_job(self, template: bool, special: str | None, unknown: str) -> Job:

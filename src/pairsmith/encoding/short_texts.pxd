@@ -11,6 +11,7 @@ cdef class ShortTextEncoder:
     cdef Buffer before
     cdef Buffer after
     cdef bint only_matches
+    cdef str usual_special
 
     cdef int _draft(self, Encoder encoder, bint with_template, bint special_as_text) except -1
     cdef list _result(self, Encoder encoder, bint may_lose)

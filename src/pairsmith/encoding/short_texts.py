@@ -15,19 +15,25 @@ _LONGEST_SHORT = cython.declare(i64, 1 << 18)
 
 
 class ShortTextEncoder:
-    def __init__(self, id_count: int, idle: Any, before: bytes, after: bytes, only_matches: bool) -> None:
+    def __init__(
+        self, id_count: int, idle: Any, before: bytes, after: bytes, only_matches: bool, usual_special: str
+    ) -> None:
         """`idle` is the pool's stack of unused encoders. `before` and `after` are the template's ids.
 
         `only_matches` says that these encoders do not serve `special="text"`.
+        `usual_special` stands in where the caller does not say what special tokens' texts are.
         """
         self.lists, self.idle, self.only_matches = ListMaker(id_count), idle, only_matches
         self.before, self.after = Buffer(before), Buffer(after)
+        self.usual_special = usual_special
 
     def encode(self, text: object, template: object, special: object, unknown: object) -> Any:
         """The ids, or None if this takes more than the usual: a long text, an error or a new encoder."""
         view = cython.declare(TextView)
         view_text(text, address(view))
         may_lose: cython.bint = unknown != "error"
+        if special is None:
+            special = self.usual_special
         special_as_text: cython.bint = special != "match"
         if view.length > _LONGEST_SHORT or not self.idle or (may_lose and unknown != "drop"):
             return None

@@ -10,7 +10,6 @@ from pairsmith.folders.writing import ClaimedFolder, claimed_folder
 from pairsmith.formats import tokenizer_json
 from pairsmith.options.calling import takes
 from pairsmith.options.recipe import RecipeOptions
-from pairsmith.output import StrPath
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training.config import read_config
 from pairsmith.training.opening import files_of, open_corpus
@@ -20,6 +19,7 @@ from pairsmith.training.settings import TrainingOptions
 
 if TYPE_CHECKING:
     from pairsmith.evaluation.report import Report
+    from pairsmith.evaluation.suites import SuiteSource
 
 
 @takes(TrainArguments)
@@ -83,7 +83,7 @@ def _other_files(options: TrainingOptions, report: bool) -> list[str]:
     return names
 
 
-def _write(run: Run, folder: ClaimedFolder, suite: StrPath | None, report: bool) -> "Report | None":
+def _write(run: Run, folder: ClaimedFolder, suite: "SuiteSource", report: bool) -> "Report | None":
     """Everything is made before anything is written."""
     files = tokenizer_json.write(run.tokenizer.spec)
     built = None

@@ -13,6 +13,7 @@ from pairsmith.output import StrPath
 
 if TYPE_CHECKING:
     from pairsmith.corpus.corpus import Paths
+    from pairsmith.evaluation.suites import SuiteSource
     from pairsmith.tokenizer import Tokenizer
 
 ConfigSource = StrPath | Mapping[str, Any] | None
@@ -42,7 +43,7 @@ class PlotOptions(Options, section="The vocabulary"):
     """For the plot of a sweep. They change no tokenizer, so no report stores them."""
 
     sweep_suite: Annotated[
-        StrPath | None, Option("Measure the sizes of `sweep` on these texts, not on the built-in ones.", "DIR")
+        "SuiteSource", Option("Measure the sizes of `sweep` on these texts, not on the built-in ones.", "DIR")
     ] = None
 
 
