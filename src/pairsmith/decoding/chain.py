@@ -33,14 +33,14 @@ def run(steps: list[Any], tokens: list[str]) -> str:
 
 def _apply(step: Any, tokens: list[str]) -> list[str]:
     match step:
+        case parts.StripDecoder():
+            return [_strip(step, token) for token in tokens]
         case parts.ByteLevel():
-            return [b"".join(map(byte_level_bytes, tokens)).decode(errors="replace")]
+            return [b"".join(byte_level_bytes(tokens)).decode(errors="replace")]
         case parts.Replace():
             return [replace(step, token) for token in tokens]
         case parts.ByteFallback():
             return _join_fallback_bytes(tokens)
-        case parts.StripDecoder():
-            return [_strip(step, token) for token in tokens]
         case parts.Metaspace():
             return _restore_spaces(step, tokens)
         case parts.BPEDecoder(suffix):
@@ -52,9 +52,9 @@ def _apply(step: Any, tokens: list[str]) -> list[str]:
     return ["".join(tokens)]
 
 
-def byte_level_bytes(token: str) -> bytes:
+def byte_level_bytes(tokens: list[str]) -> list[bytes]:
     """A token with a character outside the byte alphabet stands for its own text."""
-    return alphabet.to_bytes(token) or token.encode()
+    return [data or token.encode() for token, data in zip(tokens, alphabet.all_to_bytes(tokens), strict=True)]
 
 
 def fallback_byte(token: str) -> int | None:

@@ -51,6 +51,11 @@ def _plan(steps: list[Any]) -> _Plan:
     return _Plan([], None, [])
 
 
+def _spell_with_fallback(token: str) -> bytes:
+    byte = chain.fallback_byte(token) if token.startswith("<0x") else None  # a quick test spares most the regex
+    return token.encode() if byte is None else bytes([byte])
+
+
 class Decoder:
     def __init__(self, spec: Spec, normalized: dict[int, str]) -> None:
         """`normalized` has the added tokens that are matched, and so decoded, in normalized form."""
@@ -64,56 +69,59 @@ class Decoder:
         self._steps: list[Any] | None = parts.flatten(spec.decoder)
         if spec.decoder is None:
             self._steps = [parts.ByteLevel()] if spec.byte_level else None
-        self._plan = _plan(self._steps or [])
-        self._is_word_piece = isinstance(self._plan.spelling, parts.WordPieceDecoder)
+        self._replacements, self._spelling, self._rest = _plan(self._steps or [])
+        self._is_word_piece = isinstance(self._spelling, parts.WordPieceDecoder)
         self._table = self._word_piece_table() if self._is_word_piece else self.spellings
         self._joiner = Joiner(self._table, self.special)
-        self.exact_bytes = isinstance(self._plan.spelling, parts.ByteLevel) and not self._plan.rest
+        self.exact_bytes = isinstance(self._spelling, parts.ByteLevel) and not self._rest
         """Whether the text is just the tokens' bytes."""
 
     @cached_property
     def spellings(self) -> list[bytes | None]:
         """Each token's bytes as far as it can tell by itself, so a WordPiece token keeps its prefix."""
-        return [None if text is None else self._spell(id_, text) for id_, text in enumerate(self.tokens)]
-
-    def _spell(self, id_: int, text: str) -> bytes:
-        replacements, spelling, _ = self._plan
-        for step in replacements:
-            text = chain.replace(step, text)
-        if type(spelling) is parts.ByteLevel and id_ not in self._literal:
-            return chain.byte_level_bytes(text)
-        if type(spelling) is parts.ByteFallback and text.startswith("<0x"):
-            byte = chain.fallback_byte(text)
-            if byte is not None:
-                return bytes([byte])
-        return text.encode()
+        texts = self._replaced(self.tokens)
+        if isinstance(self._spelling, parts.ByteLevel):
+            spellings = chain.byte_level_bytes(texts)
+            for id_ in self._literal:
+                spellings[id_] = texts[id_].encode()
+        elif isinstance(self._spelling, parts.ByteFallback):
+            spellings = list(map(_spell_with_fallback, texts))
+        else:
+            spellings = [text.encode() for text in texts]
+        return self._with_holes(spellings)
 
     def _word_piece_table(self) -> list[bytes | None]:
-        return [None if text is None else self._spell_word_piece(text, is_first=False) for text in self.tokens]
+        """Each token as it stands after another."""
+        texts = self._replaced(self.tokens)
+        return self._with_holes([chain.word_piece(self._spelling, text, is_first=False).encode() for text in texts])
 
-    def _spell_word_piece(self, text: str, *, is_first: bool) -> bytes:
-        for step in self._plan.replacements:
-            text = chain.replace(step, text)
-        return chain.word_piece(self._plan.spelling, text, is_first=is_first).encode()
+    def _replaced(self, tokens: list[str | None]) -> list[str]:
+        """The tokens after the chain's first replacements. Where there is no token, the text is empty."""
+        texts = [token or "" for token in tokens]
+        for step in self._replacements:
+            texts = [chain.replace(step, text) for text in texts]
+        return texts
+
+    def _with_holes(self, spellings: list[bytes]) -> list[bytes | None]:
+        return [None if token is None else data for token, data in zip(self.tokens, spellings, strict=True)]
 
     def decode(self, ids: Any, skip_special: bool) -> str:
         if self.exact_bytes:
             return self.join(ids, skip_special, b"replace")
-        if self._plan.spelling is None:
+        if self._spelling is None:
             return self._decode_token_by_token(ids, skip_special)
         if self._is_word_piece:
             return self.decode_bytes(ids, skip_special).decode()
-        return chain.run(self._plan.rest, [self.join(ids, skip_special, b"replace")])
+        return chain.run(self._rest, [self.join(ids, skip_special, b"replace")])
 
     def decode_bytes(self, ids: Any, skip_special: bool) -> bytes:
-        _, spelling, rest = self._plan
-        if spelling is None:
+        if self._spelling is None:
             return self._decode_token_by_token(ids, skip_special).encode()
         data = self._join_word_pieces(ids, skip_special) if self._is_word_piece else self.join(ids, skip_special, None)
-        if not rest:
+        if not self._rest:
             return data
         # The steps take text, and this way bytes that are not UTF-8 pass through them unchanged.
-        text = chain.run(rest, [data.decode(errors="surrogateescape")])
+        text = chain.run(self._rest, [data.decode(errors="surrogateescape")])
         return text.encode(errors="surrogateescape")
 
     def _join_word_pieces(self, ids: Any, skip_special: bool) -> bytes:
@@ -123,8 +131,10 @@ class Decoder:
         data: bytes = self.join(ids, skip_special, None)
         for id_ in map(int, ids):
             if not (skip_special and id_ in self.special):
+                [text] = self._replaced([self.tokens[id_]])
+                as_first = chain.word_piece(self._spelling, text, is_first=True).encode()
                 as_joined = self._table[id_] or b""
-                return self._spell_word_piece(self.tokens[id_] or "", is_first=True) + data[len(as_joined) :]
+                return as_first + data[len(as_joined) :]
         return b""
 
     def _decode_token_by_token(self, ids: Any, skip_special: bool) -> str:
@@ -141,7 +151,7 @@ class Decoder:
 
     def is_unsettled(self, id_: int) -> bool:
         """Whether the token is a fallback byte whose text is known only when its run of bytes has ended."""
-        return self._plan.spelling is None and chain.fallback_byte(self.tokens[id_] or "") is not None
+        return self._spelling is None and chain.fallback_byte(self.tokens[id_] or "") is not None
 
     def join(self, ids: Any, skip_special: bool, errors: bytes | None) -> Any:
         """The tokens as the table spells them, as bytes if `errors` is None. Every id is checked."""

@@ -82,28 +82,30 @@ class Automaton(Matcher):
         """Like `match`. `base` is where the first block starts, or NO_BLOCKS."""
         table: p_u32 = self.table
         classes: p_u8 = self.classes
-        plain_below: u32 = self.plain_below
+        plain_below: u64 = self.plain_below
         row: u64 = self.columns  # that of the start state, which is the second
-        accepted: i64 = position
+        at: p_u8 = text + position
+        accepted: p_u8 = at
+        text_end: p_u8 = text + end
         while True:
-            stop: i64 = end if base < 0 else min(end, _end_of_block(position, base))
-            while position < stop:
+            stop: p_u8 = text_end if base < 0 else text + min(end, _end_of_block(at - text, base))
+            while at < stop:
                 size: i64 = 1
-                point: u32 = text[position]
+                point: u64 = at[0]
                 if point >= plain_below:
-                    size = size_beyond_ascii(text + position, end - position)
-                    point = point_beyond_ascii(text + position, size)
+                    size = size_beyond_ascii(at, text_end - at)
+                    point = point_beyond_ascii(at, size)
                 entry: u32 = table[row + classes[point]]
-                accepted = position if accepts(entry) else accepted
+                accepted = at if accepts(entry) else accepted
                 row = next_row(entry)
                 if not row:
-                    return accepted
-                position += size
-            if position == end:
-                at_end: u32 = table[row + self.columns - 1]
-                return end if accepts(at_end) else accepted
-            if self._visit((position - base) // BLOCK, row):
-                return accepted
+                    return accepted - text
+                at += size
+            if at == text_end:
+                entry_at_end: u32 = table[row + self.columns - 1]
+                return end if accepts(entry_at_end) else accepted - text
+            if self._visit((at - text - base) // BLOCK, row):
+                return accepted - text
 
     def _visit(self, block: i64, row: u32) -> cython.bint:
         """Note that an attempt entered a block in this state, and say whether one did so before."""
