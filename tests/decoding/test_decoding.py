@@ -1,9 +1,15 @@
 """Decoding gives the text of `tokenizers` 0.23.3, whole and streamed."""
 
-import numpy as np
-import pytest
-from generated import Case, ours, outcome, part, replace, seeds
+import random
 
+import numpy as np
+import outside
+import pytest
+import tokenizers
+from generated import Case, added, ours, outcome, part, replace, seeds, theirs
+from support import SUITE, Floor
+
+from pairsmith.decoding import chain
 from pairsmith.errors import DecodeError
 from pairsmith.spec import alphabet
 from pairsmith.spec.components import ByteFallback, flatten
@@ -26,26 +32,66 @@ def streamed(tok, ids, skip_special=False):
     return "".join(map(stream.step, ids)) + stream.flush()
 
 
-@pytest.mark.parametrize("seed", seeds(200))
-def test_generated_decoders(seed):
-    case = Case.comparable(f"decode {seed}")
-    tok = ours(case.document)
-    for ids in rows_of(case, tok):
-        skip = case.chance() and not (tok.spec.normalizer and any(token.normalized for token in tok.spec.added))
-        if (wanted := outcome(case.theirs.decode, ids, skip)) is None:
-            continue
-        text = tok.decode(ids, skip)
-        assert tok.decode(np.array(ids, int), skip) == text
-        if "\ufffd" in wanted and ByteFallback() in flatten(tok.spec.decoder):
-            assert "\ufffd" in text, ids  # `tokenizers` also gives up the whole characters beside a broken one
-            continue
-        assert text == wanted, ids
-        if "\ufffd" not in wanted:
-            assert tok.decode_bytes(iter(ids), skip) == wanted.encode(), ids
-            try:
-                assert streamed(tok, ids, skip) == wanted, ids
-            except DecodeError:
-                assert any(not wanted.startswith(tok.decode(ids[:end], skip)) for end in range(len(ids))), ids
+def check_row(tok, ids, skip, wanted):
+    """Returns whether the text could be compared."""
+    text = tok.decode(ids, skip)
+    assert tok.decode(np.array(ids, int), skip) == tok.decode(np.array(ids, np.uint32), skip) == text
+    if "\ufffd" in wanted and ByteFallback() in flatten(tok.spec.decoder):
+        assert "\ufffd" in text  # `tokenizers` also gives up the whole characters beside a broken one
+        return False
+    assert text == wanted, ids
+    if "\ufffd" not in wanted:
+        assert tok.decode_bytes(iter(ids), skip) == wanted.encode()
+        try:
+            assert streamed(tok, ids, skip) == wanted
+        except DecodeError:
+            assert any(not wanted.startswith(tok.decode(ids[:end], skip)) for end in range(len(ids)))
+    return bool(ids)
+
+
+def test_generated_decoders():
+    with Floor(0.8) as floor:
+        for seed in seeds(200):
+            case = Case.comparable(f"decode {seed}")
+            tok = ours(case.document)
+            normalizes_added = tok.spec.normalizer and any(token.normalized for token in tok.spec.added)
+            for ids in floor.count(rows_of(case, tok)):
+                skip = case.chance() and not normalizes_added
+                if (wanted := outcome(case.theirs.decode, ids, skip)) is not None:
+                    floor.tested += check_row(tok, ids, skip, wanted)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_word_piece_decoders_with_tokens_that_the_cleanup_changes(seed):
+    rng = random.Random(seed)
+    bits = ["##", "##", "#", " ", "a", "é", ".", "?", "!", ",", "'", "' ", "n't", "'m", "do not", "'s", "'ve", "'re"]
+    tokens = list(dict.fromkeys("".join(rng.choices(bits, k=rng.choice([1, 1, 2, 3, 9]))) for _ in range(80)))
+    word_piece = part("WordPiece", prefix=rng.choice(["##", "##", "a", ""]), cleanup=rng.random() < 0.8)
+    before = rng.choice([[], [], [replace("é", "##")]])
+    after = rng.choice([[], [], [part("Fuse"), part("Strip", content="#", start=1, stop=0)], [replace("a.", "_")]])
+    document = {
+        "added_tokens": [added(len(tokens), "[S]", special=True)],
+        "decoder": part("Sequence", decoders=[*before, word_piece, *after]),
+        "model": part("BPE", vocab={token: id_ for id_, token in enumerate(tokens)}, merges=[]),
+    }
+    tok, peer = ours(document), theirs(document)
+    for _ in range(30):
+        ids = [len(tokens)] * rng.randint(0, 2) + rng.choices(range(len(tokens) + 1), k=rng.choice([0, 1, 3, 40]))
+        skip = rng.random() < 0.5
+        check_row(tok, ids, skip, peer.decode(ids, skip))
+
+
+@pytest.mark.parametrize("name", outside.WORDPIECE)
+def test_bert_decodes_from_the_table(name, loaded, real, monkeypatch):
+    tok, peer = loaded(name), tokenizers.Tokenizer.from_file(str(real(name)))
+    monkeypatch.delattr(chain, "run")  # which takes the tokens one by one
+    every_token = list(range(tok.vocab_size))
+    assert tok.decode(every_token) == peer.decode(every_token, False)
+    for text in (*SUITE.values(), "I don't , you 're ... ok ?"):
+        ids = tok.encode(text[:400])
+        for skip in (False, True):
+            assert tok.decode(ids, skip) == streamed(tok, ids, skip) == peer.decode(ids, skip)
+            assert tok.decode(ids[5:], skip) == peer.decode(ids[5:], skip)
 
 
 def with_decoders(tokens, *decoders):

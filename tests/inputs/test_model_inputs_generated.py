@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from generated import Case, ours, outcome, seeds
+from generated import Case, WordPieceCase, ours, outcome, seeds
+from support import Floor
 
 from pairsmith.errors import EncodeError
 from pairsmith.spec import components as parts
@@ -35,17 +36,20 @@ def values(row, fields):
     return {field: getattr(row, field) for field in fields}
 
 
-@pytest.mark.parametrize("seed", seeds(200))
-def test_whole_texts(seed):
-    case = Case.comparable(f"inputs {seed}")
-    tok = ours(case.document)
-    for text in case.texts(15):
-        pair, framed = case.text() if case.chance(0.3) else None, case.chance(0.8)
-        if (wanted := outcome(case.theirs.encode, text, pair, add_special_tokens=framed)) is None:
-            continue
-        fields = comparable_fields(tok.spec, not tok.encode_batch([text, pair or ""], unknown="drop").lost)
-        got = tok.model_inputs(text, pair, template=framed, unknown="drop")
-        assert values(got, fields) == values(wanted, fields), (text, pair)
+@pytest.mark.parametrize(("kind", "count"), [(Case, 200), (WordPieceCase, 50)])
+def test_whole_texts(kind, count):
+    with Floor(0.55) as floor:  # the others are refused by `tokenizers`, or have offsets that differ by design
+        for seed in seeds(count):
+            case = kind.comparable(f"inputs {seed}")
+            tok = ours(case.document)
+            for text in floor.count(case.texts(15)):
+                pair, framed = case.text() if case.chance(0.3) else None, case.chance(0.8)
+                if (wanted := outcome(case.theirs.encode, text, pair, add_special_tokens=framed)) is None:
+                    continue
+                fields = comparable_fields(tok.spec, not tok.encode_batch([text, pair or ""], unknown="drop").lost)
+                got = tok.model_inputs(text, pair, template=framed, unknown="drop")
+                assert values(got, fields) == values(wanted, fields), (seed, text, pair)
+                floor.tested += "offsets" in fields
 
 
 def random_fitting(case):
@@ -74,26 +78,34 @@ def random_fitting(case):
     return options
 
 
-@pytest.mark.parametrize("seed", seeds(300))
-def test_truncation_and_padding(seed):
+def check_truncation_and_padding(seed):
+    """Returns whether rows were compared, some of which overflowed."""
     case = Case.comparable(f"fitting {seed}")
     options, framed = random_fitting(case), case.chance(0.8)
-    texts = [case.text(12) for _ in range(3)]
-    pairs = [case.text(12) for _ in texts] if case.chance() else None
+    texts = [case.text(30) for _ in range(3)]
+    pairs = [case.text(30) for _ in texts] if case.chance() else None
     inputs = texts if pairs is None else list(zip(texts, pairs, strict=True))
     wanted = outcome(case.theirs.encode_batch, inputs, add_special_tokens=framed)
+    overflow = []
     for tok, given in ((ours(case.document), options), (ours(json.loads(case.theirs.to_str())), {})):
         try:
             batch = tok.model_inputs_batch(texts, pairs, template=framed, unknown="drop", **given)
         except EncodeError:
-            assert wanted is None
+            assert wanted is None, seed
             continue
         if wanted is None:  # it panics on some added tokens, and only then may it refuse what we take
             assert any(token.lstrip or token.rstrip for token in tok.spec.added)
             continue
         fields = comparable_fields(tok.spec, not tok.encode_batch(texts + (pairs or []), unknown="drop").lost)
-        assert [values(row, fields) for row in batch] == [values(row, fields) for row in wanted]
+        assert [values(row, fields) for row in batch] == [values(row, fields) for row in wanted], seed
         fields.remove("type_ids")
         overflow = [[values(extra, fields) for extra in row.overflowing] for row in wanted]
-        assert [[values(extra, fields) for extra in row.overflowing] for row in batch] == overflow
+        assert [[values(extra, fields) for extra in row.overflowing] for row in batch] == overflow, seed
         assert [values(extra, fields) for extra in batch.overflowing] == [extra for row in overflow for extra in row]
+    return any(overflow)
+
+
+def test_truncation_and_padding():
+    with Floor(0.4) as floor:
+        for seed in floor.count(seeds(300)):
+            floor.tested += check_truncation_and_padding(seed)

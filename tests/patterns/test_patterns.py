@@ -5,7 +5,7 @@ import random
 import pytest
 import tokenizers
 from generated import outcome, random_pattern, seeds
-from support import random_text
+from support import Floor, random_text
 
 from pairsmith.errors import PatternError
 from pairsmith.patterns import pattern, well_known
@@ -25,14 +25,18 @@ def pieces(source, text, behavior="Isolated"):
 
 
 def compare(source, texts):
-    """The two behaviours together show where each match starts and ends."""
+    """The two behaviours together show where each match starts and ends. Returns whether the peer found any match."""
     if (regex := outcome(tokenizers.Regex, source)) is None:
-        return
+        return False
+    found_a_match = False
     for theirs, ours in (("removed", "Removed"), ("merged_with_previous", "MergedWithPrevious")):
         reference = tokenizers.pre_tokenizers.Split(regex, theirs)
         for text in texts:
             if (wanted := outcome(reference.pre_tokenize_str, text)) is not None:
-                assert pieces(source, text, ours) == [piece for piece, _ in wanted], (source, text)
+                wanted = [piece for piece, _ in wanted]
+                assert pieces(source, text, ours) == wanted, (source, text)
+                found_a_match |= wanted != [text]
+    return found_a_match
 
 
 def short_texts(rng, extra=""):
@@ -40,38 +44,39 @@ def short_texts(rng, extra=""):
     return ["".join(rng.choices(bits, k=rng.randint(1, 10))) for _ in range(20)]
 
 
-@pytest.mark.parametrize("seed", seeds(150))
-def test_generated_patterns(seed):
-    rng = random.Random(seed)
-    source, texts = random_pattern(rng, rng.random() < 0.4, rng.randint(0, 2)), short_texts(rng)
-    compare(source, texts)
-    compare(f"(?<!\\A\\z)(?:{source})", texts[:5])  # the same matches, but by backtracking
+def test_generated_patterns():
+    with Floor(0.8) as floor:
+        for rng in map(random.Random, floor.count(seeds(150))):
+            source, texts = random_pattern(rng, rng.random() < 0.4, rng.randint(0, 2)), short_texts(rng)
+            floor.tested += compare(source, texts)
+            compare(f"(?<!\\A\\z)(?:{source})", texts[:5])  # the same matches, but by backtracking
 
 
-@pytest.mark.parametrize("seed", seeds(60))
-def test_tables_match_long_runs_as_backtracking_does(seed):
-    rng = random.Random(seed)
-    source = "|".join(
-        f"{rng.choice(['a', '[ab]', '(?:ab)', 'é', '.'])}{rng.choice(['+', '+?', '*', '{2,}'])}" + rng.choice("bcé")
-        for _ in range(2)
-    )
-    runs = (
-        "".join(rng.choice(["a", "ab", "é", "b", "c"]) * rng.choice([1, 1, 127, 300]) for _ in range(6)) for _ in "123"
-    )
-    compare(source + rng.choice(["", "|a", "|."]), list(runs))
+def random_loop(rng):
+    return rng.choice(["a", "[ab]", "(?:ab)", "é", "."]) + rng.choice(["+", "+?", "*", "{2,}"]) + rng.choice("bcé")
 
 
-@pytest.mark.parametrize("seed", seeds(20))
-def test_any_jumble_of_syntax_is_refused_or_matches_the_same(seed):
-    rng = random.Random(seed)
-    for _ in range(50):
-        source = "".join(rng.choices([*SYNTAX, " "], k=rng.randint(1, 7)))
-        try:
-            pieces(source, "ab")
-        except PatternError as error:
-            assert "is not supported" in str(error) or outcome(tokenizers.Regex, source) is None, source
-        else:
-            compare(source, short_texts(rng, source + "AKßSİi"))
+def random_runs(rng):
+    return "".join(rng.choice(["a", "ab", "é", "b", "c"]) * rng.choice([1, 1, 127, 300]) for _ in range(6))
+
+
+def test_tables_match_long_runs_as_backtracking_does():
+    with Floor(0.9) as floor:
+        for rng in map(random.Random, floor.count(seeds(60))):
+            source = f"{random_loop(rng)}|{random_loop(rng)}" + rng.choice(["", "|a", "|."])
+            floor.tested += compare(source, [random_runs(rng) for _ in range(3)])
+
+
+def test_any_jumble_of_syntax_is_refused_or_matches_the_same():
+    with Floor(0.15) as floor:  # most jumbles are refused by both, or match nothing
+        for rng in map(random.Random, floor.count(seeds(1000))):
+            source = "".join(rng.choices([*SYNTAX, " "], k=rng.randint(1, 7)))
+            try:
+                pieces(source, "ab")
+            except PatternError as error:
+                assert "is not supported" in str(error) or outcome(tokenizers.Regex, source) is None, source
+            else:
+                floor.tested += compare(source, short_texts(rng, source + "AKßSİi"))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +96,7 @@ def test_any_jumble_of_syntax_is_refused_or_matches_the_same(seed):
 )
 def test_onigurumas_own_ways(source, text, wanted):
     assert pieces(source, text) == wanted
-    compare(source, [text])
+    assert compare(source, [text])
 
 
 @pytest.mark.parametrize("name", well_known.NAMED)

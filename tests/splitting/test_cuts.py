@@ -2,10 +2,11 @@
 
 import itertools
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from generated import BEHAVIORS, Case, ours, random_pattern, seeds
-from support import SUITE, random_text
+from generated import BEHAVIORS, Case, WordPieceCase, ours, random_pattern, seeds
+from support import SUITE, Floor, random_text
 
 from pairsmith.corpus.blocks import Block
 from pairsmith.errors import PatternError
@@ -21,21 +22,21 @@ def sure_places(table, data):
     return sorted(between | {at for at in range(1, len(data) - 1) if table.before[data[at], data[at + 1]]})
 
 
-def check_cuts(chain, texts):
-    """Each cut alone, and all at once. Returns how many there were."""
+def check_cuts(chain, texts, seed=None):
+    """Each cut alone, and all at once. Returns how many each text had."""
     table, splitter = cuts.sure_cuts(chain), Splitter(None, stages.chain(chain), b"")
 
     def pieces(data, places):
         spans = (data[start:end] for start, end in itertools.pairwise([0, *places, len(data)]))
         return [piece[0] for span in spans for piece in splitter.split(span, 0)]
 
-    count = 0
+    counts = []
     for data in texts:
         places, whole = sure_places(table, data), pieces(data, [])
         for chosen in [places, *([place] for place in places)]:
-            assert pieces(data, chosen) == whole, (data, chosen)
-        count += len(places)
-    return count
+            assert pieces(data, chosen) == whole, (seed, data, chosen)
+        counts.append(len(places))
+    return counts
 
 
 def random_bytes(rng, bits):
@@ -48,7 +49,7 @@ def random_bytes(rng, bits):
 @pytest.mark.parametrize("name", well_known.NAMED)
 def test_the_cuts_of_published_patterns_hold_for_every_short_text(name):
     texts = ("".join(text).encode() for text in itertools.product(" \nsL'1.é", repeat=4))
-    assert check_cuts([stages.SplitStage(compile_pattern(well_known.NAMED[name]))], texts) > 2000
+    assert sum(check_cuts([stages.SplitStage(compile_pattern(well_known.NAMED[name]))], texts)) > 2000
 
 
 def random_stage(rng, mapped):
@@ -63,13 +64,28 @@ def random_stage(rng, mapped):
     return stages.SplitStage(pattern, rng.choice(["Isolated", *BEHAVIORS]), rng.random() < 0.3)
 
 
-@pytest.mark.parametrize("seed", seeds(300))
-def test_the_cuts_of_generated_chains_hold(seed):
-    rng = random.Random(seed)
+def random_chain(rng):
     mapped_from = rng.randint(1, 6)
-    chain = [random_stage(rng, at >= mapped_from) for at in range(rng.choice([1, 1, 2, 2, 3]))]
-    bits = [*" ab1", *(random_text(rng, 1) for _ in range(6))]
-    check_cuts(chain, [random_bytes(rng, bits) for _ in range(60)])
+    return [random_stage(rng, at >= mapped_from) for at in range(rng.choice([1, 1, 2, 2, 3]))]
+
+
+def chain_with_cuts(rng):
+    """A chain, and up to 40 texts in which it finds cuts. Half of all chains find none, and would test nothing."""
+    while True:
+        chain = random_chain(rng)
+        table = cuts.sure_cuts(chain)
+        bits = [*" ab1", *(random_text(rng, 1) for _ in range(6))]
+        texts = [data for data in (random_bytes(rng, bits) for _ in range(120)) if sure_places(table, data)]
+        if texts:
+            return chain, texts[:40]
+
+
+def test_the_cuts_of_generated_chains_hold():
+    with Floor(0.75) as floor:
+        for seed in seeds(300):
+            chain, texts = chain_with_cuts(random.Random(seed))
+            floor.generated += 40
+            floor.tested += sum(count > 0 for count in check_cuts(chain, texts, seed))
 
 
 def ids_in_parts(engine, job, data, places):
@@ -81,26 +97,58 @@ def ids_in_parts(engine, job, data, places):
     return ids
 
 
-def check_division(tok, text, special="match"):
+def places_to_divide(tok, text):
+    return sorted({tok.engine.pipeline.divider(text, start) for start in range(len(text))} - {-1})
+
+
+def check_division(tok, text, special="match", seed=None):
     """At each place that the divider gives, alone and all at once. Returns how many there were."""
     engine, job = tok.engine, tok.engine.job(True, special, "drop")
-    places = sorted({engine.pipeline.divider(text, start) for start in range(len(text))} - {-1})
+    places = places_to_divide(tok, text)
     whole = tok.encode(text, special=special, unknown="drop")
     for chosen in [places, *([place] for place in places)]:
-        assert ids_in_parts(engine, job, text, chosen) == whole, (text, chosen)
+        assert ids_in_parts(engine, job, text, chosen) == whole, (seed, text, chosen)
     return len(places)
 
 
-@pytest.mark.parametrize("seed", seeds(200))
-def test_dividing_a_document_changes_no_id(seed):
-    case = Case(f"divide {seed}")
-    tok = ours(case.document)
-    for _ in range(12):
-        text = case.text(16)
-        check_division(tok, text.encode() if case.chance() else text, case.rng.choice(["match", "text"]))
+def divisible_case(kind, seed):
+    """A case and its tokenizer. More than half of all tokenizers never divide a text, and would test nothing."""
+    for attempt in itertools.count():
+        case = kind(f"divide {seed}.{attempt}")
+        tok = ours(case.document)
+        if tok.engine.pipeline.divider(case.text(100), 0) >= 0:
+            return case, tok
+
+
+def divisible_text(case, tok):
+    """The first of a few texts that has a place to divide it, or else the last."""
+    for _ in range(10):
+        text = case.text(20)
+        if tok.engine.pipeline.divider(text, 0) >= 0:
+            break
+    return text
+
+
+@pytest.mark.parametrize(("kind", "count"), [(Case, 200), (WordPieceCase, 40)])
+def test_dividing_a_document_changes_no_id(kind, count):
+    with Floor(0.8) as floor:
+        for seed in seeds(count):
+            case, tok = divisible_case(kind, seed)
+            for _ in floor.count(range(8)):
+                text = divisible_text(case, tok)
+                text = text.encode() if case.chance() else text
+                floor.tested += check_division(tok, text, case.rng.choice(["match", "text"]), seed) > 0
 
 
 @pytest.mark.parametrize("name", ["gpt2", "roberta", "smollm2", "modernbert", "mistral", "mistral-legacy", "chain"])
 def test_published_tokenizers_divide_in_every_script(name, loaded):
     for language in ("en", "ru", "hi", "python"):
         assert check_division(loaded(name), SUITE[language][:150]) > 0, language
+
+
+def test_pieces_keeps_its_splitter_but_never_shares_it():
+    texts = [random_text(random.Random(seed), 200) for seed in range(200)]
+    tok = ours(Case("pieces").document | {"normalizer": {"type": "NFKC"}})  # which calls Python, so threads take turns
+    wanted = [[piece[0] for piece in tok.engine.pipeline.splitter().split(text.encode(), False)] for text in texts]
+    with ThreadPoolExecutor(4) as threads:
+        assert [[piece.data for piece in found] for found in threads.map(tok.engine.pipeline.pieces, texts)] == wanted

@@ -1,0 +1,66 @@
+"""A Table behaves as a dict does."""
+
+import random
+from collections import Counter
+
+import pytest
+from compiled import drivers
+from generated import seeds
+from keys import random_keys
+from support import random_text
+
+from pairsmith.native.buffer import Buffer
+from pairsmith.native.index import look_up_all
+from pairsmith.native.table import Table
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_it_finds_what_was_inserted_and_nothing_else(seed):
+    rng = random.Random(seed)
+    keys = [b"", *random_keys(rng, rng.choice([10, 3000]))]
+    wanted = {key: [rng.getrandbits(32) for _ in range(rng.randint(0, 5))] for key in keys if rng.random() < 0.5}
+    table = Table()
+    for key, words in wanted.items():
+        drivers().insert(table, Buffer(key), words)
+    assert [drivers().find(table, Buffer(key)) for key in keys] == [wanted.get(key) for key in keys]
+    assert (len(table), table.longest) == (len(wanted), max(map(len, wanted), default=0))
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_counts_add_up_and_keep_their_order_however_they_come(seed):
+    rng = random.Random(seed)
+    keys = [b"", *random_keys(rng, rng.choice([10, 3000]))]
+    table, wanted = Table(), Counter()
+    for way in rng.sample(["one by one", "in batches", "from a table"] * 2, 6):
+        entries = [(rng.choice(keys), rng.choice([1, 2**40])) for _ in range(rng.choice([1, 256, 257, 2000]))]
+        if way == "one by one":
+            table.add_all(entries)
+        elif way == "in batches":
+            drivers().add_in_batches(table, [(Buffer(key), amount) for key, amount in entries])
+        else:
+            other = Table()
+            other.add_all(entries)
+            table.absorb(other)
+        for key, amount in entries:
+            wanted[key] += amount
+        assert list(table.counts()) == list(wanted.items()), way
+
+
+def test_trimming_empties_only_a_table_that_is_too_large():
+    table, keys = Table(), random_keys(random.Random(0), 5000)
+    table.put_all((key, 7) for key in keys)
+    drivers().trim(table, table.memory())
+    assert drivers().find(table, Buffer(keys[0])) == [7]
+    drivers().trim(table, 20_000)
+    assert (len(table), drivers().find(table, Buffer(keys[0]))) == (0, None)
+    assert table.memory() < 20_000
+    table.put_all([(keys[0], 8)])
+    assert drivers().find(table, Buffer(keys[0])) == [8]
+
+
+@pytest.mark.parametrize("count", [0, 1, 256, 257, 2000])
+def test_looking_up_many_texts(count):
+    rng = random.Random(count)
+    mapping = {random_text(rng, 8): value for value in range(count)}
+    wanted = [*mapping, *(random_text(rng, 2) for _ in range(count))]
+    assert look_up_all(mapping, wanted).tolist() == [mapping.get(text, -1) for text in wanted]
