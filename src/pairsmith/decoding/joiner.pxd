@@ -7,6 +7,8 @@ cdef enum:
     CHUNK = 256  # ids that are read from a list at a time
     RUN = 4096  # ids for which room is made at a time
 
+ctypedef u32 IdChunk[CHUNK]
+
 # The bits of an entry's tag. That of an ordinary short token is just its size.
 cdef enum:
     SIZE_BITS = 0x0F

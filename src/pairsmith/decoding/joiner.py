@@ -18,6 +18,7 @@ from cython.cimports.pairsmith.decoding.joiner import (
     LONGEST_SHORT,
     RUN,
     SIZE_BITS,
+    IdChunk,
     TokenEntry,
     p_LongToken,
     p_TokenEntry,
@@ -104,21 +105,21 @@ class Joiner:
             self.spare.append(out)
         return result
 
-    def _join_array(self, ids: Any, skip_special: cython.bint, out: Buffer) -> cython.int:
-        count: i64 = len(ids)
+    def _join_array(self, ids: object, skip_special: cython.bint, out: Buffer) -> cython.int:
         view = cython.declare(cython.Py_buffer)
         PyObject_GetBuffer(ids, address(view), PyBUF_SIMPLE)  # the array cannot be resized while it is viewed
+        count: i64 = view.len // cython.sizeof(u32)
         try:
             with cython.nogil:
                 good: i64 = self._append(cast(p_u32, view.buf), count, skip_special, out)
         finally:
             PyBuffer_Release(address(view))
         if good < count:
-            raise UnknownId(int(ids[good]), good)
+            raise UnknownId(int(cast(object, ids)[good]), good)
         return 0
 
     def _join_list(self, ids: list, skip_special: cython.bint, out: Buffer) -> cython.int:
-        chunk = cython.declare(u32[CHUNK])
+        chunk = cython.declare(IdChunk)
         start: i64 = 0
         while start < len(ids):
             count: i64 = 0
