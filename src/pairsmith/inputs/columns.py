@@ -34,14 +34,15 @@ class Columns(NamedTuple):
     sequence_ids: Any
 
 
+_INT32, _INT8 = np.dtype(np.int32), np.dtype(np.int8)
 _TYPES = Columns(
-    ids=np.int32,
-    type_ids=np.int32,
-    attention_mask=np.int8,
-    special_tokens_mask=np.int8,
+    ids=_INT32,
+    type_ids=_INT32,
+    attention_mask=_INT8,
+    special_tokens_mask=_INT8,
     offsets=np.dtype((np.int32, 2)),
-    word_ids=np.int32,
-    sequence_ids=np.int8,
+    word_ids=_INT32,
+    sequence_ids=_INT8,
 )
 
 
