@@ -11,7 +11,7 @@ from pairsmith.folders import hub
 @pytest.mark.parametrize(
     "source",
     ["", "gpt2", "./me/tok", "me/tok/", "/me/tok", "a/b/c", "~nobody/x", "me/tokenizer.json",
-     "out/tok", "Models/x", "runs2/x", "mine/other", "mien/llama", "mine-old-2/llama", "a\0b"],
+     "out/tok", "Models/x", "runs2/x", "mine/other", "mien/llama", "mine2/llama", "a\0b"],
 )  # fmt: skip
 def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, source):
     write(tmp_path / "mine/llama/tokenizer.json", CLEAN)
@@ -21,11 +21,10 @@ def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, source):
     assert ("no such file" if source else "empty") in refusal(source)
 
 
-def test_a_copy_named_after_a_downloaded_model_does_not_hide_it(tmp_path, monkeypatch):
-    copy = write(tmp_path / "mine/llama/tokenizer.json", CLEAN)
+def test_a_copy_named_after_a_model_does_not_hide_it(tmp_path, monkeypatch):
+    copy = write(tmp_path / "models/gpt2/tokenizer.json", CLEAN)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(hub, "download", lambda *arguments: copy.parent)
-    assert "Did you mean mine/llama? For the Hugging Face hub, write hf://meta/llama" in refusal("meta/llama")
-    (tmp_path / "cache/models--meta--llama/snapshots").mkdir(parents=True)
-    assert pairsmith.load("meta/llama").name == "meta/llama"
+    assert pairsmith.load("openai-community/gpt2").name == "openai-community/gpt2"
+    assert "Did you mean models/gpt2? For the Hugging Face hub, write hf://modles/gpt2" in refusal("modles/gpt2")
+    assert pairsmith.load("hf://modles/gpt2").name == "modles/gpt2"

@@ -13,6 +13,8 @@ _HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]{0,95}", re.ASCII)
 _FILE_ENDINGS = (".json", ".jsn", ".jso", ".jsonl", ".txt", ".model", ".tiktoken", ".bpe", ".gguf", ".gz", ".zip")
 _USUAL_FOLDERS = "build checkpoint ckpt data dist home mnt model out output result run src tmp tok tokenizer work"
 """Each also in the plural and with a number, as in `runs2`."""
+_NEARLY_SPELLED = 0.75
+"""The share of their letters that two names have in common if one is a slip for the other."""
 
 
 def locate(source: StrPath, revision: str | None = None, subfolder: str | None = None) -> Path:
@@ -89,32 +91,27 @@ def _hub_name(source: StrPath, path: Path) -> str | None:
 
 
 def _is_hub_name(source: str) -> bool:
-    """A mistyped path must not fetch a stranger's tokenizer, nor tell the hub what the user's folders are called.
-
-    One mistake leaves one half of a path right. So `owner/model` is taken for a path if either half is found here.
-    """
+    """A mistyped path must not fetch a stranger's tokenizer, nor tell the hub what the user's folders are called."""
     if not _HUB_NAME.fullmatch(source) or source.lower().endswith(_FILE_ENDINGS):
         return False
     owner = source.partition("/")[0]
-    if os.path.exists(owner) or owner.lower().rstrip("0123456789").removesuffix("s") in _USUAL_FOLDERS.split():
-        return False
-    if _namesake(source) is None:
-        return True
-    from pairsmith.folders import hub
-
-    # A copy is often named after its original, as out/gpt2 is after openai-community/gpt2.
-    return hub.was_downloaded(source)
+    is_usual_folder = owner.lower().rstrip("0123456789").removesuffix("s") in _USUAL_FOLDERS.split()
+    return not os.path.exists(owner) and not is_usual_folder and _meant_path(source) is None
 
 
-def _namesake(source: str) -> Path | None:
-    """For `owner/model`: that model in any folder here."""
-    model = source.partition("/")[2]
-    return min(Path().glob(f"*/{model}"), default=None)
+def _meant_path(source: str) -> Path | None:
+    """For `owner/model`: that model in a folder here whose name the owner nearly spells, as `rnus` does `runs`."""
+    import difflib
+
+    owner, _, model = source.partition("/")
+    by_folder = {path.parent.name.lower(): path for path in Path().glob(f"*/{model}")}
+    closest = difflib.get_close_matches(owner.lower(), by_folder, n=1, cutoff=_NEARLY_SPELLED)
+    return by_folder[closest[0]] if closest else None
 
 
 def _not_found(source: str) -> TokenizerFileError:
-    if _HUB_NAME.fullmatch(source) and (namesake := _namesake(source)):
-        advice = f"Did you mean {namesake}? For the Hugging Face hub, write {HUB_PREFIX}{source}"
+    if _HUB_NAME.fullmatch(source) and (meant := _meant_path(source)):
+        advice = f"Did you mean {meant}? For the Hugging Face hub, write {HUB_PREFIX}{source}"
     else:
         advice = (
             "(A hub name has the form owner/model. If its owner is named like a folder, "
