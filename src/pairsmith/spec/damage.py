@@ -1,5 +1,7 @@
 """The faults that are quick to see, and that whoever loads a file should hear of."""
 
+import re
+
 from msgspec.structs import replace
 
 from pairsmith.errors import UsageError
@@ -8,6 +10,8 @@ from pairsmith.spec import alphabet, settings
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
+
+_CONTROL_TOKEN = re.compile(r"<[^<>]+>")
 
 
 def renumbered(spec: Spec) -> list[tuple[AddedToken, int]]:
@@ -26,19 +30,41 @@ def textless_ids(spec: Spec) -> list[int]:
 def other_meaning(spec: Spec, text: str) -> bytes | None:
     """The bytes that a vocabulary entry stands for, if they are not its text: `č` is a carriage return in GPT-2.
 
-    An added token with such a text would share its id with those bytes.
+    `▁the`, `##ing` and `the</w>` are such entries too. An added token with such a text would share its id.
     """
     if text not in spec.model.vocab:
         return None
     if spec.model.byte_fallback and (byte := alphabet.fallback_byte(text)) is not None:
         return bytes([byte])
-    data = alphabet.to_bytes(text) if spec.byte_level else None
+    bare = _without_affixes(spec, text)
+    if spec.byte_level:
+        data = alphabet.to_bytes(bare)
+    elif _has_marked_space(spec, bare):
+        data = bare.replace(spec.space_marker or " ", " ").encode()
+    else:
+        data = bare.encode()
     return None if data == text.encode() else data
 
 
+def _without_affixes(spec: Spec, text: str) -> str:
+    """Without the marks for the inside and the end of a word. A mark by itself is plain text."""
+    prefix, suffix = spec.model.continuing_subword_prefix or "", spec.model.end_of_word_suffix or ""
+    return text.removeprefix(prefix).removesuffix(suffix) or text
+
+
+def _has_marked_space(spec: Spec, text: str) -> bool:
+    """A control token that is meant to take the space before it, as Code Llama's `▁<PRE>` is, does not count."""
+    marker = spec.space_marker
+    return marker is not None and marker in text and not _CONTROL_TOKEN.fullmatch(text.removeprefix(marker))
+
+
 def require_own_id(spec: Spec, text: str) -> None:
-    """Refuse a new added token whose text is how the vocabulary spells something else."""
-    if (data := other_meaning(spec, text)) and all(token.content != text for token in spec.added):
+    """Refuse a new special token whose text is how the vocabulary spells something else."""
+    data = other_meaning(spec, text)
+    if not data:
+        return
+    is_new = all(token.content != text for token in spec.added)
+    if is_new or any(token.content == text for token in ambiguous_tokens(spec.with_special_tokens([text]))):
         raise UsageError(
             f"{text!r} cannot be a special token: that is how the vocabulary spells the bytes {data!r}, so text "
             f"that holds those would be decoded wrongly. Choose another text, such as '<|{text.strip('<>')}|>'"
@@ -47,7 +73,10 @@ def require_own_id(spec: Spec, text: str) -> None:
 
 def ambiguous_tokens(spec: Spec) -> list[AddedToken]:
     """The added tokens whose id the model also gives for other text."""
-    meanings = {token: data for token in spec.added if (data := other_meaning(spec, token.content))}
+    # The mark for a space decodes as a space in any token. That harms only in one that decoding may skip, so Gemma's
+    # runs of ▁, which are not special, are sound.
+    suspects = [token for token in spec.added if token.special or not _has_marked_space(spec, token.content)]
+    meanings = {token: data for token in suspects if (data := other_meaning(spec, token.content))}
     model = spec.model
     if not isinstance(model, BPE):  # it gives any entry of its vocabulary for a piece that is spelled so
         return list(meanings)
@@ -57,6 +86,8 @@ def ambiguous_tokens(spec: Spec) -> list[AddedToken]:
     def is_given(token: AddedToken, data: bytes) -> bool:
         if len(data) == 1:
             return not spec.byte_level or data[0] not in alphabet.NEVER_IN_UTF8
+        if not spec.byte_level and len(data.decode()) == 1:  # a letter of the alphabet needs no merge
+            return True
         is_a_piece = model.ignore_merges and not token.special and is_utf8(data)
         return token.content in made or is_a_piece
 
