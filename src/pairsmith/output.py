@@ -13,7 +13,7 @@ import fcntl
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,15 +29,25 @@ class Claim:
 
     kinds: Mapping[Path, FileKind | None]
     force: bool
+    moved_aside: Container[Path] = ()
+    """Those that the writer moves out of the way first, so that a link among them does no harm."""
 
     def check(self) -> None:
         """Raise unless each file is new, or is to be replaced and is ours. An empty file has nothing to lose."""
+        self.refuse_other_than_files()
         for path, kind in self.kinds.items():
-            if not os.path.lexists(path) or path.is_dir():
+            if not os.path.lexists(path):
                 continue
             if not is_empty(path) and (kind is None or kind_of_file(path) is not kind):
                 raise not_ours(path, kind.value if kind else "a file")
         check_writable(self.kinds, force=self.force)
+
+    def refuse_other_than_files(self) -> None:
+        """A new file would take the place of a link, and whoever reads the link's target would get the old content."""
+        check_writable(self.kinds, force=True)
+        for path in self.kinds:
+            if path.is_symlink() and path not in self.moved_aside:
+                raise OutputError(f"{path} is a link to {path.readlink()}. Name that file itself, or another place")
 
     def refuse_inputs(self, inputs: Iterable[StrPath]) -> None:
         """For inputs that are known only once the work has begun."""
@@ -59,20 +69,27 @@ class Claim:
 
 
 @contextlib.contextmanager
-def claimed(kinds: Mapping[Path, FileKind | None], *, force: bool, inputs: Iterable[StrPath] = ()) -> Iterator[Claim]:
+def claimed(
+    kinds: Mapping[Path, FileKind | None],
+    *,
+    force: bool,
+    inputs: Iterable[StrPath] = (),
+    moved_aside: Container[Path] = (),
+) -> Iterator[Claim]:
     """Refuse now whatever would keep these files from being written, and keep other writers out until the end.
 
     If nothing gets written, nothing is left behind, not even a folder.
     """
-    claim = Claim(kinds, force)
+    claim = Claim(kinds, force, moved_aside)
+    main_file = next(iter(kinds), "")
+    with writing(main_file):
+        claim.refuse_other_than_files()  # before a lock is put beside one
     with contextlib.ExitStack() as stack:
         for path in kinds:
             with writing(path):
-                check_writable([path], force=True)
                 stack.enter_context(_folder_for_now(path.parent))
                 stack.enter_context(locked(path.with_name(f".{path.name}.pairsmith.lock"), path))
                 _remove_abandoned(path)
-        main_file = next(iter(kinds), "")
         with writing(main_file):
             claim.refuse_inputs(inputs)
             claim.check()
@@ -113,6 +130,8 @@ def check_writable(paths: Iterable[Path], *, force: bool) -> None:
     for path in paths:
         if path.is_dir():
             raise OutputError(f"{path} is a folder; a file has to be written there")
+        if path.exists() and not path.is_file():
+            raise OutputError(f"{path} is a stream or a device, and pairsmith writes only files. Name a file")
         if path.exists() and not force:
             raise OutputError(f"{path} exists. Choose another place, or replace it with {option('force', True)}")
         parent = next(folder for folder in path.absolute().parents if folder.exists())

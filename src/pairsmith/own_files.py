@@ -6,6 +6,7 @@ Writing asks so that it replaces only its own files, and reading a corpus so tha
 import enum
 import functools
 import re
+from collections.abc import Container
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,13 +16,16 @@ TALLY_MAGIC = b"pairsmith tally\0"
 
 SHARD_NAME = re.compile(r"(train|val)(_\d{6,})?\.(bin|idx|npy|ds|ds\.index)")
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+TEMPLATE_FOLDER = "additional_chat_templates"
 SIDE_FILES = (
     *("special_tokens_map.json", "added_tokens.json"),
-    *("chat_template.jinja", "chat_template.json", "additional_chat_templates"),
+    *("chat_template.jinja", "chat_template.json", TEMPLATE_FOLDER),
     *("vocab.json", "merges.txt", "encoder.json", "vocab.bpe"),
     *("tokenizer.model", "tiktoken.model", "spiece.model", "sentencepiece.bpe.model", "tekken.json"),
 )
 """Whoever loads a folder takes these for parts of its tokenizer."""
+WORDPIECE_VOCABULARY = "vocab.txt"
+"""A part of a tokenizer only beside its main files. On its own, a file of this name could be anything."""
 WHISPER_SPELLINGS = "normalizer.json"
 """Whisper's tokenizer has this file too. Other programs use the name, so only the content tells."""
 
@@ -102,6 +106,18 @@ def kind_of(name: str, head: bytes) -> FileKind | None:
     if name in _TOKENIZER_STARTS and re.match(_TOKENIZER_STARTS[name], head):
         return FileKind.TOKENIZER
     return FileKind.RANKS if _has_ranks(head) else None
+
+
+def is_side_file(
+    names: tuple[str, ...], with_outputs: Container[tuple[str, ...]], paths: Container[tuple[str, ...]]
+) -> bool:
+    """Whether one of `paths` belongs to a tokenizer in a folder with outputs. Each is given by its steps."""
+    folder, name = names[:-1], names[-1]
+    if folder[-1:] == (TEMPLATE_FOLDER,):
+        return folder[:-1] in with_outputs
+    if name == WORDPIECE_VOCABULARY:
+        return (*folder, "tokenizer_config.json") in paths
+    return folder in with_outputs and name in SIDE_FILES
 
 
 def kind_of_file(path: Path) -> FileKind | None:

@@ -328,7 +328,7 @@ class Tokenizer:
         >>> pairsmith.load("copy").encode("Hello world")
         [15496, 995]
         """
-        from pairsmith.folders.writing import save_folder
+        from pairsmith.formats.saving import save_folder
 
         saved_configuration.require_own_splitting(self.spec, folder, force=arguments.flag("force", force))
         save_folder(folder, tokenizer_json.write(self.spec), force=force)

@@ -152,7 +152,8 @@ def test_an_extended_whisper_warns_of_timestamps_and_brings_its_spellings(real, 
         with pytest.warns(PairsmithWarning, match="timestamps"):
             extended = pairsmith.extend(whisper, texts=NEW, add=5, output=out, report=False, force=force)
     extended.save(out, force=True)
-    assert sorted(path.name for path in out.iterdir()) == ["new_tokens.json", "normalizer.json", *TOKENIZER_FILES]
+    expected = {"new_tokens.json", "normalizer.json", "vocab.json", "merges.txt", *TOKENIZER_FILES}
+    assert {path.name for path in out.iterdir()} == expected
     (tmp_path / "normalizer.json").write_text('{"mean": 0.5}')
     with (
         warnings.catch_warnings(action="ignore"),

@@ -17,6 +17,7 @@ from support import Floor, run_with
 
 import pairsmith
 from pairsmith.adaptation import caveats
+from pairsmith.folders import classes
 from pairsmith.folders.side_files import FILES
 from pairsmith.splitting import combining_marks
 
@@ -44,6 +45,14 @@ class Model:
         for path, copy in self.copies.items():
             copy.save(path)
         self.saved = str(place / "saved")
+        config, in_5 = tok.spec.config, classes.named(tok.spec.folder.tokenizer_class)
+        in_4 = classes.named(config.get("tokenizer_class"))
+        self.from_4 = set()
+        """What the copies take from a class that only 4.57 uses for the original."""
+        if in_4 and in_4 != in_5 and in_4.roles.keys() - config.keys():
+            self.from_4 |= {"roles", "all_special", "padded"}
+        if in_4 and in_4.padding_side == "left" and "padding_side" not in config:
+            self.from_4 |= {"padding_side", "padded"}
         self.warnings = {finding.code for finding in pairsmith.check(folder).warnings}
 
 
@@ -57,6 +66,10 @@ def in_both_versions(fetch, models):
 
 def part(seen, names):
     return {name: seen.get(name, seen.get("error")) for name in names}
+
+
+def without(seen, names):
+    return part(seen, seen.keys() - names)
 
 
 @pytest.fixture(scope="module")
@@ -88,22 +101,28 @@ def test_check_says_where_the_versions_give_other_ids(generated):
 
 def test_a_copy_behaves_as_its_original_in_5(generated):
     models, in_4, in_5 = generated
-    classes = Counter()
+    kept = Counter()
     for model in models:
         original, saved = in_5[model.folder], in_5[model.saved]
         is_replaced = saved["class"] != original["class"]
-        classes[saved["class"]] += not is_replaced
-        names = set(SETTINGS) - {"german", "spellings"} if is_replaced else SETTINGS
+        kept[saved["class"]] += not is_replaced
+        names = set(SETTINGS) - {"german", "spellings"} if is_replaced else set(SETTINGS)
+        names -= model.from_4
+        for name in model.from_4 & {"padding_side"}:
+            assert saved[name] == in_4[model.folder].get(name, "left"), model.folder
+        if "roles" in model.from_4:
+            assert original["roles"].items() <= saved["roles"].items(), model.folder
         for path, copy in model.copies.items():
             assert part(in_5[path], names) == part(original, names), path
             if is_replaced or SWAPS not in model.warnings:
-                assert part(in_5[path], observed(copy)) == observed(copy), path
+                ours = without(observed(copy), model.from_4)
+                assert part(in_5[path], ours) == ours, path
         if not is_replaced:
-            assert saved == original, model.folder
+            assert without(saved, model.from_4) == without(original, model.from_4), model.folder
         is_stated = model.tok.spec.config["tokenizer_class"].startswith(original["class"])
         if is_stated and not model.warnings & {SWAPS, DIFFER} and "error" not in in_4[model.folder]:
             assert not is_replaced, model.folder
-    assert len(+classes) == 8 and classes.total() >= 0.7 * len(models)
+    assert len(+kept) == 8 and kept.total() >= 0.7 * len(models)
 
 
 def test_a_copy_behaves_as_its_original_in_4(generated):
@@ -116,6 +135,7 @@ def test_a_copy_behaves_as_its_original_in_4(generated):
                 continue
             assert "error" not in saved, model.folder
             floor.tested += 1
+            assert saved["padding_side"] == original.get("padding_side", saved["padding_side"]) or not model.from_4
             for path, copy in model.copies.items():
                 assert part(in_4[path], SETTINGS) == part(saved, SETTINGS), path
                 if saved["ids"] == observed(model.tok)["ids"] and DIFFER not in model.warnings:
@@ -134,10 +154,13 @@ def test_a_copy_behaves_as_its_original_in_4(generated):
 def test_a_copy_loads_as_its_original_and_saves_as_itself(generated):
     for model in generated[0]:
         again = pairsmith.load(model.saved)
-        assert observed(again) == observed(model.tok), model.folder
+        assert without(observed(again), model.from_4) == without(observed(model.tok), model.from_4), model.folder
         again.save(model.place / "twice")
         for file in (model.place / "saved").iterdir():
-            assert json.loads((model.place / "twice" / file.name).read_bytes()) == json.loads(file.read_bytes()), file
+            files = [file.read_bytes(), (model.place / "twice" / file.name).read_bytes()]
+            if file.suffix == ".json":
+                files = [without(json.loads(content), model.from_4) for content in files]
+            assert files[0] == files[1], file
 
 
 @pytest.fixture(scope="module")
@@ -184,7 +207,7 @@ def test_a_copy_of_whisper_takes_a_language(published):
 def test_a_copy_of_llama_2_says_that_it_adds_bos(published):
     for path in published[0]["llama2"].copies:
         config = json.loads(Path(path, "tokenizer_config.json").read_bytes())
-        assert (config["tokenizer_class"], config["add_bos_token"]) == ("LlamaTokenizer", True)
+        assert (config["tokenizer_class"], config["add_bos_token"]) == ("LlamaTokenizerFast", True)
         assert published[1][path]["keys"] == ["attention_mask", "input_ids"]
 
 

@@ -25,15 +25,17 @@ BARE = {
     "merges.txt": "\n".join(document()["model"]["merges"]).encode(),
 }
 SCRIPT = """
-import os, time
+import contextlib, os, time
 os.environ |= data["environment"]
 time.sleep = lambda seconds: None  # the client waits between its attempts
-import huggingface_hub.constants, pairsmith
+import huggingface_hub.constants, huggingface_hub.errors, pairsmith
 huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT = data["timeout"]
 
 def outcome(source, only=None, **options):
     if only:  # what another program leaves in the cache
-        return huggingface_hub.hf_hub_download(source, only)
+        with contextlib.suppress(huggingface_hub.errors.EntryNotFoundError):
+            huggingface_hub.hf_hub_download(source, only)
+        return None
     try:
         tok = pairsmith.load(source, **options)
     except pairsmith.PairsmithError as error:
@@ -150,3 +152,15 @@ def test_a_subfolder_of_a_local_folder(cli, tmp_path):
 def test_places_that_cannot_be(source, options, words):
     with pytest.raises(pairsmith.PairsmithError, match=words):
         pairsmith.load(source, **options)
+
+
+def test_a_cache_that_the_first_release_filled_serves_without_the_hub(hub, load):
+    """That release asked for these files one by one."""
+    asked = ["tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja", "config.json"]
+    plain = {name: FILES[name] for name in asked[:2]}
+    listing = plain | {"tokenizer_config.json": b'{"added_tokens_decoder": {}}'}
+    hub.models = {"me/plain": {"main": plain}, "me/listing": {"main": listing}, "me/bare": {"main": BARE}}
+    calls = [{"source": name, "only": file} for name in hub.models for file in asked]
+    load(*calls, *({"source": "me/bare", "only": file} for file in (*BARE, "added_tokens.json")))
+    offline = load(*hub.models, offline=True)
+    assert offline == load(*hub.models) and [outcome["size"] for outcome in offline] == [263, 263, 262]

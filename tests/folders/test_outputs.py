@@ -123,13 +123,10 @@ def test_force_refuses_a_file_that_is_not_ours_before_the_work(small, tmp_path, 
     assert contents(tmp_path) == {name: b"[1, 2]"} and list(texts) == TEXTS
 
 
-def test_force_refuses_our_file_of_another_kind_and_what_is_no_file(small, tmp_path):
+def test_force_refuses_our_file_of_another_kind(small, tmp_path):
     pairsmith.export(small, "gguf", tmp_path / "export")
-    os.mkfifo(tmp_path / "pipe")
-    (tmp_path / "link").symlink_to("nowhere")
-    for name in ("export", "pipe", "link"):
-        with pytest.raises(OutputError, match="is not a tally"):
-            JOBS["tally"](small, tmp_path / name, force=True)
+    with pytest.raises(OutputError, match="is not a tally"):
+        JOBS["tally"](small, tmp_path / "export", force=True)
     (tmp_path / "empty").touch()
     assert JOBS["tally"](small, tmp_path / "empty", force=True)["documents"] == 2
 
@@ -311,3 +308,51 @@ def test_saving_other_ids_beside_a_model_says_so_once_all_is_written(small, mode
     extended = pairsmith.extend(pruned, texts=TEXTS, add=5)
     with warnings.catch_warnings(action="error"):
         extended.write(model, report=False, force=True)
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_a_link_or_a_stream_is_refused_without_a_word_of_force(small, tmp_path, force):
+    JOBS["tally"](small, tmp_path / "target")
+    before = contents(tmp_path)["target"]
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("target")
+    (tmp_path / "dangling").symlink_to("nowhere")
+    for name, words in (("pipe", "is a stream"), ("link", "is a link to target"), ("dangling", "is a link")):
+        with pytest.raises(OutputError, match=words) as refusal:
+            JOBS["tally"](small, tmp_path / name, ["other text"], force=force)
+        assert "force" not in str(refusal.value).replace(str(tmp_path), "")
+    assert (tmp_path / "link").is_symlink() and contents(tmp_path)["target"] == before
+
+
+def test_anothers_tokenizer_that_ends_in_a_line_end_is_moved_aside(small, tmp_path):
+    small.save(tmp_path)
+    theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json")).to_str(pretty=True) + "\n"
+    write(tmp_path / "tokenizer.json", theirs)
+    JOBS["train"](small, tmp_path, report=False, force=True)
+    assert contents(tmp_path)[".replaced/1/tokenizer.json"] == theirs.encode()
+
+
+def test_a_tokenizer_of_the_first_release_is_ours(small, tmp_path):
+    for name in TOKENIZER:
+        write(tmp_path / name, (STORED / "training" / name).read_bytes())
+    write(tmp_path / "vocab.txt", "my own words")
+    small.save(tmp_path, force=True)
+    assert sorted(contents(tmp_path)) == [*TOKENIZER, "vocab.txt"]
+
+
+def test_an_export_does_not_join_a_models_tokenizer(small, model):
+    (model / "tokenizer.model").unlink()
+    before = contents(model)
+    with pytest.raises(OutputError, match="would be read as a part of the tokenizer"):
+        pairsmith.export(small, "tiktoken", model / "tokenizer.model", force=True)
+    assert contents(model) == before
+
+
+def test_pruning_renumbers_the_ids_in_the_configuration(small, tmp_path):
+    tok = small.with_special_tokens(["<stop>"])
+    tok.save(tmp_path / "old")
+    ids = {"eos_token_id": 2000, "stop_token_ids": [1990, 2000], "pad_token_id": -1, "model_max_length": 2000}
+    write(tmp_path / "old/tokenizer_config.json", ids)
+    pruned = pairsmith.prune(tmp_path / "old", vocab_size=300, output=tmp_path / "new", report=False)
+    saved = json.loads((tmp_path / "new/tokenizer_config.json").read_bytes())
+    assert [saved[key] for key in ids] == [299, [pruned.vocab[tok.spec.tokens[1990]], 299], -1, 2000]

@@ -94,7 +94,7 @@ def test_the_table_is_light_enough_for_the_help():
 
 
 def test_loading_imports_nothing_that_only_writing_needs(tmp_path):
-    for_writing = {"gguf", "tiktoken", "transformers", "pairsmith.models.bpe.faults", "pairsmith.folders.writing"}
+    for_writing = {"gguf", "tiktoken", "transformers", "pairsmith.models.bpe.faults", "pairsmith.formats.saving"}
     ranks = Path(__file__).parents[1] / "stored/tiktoken"
     assert not imported_by("pairsmith.load(data)", str(ranks)) & {*for_writing, "pairsmith.formats.gguf"}
     others = {f"pairsmith.formats.{row.module}" for row in table.FORMATS if row != table.TOKENIZER_JSON}

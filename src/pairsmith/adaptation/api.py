@@ -12,7 +12,7 @@ from pairsmith.corpus.resources import Resources
 from pairsmith.errors import UsageError, option, option_name
 from pairsmith.evaluation.suites import SuiteSource, read_suite
 from pairsmith.folders.saved_configuration import require_own_splitting
-from pairsmith.folders.writing import ClaimedFolder, claimed_folder, files_read_from
+from pairsmith.formats.saving import ClaimedFolder, claimed_folder, files_read_from
 from pairsmith.options.calling import takes
 from pairsmith.options.recipe import SamplingOptions
 from pairsmith.spec.spec import MAX_TOKENS

@@ -3,7 +3,7 @@
 from functools import partial
 
 from pairsmith.adaptation import refusals
-from pairsmith.adaptation.renumbering import renumbered_for
+from pairsmith.adaptation.renumbering import configured_ids, renumbered_for
 from pairsmith.adaptation.results import Pruned
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.resources import Resources
@@ -56,6 +56,7 @@ def _protected_tokens(spec: Spec) -> set[str]:
     """The alphabet, the added tokens, and whatever else the file names."""
     template = template_of(spec.post_processor)
     named_ids = [item.id for item in (*template.single, *template.pair) if item.sequence is None]
+    named_ids += configured_ids(spec)
     if spec.padding:
         named_ids.append(spec.padding.pad_id)
     named = {spec.tokens[id_] for id_ in named_ids if id_ < len(spec.tokens)}

@@ -1,11 +1,32 @@
 """Closing the gaps that pruning leaves, wherever a tokenizer names an id."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.spec.models import Model
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import with_tokens
+
+_ID_SETTINGS = ("_token_id", "_token_ids", "_token_index")
+"""How the settings end that name tokens by id, as `eos_token_id` does."""
+
+
+def configured_ids(spec: Spec) -> list[int]:
+    """The ids that the configuration names, each by itself or in a list."""
+    values = [value for key, value in spec.config.items() if key.endswith(_ID_SETTINGS)]
+    entries = [entry for value in values for entry in (value if isinstance(value, list) else [value])]
+    return [entry for entry in entries if type(entry) is int and entry >= 0]
+
+
+def _renumbered_config(config: dict[str, Any], old_to_new: dict[int, int]) -> dict[str, Any]:
+    def renumbered(value: Any) -> Any:
+        if isinstance(value, list):
+            return [renumbered(entry) for entry in value]
+        return old_to_new.get(value, value) if type(value) is int else value  # -1 and null name no token
+
+    return {key: renumbered(value) if key.endswith(_ID_SETTINGS) else value for key, value in config.items()}
 
 
 def renumbered_for(old: Spec, pruned: Model) -> Spec:
@@ -35,4 +56,5 @@ def renumbered_for(old: Spec, pruned: Model) -> Spec:
         post_processor=post_processor,
         padding=padding,
         shadowed=(),
+        config=_renumbered_config(old.config, old_to_new),
     )

@@ -12,8 +12,8 @@ from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.schema import Amount
 from pairsmith.evaluation.suites import SuiteSource
 from pairsmith.folders.saved_configuration import require_own_splitting
-from pairsmith.folders.writing import claimed_folder
 from pairsmith.formats import tokenizer_json
+from pairsmith.formats.saving import claimed_folder
 from pairsmith.output import StrPath
 from pairsmith.spec import alphabet
 from pairsmith.spec.spec import Spec

@@ -9,9 +9,9 @@ from pairsmith.checks.options import CheckArguments
 from pairsmith.checks.results import CheckReport, Repair
 from pairsmith.errors import PairsmithWarning, UsageError, option
 from pairsmith.folders.saved_configuration import as_saved, require_own_splitting
-from pairsmith.folders.writing import claimed_folder
 from pairsmith.formats import loading, locating, tokenizer_json
 from pairsmith.formats.options import LoadOptions
+from pairsmith.formats.saving import claimed_folder
 from pairsmith.models.faults import Finding
 from pairsmith.options.calling import takes
 from pairsmith.spec.spec import Spec

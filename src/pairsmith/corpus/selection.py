@@ -68,13 +68,14 @@ class Selection:
     def _without_outputs(self, files: list[Candidate]) -> list[Candidate]:
         """And without images and the like."""
         with_outputs = {file.names[:-1] for file in files if file.kind.role is Role.OURS}
+        paths = {file.names for file in files}
         kept = []
         for file in files:
             if file.kind.role in (Role.OURS, Role.MEDIA):
                 self._skip(file, file.kind.what)
             elif file.names[:-1] in with_outputs and own_files.SHARD_NAME.fullmatch(file.name):
                 self._skip(file, "a token shard")
-            elif file.names[:-1] in with_outputs and file.name in own_files.SIDE_FILES:
+            elif own_files.is_side_file(file.names, with_outputs, paths):
                 self._skip(file, own_files.FileKind.TOKENIZER.value)
             else:
                 kept.append(file)

@@ -5,14 +5,15 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from pairsmith.errors import option, warn
+from pairsmith.errors import OutputError, option, warn
 from pairsmith.exports import verifying
 from pairsmith.exports.options import ExportArguments
-from pairsmith.folders.writing import files_read_from
 from pairsmith.formats import table
 from pairsmith.formats.interface import Converted, Exporter, ExportError
+from pairsmith.formats.saving import files_read_from, parts_in
 from pairsmith.options.calling import takes
 from pairsmith.output import StrPath, claimed, local_path, writing
+from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES
 from pairsmith.spec.numbering import wrong_template_tokens
 from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
@@ -42,6 +43,8 @@ def export(options: ExportArguments) -> Export:
     place = _place(output, to, exporter)
     with writing(place):
         kinds = exporter.files_at(place)
+        if not exporter.IS_FOLDER:
+            _refuse_second_tokenizer(place, to)
     paths = list(kinds)
     with claimed(kinds, force=options.force, inputs=files_read_from(tokenizer)) as claim:
         tok = as_tokenizer(tokenizer)
@@ -64,6 +67,17 @@ def _place(output: StrPath, to: str, exporter: Exporter) -> Path:
     path = local_path(output)
     names_a_folder = os.path.isdir(path) or os.fspath(output).endswith(("/", os.sep)) or not path.name
     return path / f"tokenizer.{to}" if names_a_folder and not exporter.IS_FOLDER else path
+
+
+def _refuse_second_tokenizer(file: Path, to: str) -> None:
+    """Under a name such as tokenizer.model, an export would be read as a part of the tokenizer that lies beside it."""
+    if file.name not in (*TOKENIZER_FILES, *SIDE_FILES):
+        return
+    if others := [part for part in parts_in(file.parent) if part != file]:
+        raise OutputError(
+            f"{file} would be read as a part of the tokenizer that is there ({others[0].name}). Choose another "
+            f"folder, or another name, such as tokenizer.{to}"
+        )
 
 
 def _convert(tok: Tokenizer, exporter: Exporter, name: str, inexact: bool) -> Converted:

@@ -23,6 +23,23 @@ PLAIN = "PreTrainedTokenizerFast"
 """The class that runs tokenizer.json as it is, by the name that both transformers 4 and 5 know."""
 PLAIN_INPUT_NAMES = ("input_ids", "attention_mask")
 WHISPER = "WhisperTokenizer"
+SENTENCEPIECE_FILES = {
+    **dict.fromkeys(("LlamaTokenizer", "CodeLlamaTokenizer", "GemmaTokenizer"), "tokenizer.model"),
+    **dict.fromkeys(("NllbTokenizer", "SeamlessM4TTokenizer"), "sentencepiece.bpe.model"),
+    "ReformerTokenizer": "spiece.model",
+}
+"""The classes whose slow form in transformers 4 reads a SentencePiece model, with the name of that file."""
+_MODEL_TYPES_ONLY_IN_4 = {
+    "GPT2Tokenizer": ("exaone4 flex_olmo gpt_bigcode minimax olmo3"),
+    "GPTNeoXTokenizer": ("olmo2 stablelm"),
+    "LlamaTokenizer": (
+        "arcee aria chameleon colpali deepseek_v2 deepseek_v3 deepseek_vl deepseek_vl_hybrid diffllama ernie4_5 "
+        "ernie4_5_moe idefics3 jamba janus jetmoe llama llama4 llama4_text llava llava_next llava_next_video "
+        "llava_onevision ministral mistral mistral3 mixtral mllama paligemma persimmon phi3 phimoe video_llava "
+        "vipllava zamba zamba2"
+    ),
+}
+"""The types of model that have this class in transformers 4.57, and none of their own in 5."""
 
 
 class Steps(Struct, frozen=True):
@@ -105,6 +122,16 @@ def in_effect(stated: str | None, model_type: object, *, has_own_code: bool) -> 
     if usual == "":  # the table's name for every class that runs the file as it is
         return PLAIN
     return usual if stated is None or overriding else stated
+
+
+def usual_only_in_4(model_type: object) -> str | None:
+    """The class that transformers 4.57 takes for a folder that states none, where 5 runs the file as it is."""
+    return next((name for name, types in _MODEL_TYPES_ONLY_IN_4.items() if model_type in types.split()), None)
+
+
+def sentencepiece_file(name: object) -> str | None:
+    """The name of the SentencePiece model that goes with a class."""
+    return SENTENCEPIECE_FILES.get(str(name).removesuffix("Fast"))
 
 
 def with_steps_of(kind: TokenizerClass, spec: Spec) -> Spec:

@@ -49,6 +49,7 @@ def apply(spec: Spec, files: SideFiles, *, has_template: bool = True) -> Spec:
         unlisted=unlisted,
         disputes=tuple(disputes),
         companions=files.companions,
+        loaded_model=spec.model if classes.sentencepiece_file(spec.config.get("tokenizer_class")) else None,
     )
     return replace(spec, folder=folder)
 

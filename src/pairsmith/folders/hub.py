@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-from huggingface_hub import constants, errors, file_download, utils
+from huggingface_hub import constants, errors, utils
 
-from pairsmith.errors import TokenizerFileError, option, option_name
+from pairsmith import json_file
+from pairsmith.errors import TokenizerFileError, option, option_name, warn
 from pairsmith.folders import side_files
 from pairsmith.own_files import WHISPER_SPELLINGS
 
-_RARE_FILES = (side_files.MORE_TEMPLATES, WHISPER_SPELLINGS)
+_RARE_FILES = (side_files.MORE_TEMPLATES, side_files.PROCESSOR_TEMPLATE, WHISPER_SPELLINGS, "tokenizer.model")
 
 
 class _NoProgressBar(utils.tqdm):
@@ -42,12 +43,6 @@ def download(name: str, revision: str | None, subfolder: str, choices: Sequence[
     )
 
 
-def was_downloaded(name: str) -> bool:
-    """Whether the client's cache has files of this repository. The hub is not asked."""
-    folder = file_download.repo_folder_name(repo_id=name, repo_type="model")
-    return Path(constants.HF_HUB_CACHE, folder, "snapshots").is_dir()
-
-
 def _fetch(name: str, revision: str | None, subfolder: str, files: list[str]) -> Path:
     patterns = [posixpath.join(glob.escape(subfolder), file) for file in (*files, *_RARE_FILES)]
     snapshot = _snapshot(name, revision, patterns)
@@ -55,11 +50,35 @@ def _fetch(name: str, revision: str | None, subfolder: str, files: list[str]) ->
     paths = [posixpath.join(subfolder, file) for file in files]
     # The cache answers None where it neither has a file nor knows that the hub has none.
     unsure = [path for path in paths if huggingface_hub.try_to_load_from_cache(name, path, revision=commit) is None]
-    if unsure and not _is_listed_in_cache(name, commit):
+    if not unsure or _is_listed_in_cache(name, commit):
+        return snapshot / subfolder
+    try:
         listed = huggingface_hub.list_repo_files(name, revision=commit)
-        for path in (*utils.filter_repo_objects(listed, allow_patterns=patterns), *unsure):
-            _fetch_or_note_absence(name, commit, path)
+    except Exception:  # the client passes on the errors of whichever HTTP library it uses
+        if not _can_do_without(name, snapshot / subfolder, files, {posixpath.basename(path) for path in unsure}):
+            raise
+        return snapshot / subfolder
+    for path in (*utils.filter_repo_objects(listed, allow_patterns=patterns), *unsure):
+        _fetch_or_note_absence(name, commit, path)
     return snapshot / subfolder
+
+
+def _can_do_without(name: str, folder: Path, files: list[str], unsure: set[str]) -> bool:
+    """Whether the cache serves although nothing is known of some files. The first release never asked for these."""
+    if unsure == {"tekken.json"}:
+        return (folder / "vocab.json").exists()
+    if unsure != {side_files.ADDED_TOKENS} or not (folder / "tokenizer.json").exists():
+        return False
+    if side_files.LISTING in json_file.object_or_empty(folder / side_files.CONFIG):
+        return True  # with that list, the file is not read
+    # An absence is noted only once all else has arrived, so a note shows that no download was cut short.
+    has_noted_absence = any(not (folder / file).exists() for file in files if file not in unsure)
+    if has_noted_absence:
+        warn(
+            f"the cache does not say whether {name} has an {side_files.ADDED_TOKENS}, so its added tokens are those "
+            "of its tokenizer.json. Load it once with the hub in reach to make sure"
+        )
+    return has_noted_absence
 
 
 def _snapshot(name: str, revision: str | None, patterns: list[str]) -> Path:

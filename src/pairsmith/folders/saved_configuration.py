@@ -12,6 +12,7 @@ from pairsmith.errors import OutputError, TokenizerFileError, option, warn
 from pairsmith.folders import classes, configuration, side_files
 from pairsmith.folders.classes import TokenizerClass
 from pairsmith.output import StrPath, local_path
+from pairsmith.own_files import WHISPER_SPELLINGS
 from pairsmith.spec import components as parts
 from pairsmith.spec.settings import EXTRA, extra_entries, text_of
 from pairsmith.spec.spec import Folder, Spec
@@ -31,16 +32,37 @@ def as_saved(spec: Spec, *, exact: bool = False) -> Spec:
     if "vocab_size" in config:
         config["vocab_size"] = len(spec.tokens)
     config.setdefault("clean_up_tokenization_spaces", False)
+    kind = classes.named(config.get("tokenizer_class"))
+    if kind:
+        config |= _roles_only_in_4(spec, kind)
     copy = replace(spec, config=config)
 
-    kind = classes.named(config.get("tokenizer_class"))
     under_class = _under_class(copy, kind, exact) if kind else None
     config = under_class or _under_plain_class(copy, kind)
     if spec.folder.lists_tokens:  # with this list, older files that lie beside the copy are not read
         config[side_files.LISTING] = listing(spec)
-    name = config["tokenizer_class"]
-    companions = {} if name == classes.PLAIN else spec.folder.companions
-    return replace(spec, config=config, folder=Folder(name, spec.folder.lists_tokens, companions=companions))
+    companions = _companions(spec, keeps_class=under_class is not None)
+    model_file = classes.sentencepiece_file(config["tokenizer_class"])
+    if kind and model_file and model_file not in companions:
+        config["tokenizer_class"] = f"{kind.name}Fast"  # transformers 4 then takes it even for `use_fast=False`
+    folder = Folder(config["tokenizer_class"], spec.folder.lists_tokens, companions=companions, loaded_model=spec.model)
+    return replace(spec, config=config, folder=folder)
+
+
+def _roles_only_in_4(spec: Spec, kind: TokenizerClass) -> dict[str, str]:
+    """Those of a class that transformers 5 passes over. Their tokens are special already, so no id changes."""
+    special = {token.content for token in spec.added if token.special}
+    return {role: text for role, text in kind.roles.items() if role not in spec.config and text in special}
+
+
+def _companions(spec: Spec, *, keeps_class: bool) -> dict[str, bytes]:
+    """The original's files that still fit the copy."""
+    left_out = set()
+    if not keeps_class:
+        left_out.add(WHISPER_SPELLINGS)
+    if not keeps_class or spec.model != spec.folder.loaded_model:
+        left_out.update(classes.SENTENCEPIECE_FILES.values())
+    return {name: content for name, content in spec.folder.companions.items() if name not in left_out}
 
 
 def require_own_splitting(spec: Spec, folder: StrPath, *, force: bool) -> None:
@@ -70,7 +92,7 @@ def listing(spec: Spec) -> dict[str, dict[str, Any]]:
 def _under_class(spec: Spec, kind: TokenizerClass, exact: bool) -> dict[str, Any] | None:
     """None if the class would make another tokenizer of the copy."""
     config = dict(spec.config)
-    # transformers 4 answers this setting by converting a SentencePiece model, which the copy does not have.
+    # transformers 4 answers this setting by converting a SentencePiece model, which the copy may not have.
     if not spec.byte_level and config.get("add_prefix_space") is not None:
         del config["add_prefix_space"]
     was_in_effect = classes.named(spec.folder.tokenizer_class) == kind
@@ -78,8 +100,6 @@ def _under_class(spec: Spec, kind: TokenizerClass, exact: bool) -> dict[str, Any
         return None
     if not was_in_effect and kind.roles.keys() - spec.config.keys():
         return None  # the class would add tokens for these roles
-    if not was_in_effect and kind.padding_side == "left" and spec.padding is None:
-        config.setdefault("padding_side", "right")
     copy = replace(spec, config=config)
     near_enough = was_in_effect and not exact and classes.differs_only_in_first_space(kind, copy)
     steps_agree = near_enough or classes.has_same_steps(kind, copy)
@@ -93,14 +113,16 @@ def _under_class(spec: Spec, kind: TokenizerClass, exact: bool) -> dict[str, Any
     return config if same_template and loaded.added == spec.added else None
 
 
-def _under_plain_class(spec: Spec, left: TokenizerClass | None) -> dict[str, Any]:
-    """`left` is the class that the original names, if that builds its own parts."""
+def _under_plain_class(spec: Spec, former: TokenizerClass | None) -> dict[str, Any]:
+    """`former` is the class that the original names, if that builds its own parts."""
     config = dict(spec.config)
     if config.get("tokenizer_class") == classes.PLAIN:
         return config
     config["tokenizer_class"] = classes.PLAIN
     # Without this, transformers 4 gives token_type_ids, which `generate` refuses.
-    config.setdefault("model_input_names", list(left.model_input_names if left else classes.PLAIN_INPUT_NAMES))
+    config.setdefault("model_input_names", list(former.model_input_names if former else classes.PLAIN_INPUT_NAMES))
+    if former and former.padding_side == "left" and spec.padding is None:
+        config.setdefault("padding_side", "left")  # as transformers 4 takes it from that class
     if isinstance(spec.pre_tokenizer, parts.ByteLevel) and spec.pre_tokenizer.add_prefix_space:
         config["add_prefix_space"] = True  # or transformers 4 turns it off
     for role in roles_in_template(spec):  # other programs read these, and take their absence for False

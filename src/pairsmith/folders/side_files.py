@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from pairsmith import json_file
 from pairsmith.errors import TokenizerFileError, warn
 from pairsmith.folders import classes
-from pairsmith.own_files import WHISPER_SPELLINGS, head_of
+from pairsmith.own_files import TEMPLATE_FOLDER, WHISPER_SPELLINGS, head_of
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.settings import EXTRA, extra_entries, text_of
 from pairsmith.spec.spec import ROLES
@@ -21,7 +21,9 @@ ADDED_TOKENS = "added_tokens.json"
 TEMPLATE = "chat_template.jinja"
 MODEL_CONFIG = "config.json"
 FILES = (CONFIG, ROLE_MAP, ADDED_TOKENS, TEMPLATE, MODEL_CONFIG)
-MORE_TEMPLATES = "additional_chat_templates/*.jinja"
+MORE_TEMPLATES = f"{TEMPLATE_FOLDER}/*.jinja"
+PROCESSOR_TEMPLATE = "chat_template.json"
+"""The older place of a multimodal model's chat template. Only its processor reads it."""
 
 LISTING = "added_tokens_decoder"
 _EXTRA_IN_5 = "extra_special_tokens"
@@ -38,7 +40,7 @@ class SideFiles(Struct, frozen=True):
     listed: tuple[AddedToken, ...] = ()
     """The added tokens that have an id, in that order."""
     companions: dict[str, bytes] = field(default_factory=dict)
-    """Files that only the class reads."""
+    """The files that a copy takes along unchanged, by name."""
     disputes: tuple[str, ...] = ()
     """Where transformers 4.57 reads the files differently."""
 
@@ -62,13 +64,21 @@ def read(folder: Path) -> SideFiles:
     stated = config.get("tokenizer_class") or model.get("tokenizer_class")
     stated = stated if isinstance(stated, str) else None
     in_effect = classes.in_effect(stated, model.get("model_type"), has_own_code=bool(config.get("auto_map")))
-    if stated or in_effect:
-        config["tokenizer_class"] = stated or in_effect
-    companions = {}
-    if str(in_effect).startswith(classes.WHISPER) and os.path.lexists(folder / WHISPER_SPELLINGS):
-        companions[WHISPER_SPELLINGS] = json_file.read_bytes(folder / WHISPER_SPELLINGS)
+    if name := stated or classes.usual_only_in_4(model.get("model_type")) or in_effect:
+        config["tokenizer_class"] = name
+    companions = _companions(folder, name, in_effect)
     in_order = tuple(sorted(listed, key=lambda token: token.id))
     return SideFiles(config, in_effect, in_order, companions, tuple(disputes))
+
+
+def _companions(folder: Path, named: str | None, in_effect: str | None) -> dict[str, bytes]:
+    """A processor looks for chat templates only in their files, so a copy must have those too."""
+    paths = [folder / TEMPLATE, folder / PROCESSOR_TEMPLATE, *sorted(folder.glob(MORE_TEMPLATES))]
+    if str(in_effect).startswith(classes.WHISPER):
+        paths.append(folder / WHISPER_SPELLINGS)
+    if (model_file := classes.sentencepiece_file(named)) and (folder / model_file).is_file():
+        paths.append(folder / model_file)
+    return {path.relative_to(folder).as_posix(): json_file.read_bytes(path) for path in paths if os.path.lexists(path)}
 
 
 def _optional_object(path: Path) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from pairsmith import json_file
 from pairsmith.errors import OutputError, TokenizerFileError
 from pairsmith.folders import classes, configuration, saved_configuration, side_files
 from pairsmith.folders.side_files import SideFiles
-from pairsmith.formats import bpe_json, byte_level, differences, table
+from pairsmith.formats import bpe_json, byte_level, differences, slow_files, table
 from pairsmith.formats.interface import Converted, Encode, ExportError, Supplied
 from pairsmith.formats.opening import OpenFile
 from pairsmith.output import is_empty, not_ours
@@ -161,7 +161,7 @@ def _missing_merges(spec: Spec, model: BPE) -> int:
 
 def files_at(output: Path) -> dict[Path, FileKind]:
     """The folder may hold an earlier export, and no part of any other tokenizer."""
-    from pairsmith.folders.writing import parts_in
+    from pairsmith.formats.saving import parts_in
 
     is_export = _is_our_config(output / side_files.CONFIG)
     for part in parts_in(output):
@@ -194,10 +194,8 @@ def convert(spec: Spec, name: str, encode: Encode) -> Converted:
         found.append(f"it takes a merge that starts with {bpe_json.COMMENT} for a comment")
     found += differences.without_long_template(spec)
 
-    vocab = msgspec.json.encode(dict(sorted(spec.ids.items(), key=lambda entry: entry[1])))
-    merges = "\n".join([f"{bpe_json.COMMENT}: 0.2", *lines, ""]).encode()
-    contents = (vocab, merges, json_file.dump(_config(spec)))
-    return Converted(dict(zip(_EXPORTED_FILES, contents, strict=True)), found)
+    files = slow_files.vocab_and_merges(spec.ids, lines) | {side_files.CONFIG: json_file.dump(_config(spec))}
+    return Converted(files, found)
 
 
 def _config(spec: Spec) -> dict[str, Any]:

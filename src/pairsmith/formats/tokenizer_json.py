@@ -13,7 +13,7 @@ from pairsmith import json_file
 from pairsmith.errors import TokenizerFileError
 from pairsmith.folders import configuration
 from pairsmith.folders.saved_configuration import as_saved
-from pairsmith.formats import bpe_json, json_versions
+from pairsmith.formats import bpe_json, json_versions, slow_files
 from pairsmith.formats.interface import Supplied
 from pairsmith.formats.opening import OpenFile
 from pairsmith.own_files import TOKENIZER_FILES
@@ -150,7 +150,7 @@ def write(spec: Spec) -> dict[str, bytes]:
         document["model"] = replace(document["model"], merges=_written_merges(spec.model))
     saved = as_saved(spec)
     contents = json_file.dump(document), json_file.dump(saved.config)
-    return dict(zip(FILES, contents, strict=True)) | saved.folder.companions
+    return dict(zip(FILES, contents, strict=True)) | slow_files.write(saved) | saved.folder.companions
 
 
 def _written_vocab(spec: Spec) -> Any:

@@ -33,7 +33,9 @@ class Folder(Struct, frozen=True):
     disputes: tuple[str, ...] = ()
     """Where transformers 4.57 and 5 read the files differently, in ways that a copy does not share."""
     companions: dict[str, bytes] = field(default_factory=dict)
-    """Files that only the class reads, by name."""
+    """Files that only the class or a processor reads, and files of chat templates, by name."""
+    loaded_model: Model | None = None
+    """The model as it was loaded. A SentencePiece model among the companions fits no other."""
     missing_merges: int = 0
     """How many tokens of vocab.json seem to have lost their line in merges.txt."""
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.resources import Resources
 from pairsmith.errors import UsageError, option, option_name
-from pairsmith.folders.writing import ClaimedFolder, claimed_folder
 from pairsmith.formats import tokenizer_json
+from pairsmith.formats.saving import ClaimedFolder, claimed_folder
 from pairsmith.options.calling import takes
 from pairsmith.options.recipe import RecipeOptions
 from pairsmith.tokenizer import Tokenizer

@@ -7,6 +7,7 @@ folder, never deleted. A model's own files, its config.json and its weights, are
 import contextlib
 import itertools
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +15,20 @@ from pathlib import Path
 import msgspec
 
 from pairsmith import json_file
-from pairsmith.errors import OutputError, option, warn
+from pairsmith.errors import OutputError, PairsmithError, PairsmithWarning, option, warn
 from pairsmith.folders import classes
 from pairsmith.folders.side_files import MODEL_CONFIG
-from pairsmith.output import Claim, StrPath, claimed, local_path, require_apart, writing
-from pairsmith.own_files import SIDE_FILES, TOKENIZER_FILES, WHISPER_SPELLINGS, FileKind, head_of, kind_of_file
+from pairsmith.formats import loading, tokenizer_json
+from pairsmith.output import Claim, StrPath, claimed, local_path, not_ours, require_apart, writing
+from pairsmith.own_files import (
+    SIDE_FILES,
+    TEMPLATE_FOLDER,
+    TOKENIZER_FILES,
+    WHISPER_SPELLINGS,
+    WORDPIECE_VOCABULARY,
+    FileKind,
+    kind_of_file,
+)
 
 REPLACED = ".replaced"
 DESCRIPTIONS = {
@@ -52,21 +62,24 @@ class ClaimedFolder:
         """Write the files, by their names in the folder, in place of the tokenizer that is there."""
         paths = {self.path / name: content for name, content in files.items()}
         folders = [path.parent for path in paths if path.name == _VOCABULARY]
-        warnings = []
-        claim = Claim(_kinds_of(paths), self.claim.force)  # a tokenizer may bring files that were not known before
+        notes = []
+        # A tokenizer may bring files that were not known before.
+        claim = Claim(_kinds_of(paths), self.claim.force, _main_files(paths))
+        with writing(self.path):
+            _refuse_linked_template_folder(paths)
         with writing(self.path), claim.staging(paths):
             for folder in folders:
-                _require_room(folder, self.claim.force)
+                _require_room(folder, self.claim.force, paths)
             for folder in folders:
                 model = _model_in(folder)
                 if model and (self.new_ids or _ids_change(folder, paths[folder / _VOCABULARY])):
-                    warnings.append(
+                    notes.append(
                         f"the model in {folder} ({model.name}) stays as it is. If it was made for the old tokenizer, "
                         "it will not work with the new ids until it has embeddings and a configuration for them"
                     )
-                warnings += self._clear(folder, paths)
-        for warning in warnings:  # only now, since a caller may have turned warnings into errors
-            warn(warning)
+                notes += self._clear(folder, paths)
+        for note in notes:  # only now, since a caller may have turned warnings into errors
+            warn(note)
 
     def _clear(self, folder: Path, new: Mapping[Path, bytes]) -> list[str]:
         """Take the old tokenizer away, and return what the user should know of that."""
@@ -74,7 +87,9 @@ class ClaimedFolder:
         vocabulary = folder / _VOCABULARY
         changes = vocabulary.is_file() and vocabulary.read_bytes() != new[vocabulary]
         aside = []
-        if not _is_ours(folder, parts, new):
+        if _is_ours(folder, parts, new):
+            _delete([path for path in parts if path not in new])
+        else:
             aside += parts
         if changes:
             aside += _files_of_kinds(folder, _EXPORTS)
@@ -107,10 +122,10 @@ def claimed_folder(
     """
     path = local_path(folder)
     paths = [path / name for name in dict.fromkeys((*TOKENIZER_FILES, *others))]
-    with claimed(_kinds_of(paths), force=force, inputs=inputs) as claim:
+    with claimed(_kinds_of(paths), force=force, inputs=inputs, moved_aside=_main_files(paths)) as claim:
         with writing(path):
             for place in (file.parent for file in paths if file.name == _VOCABULARY):
-                _require_room(place, force)
+                _require_room(place, force, paths)
                 if new_ids:
                     _require_room_for_new_ids(place, force)
         yield ClaimedFolder(path, claim, is_run, new_ids)
@@ -132,20 +147,51 @@ def files_read_from(source: object) -> list[Path]:
 
 def parts_in(folder: Path) -> list[Path]:
     """The files of the tokenizer that a folder holds."""
-    names = [*TOKENIZER_FILES, *SIDE_FILES]
-    if (folder / _CONFIG).exists() and not _has_our_layout(folder / _VOCABULARY):
-        names.append("vocab.txt")  # on its own, a file of this name could be anything
+    paths = [folder / name for name in (*TOKENIZER_FILES, *SIDE_FILES)]
+    if _has_wordpiece_vocabulary(folder):
+        paths.append(folder / WORDPIECE_VOCABULARY)
     if kind_of_file(folder / WHISPER_SPELLINGS) is FileKind.TOKENIZER:
-        names.append(WHISPER_SPELLINGS)
-    return [folder / name for name in names if os.path.lexists(folder / name)]
+        paths.append(folder / WHISPER_SPELLINGS)
+    templates = folder / TEMPLATE_FOLDER
+    if templates.is_dir() and not templates.is_symlink():  # new files may be waiting in it, so it cannot go as a whole
+        paths.remove(templates)
+        paths += sorted(templates.glob("*.jinja"))
+    return [path for path in paths if os.path.lexists(path)]
+
+
+def _has_wordpiece_vocabulary(folder: Path) -> bool:
+    """Beside a BPE tokenizer that pairsmith wrote, a vocab.txt is the user's own."""
+    if not (folder / WORDPIECE_VOCABULARY).exists() or not any((folder / name).exists() for name in TOKENIZER_FILES):
+        return False
+    made = _made_again(folder)
+    return WORDPIECE_VOCABULARY in made or not _holds(folder / _VOCABULARY, made.get(_VOCABULARY))
+
+
+def _is_side_file(path: Path) -> bool:
+    return path.name not in (*TOKENIZER_FILES, *DESCRIPTIONS)
+
+
+def _main_files(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in paths if path.name in TOKENIZER_FILES]
 
 
 def _kinds_of(paths: Iterable[Path]) -> dict[Path, FileKind]:
-    return {path: DESCRIPTIONS.get(path.name, FileKind.TOKENIZER) for path in paths}
+    """Side files need no claim of their own: they go with the tokenizer that they belong to."""
+    return {path: DESCRIPTIONS.get(path.name, FileKind.TOKENIZER) for path in paths if not _is_side_file(path)}
 
 
-def _require_room(folder: Path, force: bool) -> None:
-    if not force and (parts := parts_in(folder)):
+def _refuse_linked_template_folder(new: Iterable[Path]) -> None:
+    for folder in (path.parent for path in new if path.suffix == ".jinja"):
+        if folder.name == TEMPLATE_FOLDER and folder.is_symlink():
+            raise OutputError(f"{folder} is a link, whose target would be changed. Choose another folder")
+
+
+def _require_room(folder: Path, force: bool, new: Iterable[Path]) -> None:
+    parts = parts_in(folder)
+    for path in new:
+        if path.parent == folder and _is_side_file(path) and path not in parts and os.path.lexists(path):
+            raise not_ours(path, FileKind.TOKENIZER.value)  # another program's vocab.txt or normalizer.json
+    if parts and not force:
         raise OutputError(
             f"{parts[0]} exists, and would be read as part of the new tokenizer. Choose another folder, or move "
             f"the old tokenizer's files aside with {option('force', True)}"
@@ -188,19 +234,29 @@ def _ids_change(folder: Path, new_vocabulary: bytes) -> bool:
 
 
 def _is_ours(folder: Path, parts: list[Path], new: Mapping[Path, bytes]) -> bool:
-    """Whether pairsmith wrote the folder's tokenizer, and the new one replaces every file of it."""
-    complete = folder / _CONFIG in parts and all(path in new for path in parts)
-    return complete and _has_our_layout(folder / _VOCABULARY)
+    """Whether pairsmith wrote the folder's tokenizer: saving what it reads there gives each file, byte for byte.
 
-
-def _has_our_layout(path: Path) -> bool:
-    """`tokenizers` starts the file just as pairsmith does, but writes no line end after it."""
-    if not path.is_file() or not head_of(path).startswith(b'{\n  "version": "1.0",\n  "truncation":'):
+    A file that a copy only takes along, such as a SentencePiece model, proves nothing. It must be among the new files.
+    """
+    if folder / _CONFIG not in parts or any(path.is_symlink() for path in parts):
         return False
-    ending = b"\n}\n"
-    with path.open("rb") as file:
-        file.seek(-len(ending), os.SEEK_END)
-        return file.read() == ending
+    expected = dict(new) | {folder / name: content for name, content in _made_again(folder).items()}
+    return all(_holds(path, expected.get(path)) for path in parts)
+
+
+def _made_again(folder: Path) -> dict[str, bytes]:
+    """The files that pairsmith makes of a folder's tokenizer, less those that it takes along. Empty if it cannot."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=PairsmithWarning):
+            spec = loading.read_spec(folder / _VOCABULARY)
+            files = tokenizer_json.write(spec)
+    except PairsmithError:
+        return {}
+    return {name: content for name, content in files.items() if name not in spec.folder.companions}
+
+
+def _holds(path: Path, content: bytes | None) -> bool:
+    return path.is_file() and path.read_bytes() == content
 
 
 def _files_of_kinds(folder: Path, kinds: Mapping[str, FileKind]) -> list[Path]:
@@ -219,7 +275,7 @@ def _sweep_folders(folder: Path) -> list[Path]:
 def _is_saved_under_a_size(path: Path) -> bool:
     if not path.name.isdecimal() or not path.is_dir() or path.is_symlink():
         return False
-    return sorted(os.listdir(path)) == sorted(TOKENIZER_FILES) and _has_our_layout(path / _VOCABULARY)
+    return sorted(os.listdir(path)) == sorted(TOKENIZER_FILES) and _is_ours(path, parts_in(path), {})
 
 
 def _vocabulary_in(folder: Path) -> dict[str, int]:
@@ -243,9 +299,13 @@ def _move_aside(folder: Path, paths: list[Path]) -> Path:
     place = next(path for path in numbered if not os.path.lexists(path))
     place.mkdir(parents=True)
     for path in paths:
+        moved = place / path.relative_to(folder)
+        moved.parent.mkdir(exist_ok=True)
         if path.is_symlink():  # a relative link, as in the hub's cache, would lead nowhere from there
-            (place / path.name).symlink_to(path.resolve())
+            moved.symlink_to(path.resolve())
             path.unlink()
         else:
-            path.rename(place / path.name)
+            path.rename(moved)
+    with contextlib.suppress(OSError):
+        (folder / TEMPLATE_FOLDER).rmdir()  # only if nothing is left in it
     return place
