@@ -48,6 +48,12 @@ def test_links(page):
     assert page == PAGES[0] or f"{page.relative_to(ROOT)})" in PAGES[0].read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_tests_and_scripts_that_a_page_names_exist(page):
+    named = re.findall(r"(?<![\w/])(?:tests|benchmarks|tools)/[\w/]+\.py", page.read_text(encoding="utf-8"))
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
 def test_the_architecture_page_names_files_that_exist():
     source = ROOT / "src/pairsmith"
     named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))

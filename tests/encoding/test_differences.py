@@ -30,6 +30,17 @@ def test_a_character_with_no_token_is_an_error_and_dropping_it_moves_no_offset()
         tok.encode("aXb")
 
 
+def test_a_word_that_wordpiece_cannot_cut_is_located_or_dropped():
+    settings = {"unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
+    document = {"model": part("WordPiece", vocab={"a": 0}, **settings), "pre_tokenizer": part("Whitespace")}
+    tok, peer = ours({"version": "1.0", **document}), theirs({"version": "1.0", **document})
+    with pytest.raises(Exception, match="Missing"):
+        peer.encode("a xyz")
+    with pytest.raises(EncodeError, match="at character 2"):
+        tok.encode("a xyz")
+    assert tok.encode("a xyz", unknown="drop") == [0]
+
+
 def test_encode_ignores_stored_truncation_and_dropout():
     truncation = {"max_length": 1, "stride": 0, "strategy": "LongestFirst"}
     tok, peer = both(["a", "b", "ab"], model={"merges": ["a b"], "dropout": 1.0}, truncation=truncation)

@@ -48,7 +48,7 @@ def _function(command: str) -> Callable[..., None]:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(pairsmith.__version__, message="pairsmith %(version)s")
 def _pairsmith() -> None:
-    """Train, evaluate, adapt, repair and run BPE tokenizers, and pack datasets into token shards."""
+    """Train, evaluate, adapt, repair and run tokenizers, and pack datasets into token shards."""
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

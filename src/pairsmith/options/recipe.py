@@ -40,7 +40,9 @@ class SplittingOptions(Options, section="Splitting the text"):
         PatternName | Literal["whitespace"], Option("Split the text as the tokenizers of this name do.", "NAME")
     ] = "multilingual"
     pattern: Annotated[str | None, Option("Split by this pattern, not by that of `preset`.", "REGEX")] = None
-    single_digit: Annotated[bool, Option("Keep each digit a token of its own.", negatable=True)] = False
+    single_digit: Annotated[
+        bool, Option("Keep each digit a token of its own, if the preset does not already.", negatable=True)
+    ] = False
     prefix_space: Annotated[bool, Option("Put a space before a text that has none.", negatable=True)] = False
     normalize: Annotated[
         Sequence[Literal["nfc", "nfd", "nfkc", "nfkd", "lowercase", "strip-accents"]],
