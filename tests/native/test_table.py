@@ -10,7 +10,8 @@ from keys import random_keys
 from support import random_text
 
 from pairsmith.native.buffer import Buffer
-from pairsmith.native.index import look_up_all
+from pairsmith.native.index import Index
+from pairsmith.native.strings import Strings
 from pairsmith.native.table import Table
 
 
@@ -63,4 +64,5 @@ def test_looking_up_many_texts(count):
     rng = random.Random(count)
     mapping = {random_text(rng, 8): value for value in range(count)}
     wanted = [*mapping, *(random_text(rng, 2) for _ in range(count))]
-    assert look_up_all(mapping, wanted).tolist() == [mapping.get(text, -1) for text in wanted]
+    places = {text: place for place, text in enumerate(mapping)}
+    assert Index(Strings(mapping)).places(Strings(wanted)).tolist() == [places.get(text, -1) for text in wanted]

@@ -86,7 +86,7 @@ class Extended(Adapted):
         """For each new id, the original's ids for the same text. Empty if it could not encode that text."""
         old = self.original.spec
         new_tokens = [token or "" for token in self.spec.tokens[len(old.tokens) :]]
-        pieces = [spelling or b"" for spelling in alphabet.spellings(new_tokens, old.byte_level)]
+        pieces = alphabet.spellings(new_tokens, old.byte_level)
         return dict(enumerate(PieceEncoder(old).encode(pieces).tolist(), start=len(old.tokens)))
 
     def _map(self) -> dict[str, Any]:

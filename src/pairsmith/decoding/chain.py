@@ -4,6 +4,7 @@ import re
 from itertools import groupby
 from typing import Any
 
+from pairsmith.native.strings import Strings
 from pairsmith.patterns.pattern import compile_pattern
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
@@ -54,7 +55,7 @@ def _apply(step: Any, tokens: list[str]) -> list[str]:
 
 def byte_level_bytes(tokens: list[str]) -> list[bytes]:
     """A token with a character outside the byte alphabet stands for its own text."""
-    return [data or token.encode() for token, data in zip(tokens, alphabet.all_to_bytes(tokens), strict=True)]
+    return alphabet.all_to_bytes(Strings(tokens), keep_others=True).tolist()
 
 
 def fallback_byte(token: str) -> int | None:

@@ -4,12 +4,14 @@ A fault raises msgspec's ValidationError, to which the caller adds the file's na
 """
 
 import json
-from itertools import repeat
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Raw, ValidationError
 
 from pairsmith import json_file
+from pairsmith.formats import merges_json
+from pairsmith.spec.merges import FlatMerges, Merge
 from pairsmith.spec.models import MAX_MERGES
 from pairsmith.spec.spec import MAX_TOKENS
 
@@ -40,16 +42,18 @@ def _shadowed_entries(text: bytes, vocab: dict[str, int]) -> Shadowed:
     return tuple((token, id_) for token, id_ in entries if vocab[token] != id_)
 
 
-def split_merges(entries: list[Any]) -> list[tuple[str, str]]:
+def read_merges(raw: Raw, *keys: str) -> Sequence[Merge]:
+    """The merges that lie under these keys of their file."""
+    sides = merges_json.read_sides(raw, COMMENT.encode())
+    if sides is not None and len(sides) <= 2 * MAX_MERGES:
+        return FlatMerges(sides)
+    return _split_merges(json_file.decode_member(raw, list[str | Merge], *keys))
+
+
+def _split_merges(entries: list[Any]) -> list[Merge]:
     """Merges as pairs, from pairs or from lines such as "Ġ t"."""
     if len(entries) > MAX_MERGES:
         raise ValidationError(f"{len(entries):,} merges are more than the limit of {MAX_MERGES:,}")
-    kinds = set(map(type, entries))
-    if str not in kinds:
-        return entries
-    if kinds == {str} and (merges := _split_all_at_once(entries)):
-        return merges
-
     merges = []
     for entry in entries:
         if not isinstance(entry, str):
@@ -60,12 +64,3 @@ def split_merges(entries: list[Any]) -> list[tuple[str, str]]:
                 raise ValidationError(f"merge {len(merges)}, {entry!r}, is not two tokens with one space between")
             merges.append((tokens[0], tokens[1]))
     return merges
-
-
-def _split_all_at_once(lines: list[str]) -> list[tuple[str, str]]:
-    """The quick way, for lines that each have one space. Empty if any needs a closer look."""
-    text = " ".join(lines)
-    if set(map(str.count, lines, repeat(" "))) != {1} or COMMENT in text:
-        return []
-    tokens = text.split(" ")
-    return list(zip(tokens[::2], tokens[1::2], strict=True))

@@ -7,6 +7,7 @@ RoBERTa. An export therefore has a tokenizer_config.json too.
 import importlib
 import importlib.util
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -93,10 +94,10 @@ def _read_vocab(text: bytes, path: Path) -> tuple[dict[str, int], bpe_json.Shado
     return vocab, shadowed
 
 
-def _read_merges(path: Path) -> list[tuple[str, str]]:
+def _read_merges(path: Path) -> Sequence[tuple[str, str]]:
     try:
         lines = (line.decode().strip(" \t") for line in json_file.read_bytes(path).splitlines())
-        return bpe_json.split_merges([line for line in lines if line])
+        return bpe_json.read_merges(msgspec.Raw(msgspec.json.encode([line for line in lines if line])))
     except (msgspec.ValidationError, UnicodeDecodeError) as error:
         raise TokenizerFileError(f"{path}: {error}") from None
 

@@ -80,8 +80,7 @@ def _spec_of(members: dict[str, Raw], path: Path) -> Spec:
     spec = _convert(document)
     full = replace(spec.model, vocab=vocab)
     if isinstance(full, BPE):
-        entries = json_file.decode_member(tables["merges"], list[str | tuple[str, str]], "model", "merges")
-        full = replace(full, merges=bpe_json.split_merges(entries))
+        full = replace(full, merges=bpe_json.read_merges(tables["merges"], "model", "merges"))
     return replace(spec, model=full, shadowed=shadowed)
 
 
@@ -166,4 +165,4 @@ def _written_merges(model: BPE) -> Any:
     text = "\0" + "\0".join(lines)  # one search of all is quicker than one in each
     has_token_with_space = text.count(" ") != len(lines)
     has_comment = f"\0{bpe_json.COMMENT}" in text
-    return model.merges if has_token_with_space or has_comment else lines
+    return list(model.merges) if has_token_with_space or has_comment else lines

@@ -6,10 +6,11 @@
 
 import codecs
 import re
-from collections.abc import Collection
-from itertools import pairwise
+from collections.abc import Iterable
 
 import numpy as np
+
+from pairsmith.native.strings import Strings
 
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _SHIFTED = {byte: 256 + index for index, byte in enumerate(b for b in range(256) if b not in _PRINTABLE)}
@@ -21,7 +22,7 @@ NEVER_IN_UTF8 = frozenset((0xC0, 0xC1, *range(0xF5, 0x100)))
 
 _FALLBACK_TOKEN = re.compile("<0x([0-9A-Fa-f]{2})>")
 _BYTES = {ord(symbol): byte for byte, symbol in enumerate(SYMBOLS)}
-_BYTE_TABLE = np.array([_BYTES.get(point, -1) for point in range(max(_BYTES) + 2)], np.int16)
+_BYTE_TABLE = np.array([_BYTES.get(point, -1) for point in range(max(_BYTES) + 1)], np.int32)
 
 
 def to_symbols(data: bytes) -> str:
@@ -36,21 +37,14 @@ def to_bytes(token: str) -> bytes | None:
         return None
 
 
-def all_to_bytes(tokens: Collection[str]) -> list[bytes | None]:
-    """`to_bytes` of each, several times as fast."""
-    points = np.frombuffer("".join(tokens).encode("utf-32-le", "surrogatepass"), np.uint32)
-    values = _BYTE_TABLE.take(points, mode="clip")
-    ends = np.fromiter(map(len, tokens), np.int64, len(tokens)).cumsum()
-    data = values.astype(np.uint8).tobytes()
-    spellings: list[bytes | None] = [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
-    for index in ends.searchsorted(np.flatnonzero(values < 0), "right").tolist():
-        spellings[index] = None
-    return spellings
+def all_to_bytes(tokens: Strings, *, keep_others: bool = False) -> Strings:
+    """`to_bytes` of each. A token outside the alphabet becomes empty, or with `keep_others` stands for its own text."""
+    return tokens.translated(_BYTE_TABLE, keep_others=keep_others)
 
 
-def spellings(tokens: Collection[str], byte_level: bool) -> list[bytes | None]:
-    """The bytes of each token; None for one outside a byte-level model's alphabet."""
-    return all_to_bytes(tokens) if byte_level else [token.encode() for token in tokens]
+def spellings(tokens: Iterable[str], byte_level: bool) -> list[bytes]:
+    """The bytes of each token. One outside a byte-level model's alphabet has none."""
+    return all_to_bytes(Strings(tokens)).tolist() if byte_level else [token.encode() for token in tokens]
 
 
 def fallback_byte(token: str, *, any_case: bool = False) -> int | None:

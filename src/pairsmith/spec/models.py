@@ -5,6 +5,7 @@ Every model says how its tokens are spelled, under the same names: `vocab`, `unk
 algorithm, and only `models/`, `formats/` and this room read them.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
@@ -21,7 +22,8 @@ class BPE(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
     byte_fallback: bool = False
     ignore_merges: bool = False
     vocab: dict[str, int]
-    merges: list[tuple[str, str]]
+    merges: Sequence[tuple[str, str]]
+    """A list, or the `FlatMerges` that stand for one."""
 
     def joined(self, left: str, right: str) -> str:
         """The token that merging two tokens makes."""

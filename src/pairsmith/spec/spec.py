@@ -1,18 +1,21 @@
 """A whole tokenizer as data: its model, the components around it, and the ids that follow from them."""
 
 import itertools
-from array import array
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from pairsmith.errors import TokenizerFileError
-from pairsmith.native.index import look_up_all
+from pairsmith.native.index import Index
+from pairsmith.native.strings import Strings
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
+from pairsmith.spec.merges import sides_of
 from pairsmith.spec.models import BPE, Model
 from pairsmith.spec.settings import text_of
 
@@ -125,9 +128,10 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
     def tokens(self) -> list[str | None]:
         """The text of each id; None where the file leaves a hole."""
         lost = [(token.content, token.id) for token in self.added_tokens if not token.content and token.id < MAX_TOKENS]
-        entries = [*lost, *self.shadowed, *self.model.vocab.items(), *((t.content, t.id) for t in self.added)]
-        tokens: list[str | None] = [None] * (max((id_ for _, id_ in entries), default=-1) + 1)
-        for text, id_ in entries:
+        hidden, added = [*lost, *self.shadowed], [(token.content, token.id) for token in self.added]
+        highest = int(self.vocab_ids.max()) if self.model.vocab else -1
+        tokens: list[str | None] = [None] * (max([highest, *(id_ for _, id_ in hidden + added)]) + 1)
+        for text, id_ in itertools.chain(hidden, self.model.vocab.items(), added):
             tokens[id_] = text
         return tokens
 
@@ -137,30 +141,40 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
         return self.model.vocab | {token.content: token.id for token in self.added}
 
     @cached_property
-    def merge_ids(self) -> "array[int]":
+    def vocab_ids(self) -> NDArray[np.uint32]:
+        """The id of each entry of the vocabulary, in its order."""
+        return np.fromiter(self.model.vocab.values(), np.uint32, len(self.model.vocab))
+
+    @cached_property
+    def vocab_bytes(self) -> Strings:
+        """The bytes of each entry, in the same order. One outside a byte-level model's alphabet has none."""
+        return alphabet.all_to_bytes(self._vocab_texts) if self.byte_level else self._vocab_texts
+
+    @cached_property
+    def _vocab_texts(self) -> Strings:
+        return Strings(self.model.vocab)
+
+    @cached_property
+    def merge_ids(self) -> NDArray[np.uint32]:
         """Left, right and result id of each merge, flat, in rank order."""
-        vocab, skip = self.model.vocab, len(self.model.continuing_subword_prefix or "")
-        spelled = ((left, right, left + right[skip:]) for left, right in self.bpe.merges)
-        ids = look_up_all(vocab, itertools.chain.from_iterable(spelled))
-        if ids.min(initial=0) < 0:
-            rank, part = divmod(int(ids.argmin()), 3)
+        index, sides = Index(self._vocab_texts), sides_of(self.bpe.merges)
+        results = sides.joined_in_twos(len(self.model.continuing_subword_prefix or ""))
+        places = np.column_stack([index.places(sides).reshape(-1, 2), index.places(results)]).ravel()
+        if places.min(initial=0) < 0:
+            rank, part = divmod(int(places.argmin()), 3)
             merge = self.bpe.merges[rank]
             missing = (*merge, self.bpe.joined(*merge))[part]
             raise TokenizerFileError(
                 f"the merge {merge} at $.model.merges[{rank}] needs the token {missing!r}, which is "
                 "not in the vocabulary. `pairsmith check --fix` writes a repaired copy"
             )
-        return array("I", ids.astype("uint32").tobytes())
+        return self.vocab_ids.take(places)
 
     @cached_property
     def roles(self) -> dict[str, str]:
         """The token of each role that the configuration names, such as {"eos_token": "</s>"}."""
         texts = {role: text_of(self.config.get(role)) for role in ROLES}
         return {role: text for role, text in texts.items() if text is not None}
-
-    def spellings(self) -> list[bytes | None]:
-        """The bytes of each vocabulary entry, in its order; None for one outside a byte-level model's alphabet."""
-        return alphabet.spellings(self.model.vocab, self.byte_level)
 
     def with_pinned_ids(self, ids: Mapping[str, int] | None = None) -> "Spec":
         """A copy whose vocabulary also lists the added tokens, at these ids or else at those that they have.

@@ -81,7 +81,7 @@ class BpeFaults(Faults):
         if self.model.continuing_subword_prefix or self.model.end_of_word_suffix:
             return set()  # the tokens are not spelled as the text is
         tokens = list(self.model.vocab)
-        spellings = [spelling or b"" for spelling in self.spec.spellings()]
+        spellings = self.spec.vocab_bytes.tolist()
         data = np.frombuffer(b"".join(spellings), np.uint8)
         owners = np.repeat(np.arange(len(tokens)), list(map(len, spellings)))  # the token of each byte
         is_cut = Pipeline(self.spec).cuts.between[data[:-1], data[1:]]

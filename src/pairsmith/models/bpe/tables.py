@@ -28,7 +28,7 @@ class Tables:
     """The id, plus one, of each byte's <0xNN> token."""
     unknown: int
     fuse_unknown: bool
-    spellings: list[bytes | None]
+    spellings: list[bytes]
     """The bytes of each entry of the vocabulary, in its order."""
     seams: NDArray[np.uint32]
     """[x, y] is the lowest rank of a merge that joins a token ending in byte x to one starting with byte y."""
@@ -38,7 +38,7 @@ def tables_of(spec: Spec) -> Tables:
     model = spec.bpe
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
     merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
-    spellings = spec.spellings()
+    spellings = spec.vocab_bytes.tolist()
     symbols = _symbols(spec, prefix, suffix)
     fallbacks = _fallbacks(model)
     unknown = -1 if model.unk_token is None else model.vocab.get(model.unk_token, -1)
@@ -102,7 +102,7 @@ def _seams(
     spec: Spec,
     merges: NDArray[np.uint32],
     ids: NDArray[np.int64],
-    spellings: list[bytes | None],
+    spellings: list[bytes],
     symbols: NDArray[np.uint32],
     *,
     complete: bool,
