@@ -17,7 +17,7 @@ from support import SUITE, run_with
 
 import pairsmith
 from pairsmith.corpus import urls
-from pairsmith.corpus.corpus import Corpus
+from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.errors import CorpusError
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(9000)
@@ -366,4 +366,4 @@ def test_a_remote_file_that_changes_meanwhile(server, tmp_path):
     corpus = Corpus.of(f"{server.url}/a.jsonl")
     write(path, json.dumps({"text": "longer"}))
     with pytest.raises(CorpusError, match="changed while the job ran"):
-        list(corpus.chunks(None))
+        list(corpus.map(lambda block: block, None, totals=Totals()))

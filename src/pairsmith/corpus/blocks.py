@@ -29,6 +29,8 @@ class Block:
     """How much of the first text's document came before, where that is a str or bytes object."""
     line_of: Callable[[int, int], str] | None = None
     """In a text file: names the line of a byte, given the index of its text and its offset there."""
+    start: int = 0
+    """The `start` of a Source that would begin with this block, or 0 if none would."""
 
     @property
     def documents(self) -> int:
@@ -53,11 +55,13 @@ class Block:
 
 
 class Chunk(NamedTuple):
-    """A block that has been read but not parsed. `load` is the part that can run on another thread."""
+    """A block to be. `load` is the part of its reading that waits for no other block, and it may find nothing."""
 
-    load: Callable[[], Block]
+    load: Callable[[], Block | None]
     consumed: int
     """Bytes of input, for the progress bar."""
+    files: range | None = None
+    """This is only a mark, and the chunks up to the next are of the sources with these numbers."""
 
 
 def parts(text: Any, divide: Divide | None, step: int) -> Iterator[tuple[int, int]]:

@@ -2,23 +2,27 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypedDict, TypeVar
 
-from pairsmith.corpus import blocks, files, urls
+from pairsmith.corpus import blocks, urls
 from pairsmith.corpus.blocks import Block, Chunk, Divide
+from pairsmith.corpus.bookmark import Bookmark, Outcome, outcome_of, with_results_replaced
+from pairsmith.corpus.files import FileReader
 from pairsmith.corpus.finding import find_sources
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import repaired, without_surrogates
-from pairsmith.corpus.sources import Source, require_unchanged
+from pairsmith.corpus.sources import Position, Source, require_unchanged
 from pairsmith.corpus.usage import with_every_option_used
 from pairsmith.errors import CorpusError, UsageError, option, warn
-from pairsmith.native.parallel import ordered_map
-from pairsmith.native.texts import SurrogateFound, is_utf8
+from pairsmith.native.lanes import flattened, map_lanes
+from pairsmith.native.parallel import Workers, workers_for
+from pairsmith.native.texts import is_utf8
 from pairsmith.output import StrPath
 from pairsmith.wording import some
 
@@ -104,23 +108,19 @@ class Corpus:
         """Bytes on disk, if known."""
         if self.texts is not None or any(source.size is None for source in self.sources):
             return None
-        return sum((source.end or source.size or 0) - source.start for source in self.sources)
+        return sum(source.length for source in self.sources)
 
     def describe(self) -> str:
         if len(self.sources) > 1:
             return f"{display_name(self.sources[0].path)} and {len(self.sources) - 1:,} more files"
         return display_name(self.sources[0].path) if self.sources else "the texts"
 
-    def chunks(self, divide: Divide | None, step: int | None = None) -> Iterator[Chunk]:
-        """In order. With `step`, long documents in files are divided only where `blocks.parts` would."""
-        size = blocks.BLOCK_BYTES
-        yield from files.chunks_of_files(self.sources, self.options, divide, size, step)
-        if self.texts is not None:
-            repairs: list[int] = []
-            for block in blocks.blocks_of(self._checked(self.texts, repairs), None if step else divide, size):
-                load = functools.partial(dataclasses.replace, block, groups="texts", invalid_sequences=sum(repairs))
-                repairs.clear()
-                yield Chunk(load, block.texts.length)
+    def _chunks_of_texts(self, texts: Iterable[str | bytes], divide: Divide | None) -> Iterator[Chunk]:
+        repairs: list[int] = []
+        for block in blocks.blocks_of(self._checked(texts, repairs), divide, blocks.BLOCK_BYTES):
+            load = functools.partial(dataclasses.replace, block, groups="texts", invalid_sequences=sum(repairs))
+            repairs.clear()
+            yield Chunk(load, block.texts.length)
 
     def _checked(self, texts: Iterable[str | bytes], repairs: list[int]) -> Iterator[str | bytes]:
         """Apply the `errors` option, and note the counts in `repairs`. A kernel reports a str that it cannot take."""
@@ -144,31 +144,54 @@ class Corpus:
         divide: Divide | None,
         *,
         totals: Totals,
-        threads: int | None = None,
+        threads: int | Workers | None = None,
         progress: Progress | None = None,
         stage: str = "Reading",
         step: int | None = None,
-    ) -> Iterator[R]:
-        """Run `work` on each block, on threads; yield the results in order and add what was read to `totals`."""
+        set_aside: Callable[[R], R] | None = None,
+        first: Position | None = None,
+        reached: Callable[[Position, int], None] | None = None,
+    ) -> Generator[R, None, None]:
+        """Read each block and run `work` on it, on threads. Yield the results in order, and add to `totals`.
 
-        def run(chunk: Chunk) -> tuple[R, Totals, int]:
-            block = chunk.load()
-            try:
-                result = work(block)
-            except SurrogateFound as found:
-                raise CorpusError(block.surrogate_problem(found.args[0])) from None
-            read = Totals(0, block.documents, block.texts.bytes_read, block.invalid_sequences, block.skipped_records)
-            return result, read, chunk.consumed
-
-        totals.files += sum(source.start == 0 for source in self.sources)
-        done, size = 0, self.size
-        for result, read, consumed in ordered_map(run, self.chunks(divide, step), threads):
-            totals.add(read)
-            done += consumed
-            if progress:
-                progress(stage, done, size)
-            yield result
+        With `step`, long documents in files are divided only where `blocks.parts` would. `set_aside` is that of
+        `map_lanes`. Between two results, `reached` is told each position that a later call could take as `first`, and
+        the bytes before it. `totals` then has just what lies before that position.
+        """
+        first = first or Position()
+        bookmark = Bookmark(self.sources, first, totals, reached)
+        size = self.size
+        with workers_for(threads) as workers, bookmark.blaming_changes():
+            for outcome in self._outcomes(work, divide, step, set_aside, first, workers):
+                bookmark.advance(outcome)
+                if progress and outcome.files is None:
+                    progress(stage, bookmark.done, size)
+                yield from outcome.results
+        bookmark.finish()
         self.require_unchanged()
+
+    def _outcomes(
+        self,
+        work: Callable[[Block], R],
+        divide: Divide | None,
+        step: int | None,
+        set_aside: Callable[[R], R] | None,
+        first: Position,
+        workers: Workers,
+    ) -> Iterator[Outcome]:
+        """Pipes and texts are drawn on the calling thread: one may wait for ever, and the other may belong to it."""
+        run = functools.partial(outcome_of, work)
+        aside = set_aside and functools.partial(with_results_replaced, set_aside)
+        reader = FileReader(self.options, divide, step, blocks.BLOCK_BYTES)
+        number = first.source
+        for are_pipes, group in itertools.groupby(first.rest_of(self.sources), lambda source: source.size is None):
+            sources = list(group)
+            lane = reader.lane(sources, number)
+            yield from workers.map(run, flattened(lane)) if are_pipes else map_lanes(run, lane, workers, aside)
+            number += len(sources)
+        if self.texts is not None:
+            yield Outcome(files=range(number, number))
+            yield from workers.map(run, self._chunks_of_texts(self.texts, None if step else divide))
 
     def require_unchanged(self) -> None:
         """For the end of a job. A URL is asked only once, when it has been read."""

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from pairsmith.corpus import json_records, streams, urls
 from pairsmith.corpus.blocks import Block, Chunk, Divide, parts
@@ -12,44 +13,57 @@ from pairsmith.corpus.raw import Raw
 from pairsmith.corpus.sources import Source, require_unchanged
 from pairsmith.corpus.streams import Stream, open_stream
 from pairsmith.corpus.usage import missing_separator
-from pairsmith.errors import CorpusError
+from pairsmith.errors import CorpusError, PairsmithError
+from pairsmith.native.lanes import ALONE, Lane
 from pairsmith.native.texts import Texts
 
+_COST_OF_A_FILE = 256
+"""In bytes, so that a block of empty files is bounded too."""
 
-def chunks_of_files(
-    files: list[Source], options: ReadOptions, divide: Divide | None, size: int, step: int | None
-) -> Iterator[Chunk]:
-    """Chunks of about `size` bytes. With `step`, a longer document is divided just as `parts` would."""
-    small: list[Raw] = []  # whole files that will share a block
-    small_size = 0
-    for source in files:
-        for item in _watched(source, _file_chunks(source, options, divide, size, step)):
-            if isinstance(item, Raw):
-                small.append(item)
-                small_size += len(item.data) + 256
-            if small and (isinstance(item, Chunk) or small_size >= size):
+
+@dataclass(frozen=True)
+class FileReader:
+    """Makes chunks of about `size` bytes. With `step`, a longer document is divided just as `parts` would."""
+
+    options: ReadOptions
+    divide: Divide | None
+    step: int | None
+    size: int
+
+    def lane(self, sources: list[Source], first: int) -> Lane:
+        """A lane for each file, or for a block's worth of small ones. `first` is the number of the first."""
+        start = waiting_size = 0
+        for number, source in enumerate(sources):
+            cost = self.size if source.size is None else source.size + _COST_OF_A_FILE
+            if waiting_size + cost > self.size and number > start:
+                yield self._lane_of_files(sources[start:number], first + start)
+                start, waiting_size = number, 0
+            waiting_size += cost
+        yield self._lane_of_files(sources[start:], first + start)
+
+    def _lane_of_files(self, sources: list[Source], first: int) -> Lane:
+        yield Chunk(lambda: None, 0, range(first, first + len(sources)))
+        small: list[Raw] = []  # whole files that will share a block
+        small_size = 0
+        try:
+            for source in sources:
+                for item in _file_chunks(source, self.options, self.divide, self.size, self.step):
+                    if isinstance(item, Raw):
+                        small.append(item)
+                        small_size += len(item.data)
+                    if small and (not isinstance(item, Raw) or small_size >= self.size):
+                        yield _small_files(small)
+                        small, small_size = [], 0
+                    if not isinstance(item, Raw):
+                        yield item
+                if urls.is_url(source.path):
+                    require_unchanged(source)
+        except PairsmithError:
+            if small:  # an error in those comes first
                 yield _small_files(small)
-                small, small_size = [], 0
-            if isinstance(item, Chunk):
-                yield item
-    if small:
-        yield _small_files(small)
-
-
-def _watched(source: Source, items: Iterator[Chunk | Raw]) -> Iterator[Chunk | Raw]:
-    """A file that is being written stops the job at once, and that is named rather than the broken record it left."""
-    is_remote = urls.is_url(source.path)
-    try:
-        for item in items:
-            if isinstance(item, Chunk) and not is_remote:
-                require_unchanged(source)
-            yield item
-    except CorpusError:
-        if not is_remote:
-            require_unchanged(source)
-        raise
-    if is_remote:
-        require_unchanged(source)
+            raise
+        if small:
+            yield _small_files(small)
 
 
 def _small_files(files: list[Raw]) -> Chunk:
@@ -72,6 +86,8 @@ def _file_chunks(
         if layout.format in ("text", "jsonl"):
             yield from _byte_chunks(source, stream, options, layout, divide, size, step)
         else:
+            if layout.format == "json":
+                yield ALONE  # type: ignore[misc]
             yield from _record_chunks(source, stream, options, layout.format, size)
 
 
@@ -127,8 +143,11 @@ def _byte_chunks(
         if last and not (continued or unfinished) and layout == Layout("text"):
             yield raw
         elif data:
+            start = (
+                position if source.size and options.utf8 and not stream.compression and position > first_position else 0
+            )
             reached = stream.consumed if source.end is None else stream.position
-            yield Chunk(functools.partial(_block, raw, layout, continued, unfinished), reached - consumed)
+            yield Chunk(functools.partial(_block, raw, layout, continued, unfinished, start), reached - consumed)
             continued, consumed = unfinished, reached
         if last:
             return
@@ -163,9 +182,11 @@ def _chunk_end(data: bytearray, layout: Layout, divide: Divide | None, step: int
     return max((start for start in starts if start < undecided), default=0), True
 
 
-def _block(raw: Raw, layout: Layout, continued: bool, unfinished: bool) -> Block:
+def _block(raw: Raw, layout: Layout, continued: bool, unfinished: bool, start: int) -> Block:
     if layout.format == "jsonl":
-        return json_records.lines_block(raw)
+        block = json_records.lines_block(raw)
+        block.start = start
+        return block
     data, invalid = raw.valid()
     texts = Texts()
     texts.split(data, layout.separator, layout.lines, continued)
@@ -177,4 +198,4 @@ def _block(raw: Raw, layout: Layout, continued: bool, unfinished: bool) -> Block
             end = start + len(text)
         return Raw(raw.source, raw.options, data, raw.position, raw.lines).place(start + offset)
 
-    return Block(texts, place, raw.source.group, unfinished, invalid, line_of=place)
+    return Block(texts, place, raw.source.group, unfinished, invalid, line_of=place, start=start)

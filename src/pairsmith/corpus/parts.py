@@ -15,21 +15,13 @@ from pairsmith.corpus.blocks import Divide
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.layout import Layout
 from pairsmith.corpus.options import ReadOptions
-from pairsmith.corpus.sources import Source
+from pairsmith.corpus.sources import Position, Source
 from pairsmith.corpus.streams import Stream, open_stream
 
 PART_BYTES = 64 << 20
 _WINDOW = 1 << 16
 _COST_OF_OPENING = 1 << 14
 """In bytes, so that a part has a bounded number of files."""
-
-
-class Position(NamedTuple):
-    """A place where a part may begin."""
-
-    source: int = 0
-    start: int = 0
-    continued: bool = False
 
 
 class Part(NamedTuple):
@@ -75,9 +67,7 @@ def from_anywhere(corpus: Corpus) -> Corpus:
 def _ranges(
     corpus: Corpus, divide: Divide | None, size: int, step: int | None, first: Position
 ) -> Iterator[tuple[Source, Position]]:
-    for number, source in enumerate(corpus.sources[first.source :], first.source):
-        if number == first.source:
-            source = replace(source, start=first.start, continued=first.continued)
+    for number, source in enumerate(first.rest_of(corpus.sources), first.source):
         for edge, inside in _edges(source, corpus.options, divide, size, step):
             yield replace(source, end=edge, unfinished=inside), Position(number, edge, inside)
             source = replace(source, start=edge, continued=inside)

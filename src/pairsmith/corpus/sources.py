@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from pairsmith.corpus import urls
 from pairsmith.corpus.names import display_name, name_of, suffix_of
@@ -35,6 +36,26 @@ class Source:
     """It is part of a project's source code, and so is text even if it looks like data."""
     must_use: tuple[str, ...] = ()
     """Of a pipe, which cannot be looked at beforehand: the reading options that no other input has a use for."""
+
+    @property
+    def length(self) -> int:
+        """Bytes on disk from `start` to `end`; 0 for a pipe."""
+        return (self.end or self.size or 0) - self.start
+
+
+class Position(NamedTuple):
+    """A place in a corpus where reading may begin. Its fields are a number among the sources, and those of a Source."""
+
+    source: int = 0
+    start: int = 0
+    continued: bool = False
+
+    def rest_of(self, sources: list[Source]) -> list[Source]:
+        """What lies from here on."""
+        rest = sources[self.source :]
+        if self.start:
+            rest[0] = replace(rest[0], start=self.start, continued=self.continued)
+        return rest
 
 
 def local_source(path: str) -> Source:

@@ -1,12 +1,20 @@
-"""An ordered parallel map with bounded memory, on threads or on any executor."""
+"""Threads that live for one call, so that a fork is always safe, and an ordered map on them with bounded memory.
 
+A task here costs a fifth of what it does in `concurrent.futures`. That time is spent under the GIL, where it limits
+how many cores can be kept busy.
+"""
+
+import contextlib
 import itertools
 import numbers
 import os
+import sys
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable
+from contextlib import AbstractContextManager
+from queue import SimpleQueue
+from typing import Any, Generic, Self, TypeVar
 
 from pairsmith.errors import UsageError, option_name
 from pairsmith.native.quota import cpu_quota
@@ -25,31 +33,147 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
-def map_on(executor: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
-    """Results in the items' order, with at most `ahead` under way. Items are drawn on the calling thread."""
-    waiting: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            waiting.append(executor.submit(function, item))
-            while waiting and (len(waiting) >= ahead or waiting[0].done()):
+class Task(Generic[R]):
+    """A call, and later its outcome."""
+
+    __slots__ = ("_call", "_error", "_is_done", "_unfinished", "_value")
+
+    def __init__(self, function: Callable[..., R], arguments: tuple[Any, ...]) -> None:
+        self._call: Any = function, arguments
+        self._error: BaseException | None = None
+        self._is_done = False
+        self._unfinished = threading.Lock()
+        self._unfinished.acquire()
+
+    def run(self) -> None:
+        function, arguments = self._call
+        self._call = None
+        try:
+            self._value: R = function(*arguments)
+        except BaseException as error:
+            self._error = error
+        self._is_done = True
+        self._unfinished.release()
+
+    def done(self) -> bool:
+        return self._is_done
+
+    def result(self) -> R:
+        """Wait for the call, and return or raise what it did."""
+        if not self._is_done:
+            with self._unfinished:
+                pass
+        if self._error is not None:
+            raise self._error
+        return self._value
+
+
+class Workers:
+    """Up to `count` threads, which start as they are needed. With a count of 1 the caller does the work itself.
+
+    The end of the `with` block drops the tasks that have not begun, and waits for the others.
+    """
+
+    def __init__(self, threads: int | None) -> None:
+        self.count = thread_count(threads)
+        self.ahead = 2 * self.count + 2
+        """How many results may be under way or waiting, so that one slow task does not leave the others idle."""
+        self._tasks: SimpleQueue[Task[Any] | None] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._unfinished: set[Task[Any]] = set()
+        self._starting = threading.Lock()
+        self._is_closed = False
+
+    def submit(self, function: Callable[..., R], *arguments: Any) -> Task[R]:
+        """Safe to call from any thread."""
+        task = Task(function, arguments)
+        if self.count == 1:
+            task.run()
+            task.result()
+            return task
+        self._unfinished.add(task)
+        self._tasks.put(task)
+        if len(self._threads) < min(self.count, len(self._unfinished)):
+            self._start_thread()
+        return task
+
+    def have_backlog(self) -> bool:
+        """Whether a task has to wait until another ends."""
+        return len(self._unfinished) > self.count
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
+        """Results and errors come in the items' order. Items are drawn on the calling thread."""
+        if self.count == 1:
+            yield from map(function, items)
+            return
+        waiting: deque[Task[R]] = deque()
+        submitted = (self.submit(function, item) for item in items)
+        while True:
+            try:
+                waiting.append(next(submitted))
+            except StopIteration:
+                break
+            except Exception:
+                yield from _results(waiting)  # an earlier item's error comes first
+                raise
+            while waiting and (len(waiting) >= self.ahead or waiting[0].done()):
                 yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        for future in waiting:
-            future.cancel()
+        yield from _results(waiting)
+
+    def _start_thread(self) -> None:
+        with self._starting:
+            if len(self._threads) < self.count and not self._is_closed:
+                # A daemon, so that a loop over results that was left halfway does not keep the program from ending.
+                thread = threading.Thread(target=self._serve, name="pairsmith", daemon=True)
+                try:
+                    thread.start()
+                except RuntimeError:  # the system allows no more
+                    if not self._threads:
+                        raise
+                else:
+                    self._threads.append(thread)
+
+    def _serve(self) -> None:
+        while (task := self._tasks.get()) and not self._is_closed:
+            task.run()
+            self._unfinished.remove(task)
+            del task  # or its result would live as long as this thread waits
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._starting:
+            self._is_closed = True
+        for _thread in self._threads:
+            self._tasks.put(None)
+        for thread in self._threads:
+            if thread is not threading.current_thread() and not sys.is_finalizing():  # as when garbage is collected
+                thread.join()
 
 
-def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
-    """`map` on threads that live for this call only, so that a fork is always safe. One item needs no thread."""
-    threads = thread_count(threads)
-    items = iter(items)
-    first = list(itertools.islice(items, 2))
-    inline = threads == 1 or len(first) < 2
-    items = itertools.chain(iter(first), items)
-    del first  # so that the first items are freed once they have been used
-    if inline:
-        yield from map(function, items)
-        return
-    with ThreadPoolExecutor(threads, "pairsmith") as executor:
-        yield from map_on(executor, function, items, 3 * threads)
+def _results(waiting: deque[Task[R]]) -> Generator[R, None, None]:
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def workers_for(threads: int | Workers | None) -> AbstractContextManager[Workers]:
+    """New workers; or the given ones, which are left running."""
+    return contextlib.nullcontext(threads) if isinstance(threads, Workers) else Workers(threads)
+
+
+def ordered_map(
+    function: Callable[[T], R], items: Iterable[T], threads: int | Workers | None = None
+) -> Generator[R, None, None]:
+    """`Workers.map`, except that one item needs no thread."""
+    with workers_for(threads) as workers:
+        items = iter(items)
+        first = list(itertools.islice(items, 2))
+        run = map if len(first) < 2 else workers.map
+        items = itertools.chain(iter(first), items)
+        del first  # so that the first items are freed once they have been used
+        yield from run(function, items)
+
+
+def as_it_is(value: T) -> T:
+    return value
