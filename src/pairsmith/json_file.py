@@ -50,8 +50,11 @@ def read_rest(head: bytes, stream: BinaryIO, path: Path, error: ErrorClass = Tok
         raise error(f"{path} is compressed. Unpack it first")
     size = os.fstat(stream.fileno()).st_size
     data = head
-    if size <= MAX_FILE_BYTES:
-        data += stream.read(size or MAX_FILE_BYTES)  # a pipe has size 0
+    if size == 0 or not stream.seekable():  # a pipe
+        data += stream.read(MAX_FILE_BYTES)
+    elif size <= MAX_FILE_BYTES:
+        stream.seek(-len(head), os.SEEK_CUR)  # reading the head again is quicker than copying all the rest
+        data = stream.read(size)
     if max(size, len(data)) > MAX_FILE_BYTES:
         raise error(f"{path} is larger than the limit of 1 GiB")
     encoding = json.detect_encoding(data)

@@ -260,7 +260,7 @@ class Tokenizer:
     @property
     def vocab_size(self) -> int:
         """The highest id plus one: the rows that an embedding matrix needs."""
-        return len(self.spec.tokens)
+        return self.spec.size
 
     @property
     def vocab(self) -> dict[str, int]:

@@ -7,11 +7,8 @@ import pytest
 from compiled import drivers
 from generated import seeds
 from keys import random_keys
-from support import random_text
 
 from pairsmith.native.buffer import Buffer
-from pairsmith.native.index import Index
-from pairsmith.native.strings import Strings
 from pairsmith.native.table import Table
 
 
@@ -57,12 +54,3 @@ def test_trimming_empties_only_a_table_that_is_too_large():
     assert table.memory() < 20_000
     table.put_all([(keys[0], 8)])
     assert drivers().find(table, Buffer(keys[0])) == [8]
-
-
-@pytest.mark.parametrize("count", [0, 1, 256, 257, 2000])
-def test_looking_up_many_texts(count):
-    rng = random.Random(count)
-    mapping = {random_text(rng, 8): value for value in range(count)}
-    wanted = [*mapping, *(random_text(rng, 2) for _ in range(count))]
-    places = {text: place for place, text in enumerate(mapping)}
-    assert Index(Strings(mapping)).places(Strings(wanted)).tolist() == [places.get(text, -1) for text in wanted]

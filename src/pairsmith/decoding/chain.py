@@ -37,7 +37,7 @@ def _apply(step: Any, tokens: list[str]) -> list[str]:
         case parts.StripDecoder():
             return [_strip(step, token) for token in tokens]
         case parts.ByteLevel():
-            return [b"".join(byte_level_bytes(tokens)).decode(errors="replace")]
+            return [bytes(byte_level_bytes(Strings(tokens)).data).decode(errors="replace")]
         case parts.Replace():
             return [replace(step, token) for token in tokens]
         case parts.ByteFallback():
@@ -53,9 +53,9 @@ def _apply(step: Any, tokens: list[str]) -> list[str]:
     return ["".join(tokens)]
 
 
-def byte_level_bytes(tokens: list[str]) -> list[bytes]:
+def byte_level_bytes(tokens: Strings) -> Strings:
     """A token with a character outside the byte alphabet stands for its own text."""
-    return alphabet.all_to_bytes(Strings(tokens), keep_others=True).tolist()
+    return alphabet.all_to_bytes(tokens, keep_others=True)
 
 
 def fallback_byte(token: str) -> int | None:

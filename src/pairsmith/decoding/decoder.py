@@ -21,6 +21,7 @@ from pairsmith.arguments import flag, id_list
 from pairsmith.decoding import chain
 from pairsmith.decoding.joiner import Joiner, UnknownId
 from pairsmith.errors import DecodeError
+from pairsmith.native.strings import Strings
 from pairsmith.spec import components as parts
 from pairsmith.spec.damage import ambiguous_tokens
 from pairsmith.spec.spec import Spec
@@ -59,9 +60,7 @@ def _spell_with_fallback(token: str) -> bytes:
 class Decoder:
     def __init__(self, spec: Spec, normalized: dict[int, str]) -> None:
         """`normalized` has the added tokens that are matched, and so decoded, in normalized form."""
-        self.tokens = list(spec.tokens)
-        for id_, text in normalized.items():
-            self.tokens[id_] = text
+        self._spec, self._normalized = spec, normalized
         # An added token is plain text, unless the model gives its id for other text too.
         ambiguous = {token.id for token in ambiguous_tokens(spec)}
         self._literal = {token.id for token in spec.added} - ambiguous
@@ -71,39 +70,54 @@ class Decoder:
             self._steps = [parts.ByteLevel()] if spec.byte_level else None
         self._replacements, self._spelling, self._rest = _plan(self._steps or [])
         self._is_word_piece = isinstance(self._spelling, parts.WordPieceDecoder)
-        self._table = self._word_piece_table() if self._is_word_piece else self.spellings
-        self._joiner = Joiner(self._table, self.special)
+        self._joiner = self._new_joiner()
         self.exact_bytes = isinstance(self._spelling, parts.ByteLevel) and not self._rest
         """Whether the text is just the tokens' bytes."""
 
     @cached_property
+    def tokens(self) -> list[str | None]:
+        tokens = list(self._spec.tokens)
+        for id_, text in self._normalized.items():
+            tokens[id_] = text
+        return tokens
+
+    @cached_property
     def spellings(self) -> list[bytes | None]:
         """Each token's bytes as far as it can tell by itself, so a WordPiece token keeps its prefix."""
-        texts = self._replaced(self.tokens)
+        if self._is_word_piece:
+            return [None if token is None else self._replaced(token).encode() for token in self.tokens]
+        return self._joiner.spellings()
+
+    def _new_joiner(self) -> Joiner:
+        """Of two tokens with one id, the later counts, as in `Spec.tokens`."""
+        spec, joiner = self._spec, Joiner(self._spec.size)
+        hidden = {id_: text for text, id_ in spec.hidden}
+        added = {token.id: token.content for token in spec.added} | self._normalized
+        joiner.enter(list(hidden), self._spelled(Strings(hidden.values())))
+        joiner.enter(spec.vocab_ids, self._spelled(spec.flat_vocab.texts))
+        joiner.enter(list(added), self._spelled(Strings(added.values())))
         if isinstance(self._spelling, parts.ByteLevel):
-            spellings = chain.byte_level_bytes(texts)
-            for id_ in self._literal:
-                spellings[id_] = texts[id_].encode()
-        elif isinstance(self._spelling, parts.ByteFallback):
-            spellings = list(map(_spell_with_fallback, texts))
-        else:
-            spellings = [text.encode() for text in texts]
-        return self._with_holes(spellings)
+            joiner.enter(list(self._literal), Strings(self._replaced(added[id_]) for id_ in self._literal))
+        joiner.set_special(self.special)
+        return joiner
 
-    def _word_piece_table(self) -> list[bytes | None]:
+    def _spelled(self, tokens: Strings) -> Strings:
         """Each token as it stands after another."""
-        texts = self._replaced(self.tokens)
-        return self._with_holes([chain.word_piece(self._spelling, text, is_first=False).encode() for text in texts])
+        if self._replacements:
+            tokens = Strings(map(self._replaced, tokens.decoded()))
+        if isinstance(self._spelling, parts.ByteLevel):
+            return chain.byte_level_bytes(tokens)
+        if isinstance(self._spelling, parts.ByteFallback):
+            return Strings(map(_spell_with_fallback, tokens.decoded()))
+        if self._is_word_piece:
+            return Strings(chain.word_piece(self._spelling, token, is_first=False) for token in tokens.decoded())
+        return tokens
 
-    def _replaced(self, tokens: list[str | None]) -> list[str]:
-        """The tokens after the chain's first replacements. Where there is no token, the text is empty."""
-        texts = [token or "" for token in tokens]
+    def _replaced(self, token: str) -> str:
+        """A token after the chain's first replacements."""
         for step in self._replacements:
-            texts = [chain.replace(step, text) for text in texts]
-        return texts
-
-    def _with_holes(self, spellings: list[bytes]) -> list[bytes | None]:
-        return [None if token is None else data for token, data in zip(self.tokens, spellings, strict=True)]
+            token = chain.replace(step, token)
+        return token
 
     def decode(self, ids: Any, skip_special: bool) -> str:
         if self.exact_bytes:
@@ -131,9 +145,9 @@ class Decoder:
         data: bytes = self.join(ids, skip_special, None)
         for id_ in map(int, ids):
             if not (skip_special and id_ in self.special):
-                [text] = self._replaced([self.tokens[id_]])
+                text = self._replaced(self.tokens[id_] or "")
                 as_first = chain.word_piece(self._spelling, text, is_first=True).encode()
-                as_joined = self._table[id_] or b""
+                as_joined = self.join([id_], False, None)
                 return as_first + data[len(as_joined) :]
         return b""
 
@@ -162,7 +176,7 @@ class Decoder:
             if hasattr(id_, "__len__") and not isinstance(id_, str):
                 raise DecodeError("expected one row of ids, not several; decode_batch takes those") from None
             raise DecodeError(
-                f"id {id_!r} at position {position} is not in the vocabulary, whose ids end at {len(self.tokens) - 1}"
+                f"id {id_!r} at position {position} is not in the vocabulary, whose ids end at {self._spec.size - 1}"
             ) from None
 
 

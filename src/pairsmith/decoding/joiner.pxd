@@ -37,7 +37,6 @@ cdef class Joiner:
     cdef i64 count
     cdef list spare
 
-    cdef int _enter(self, p_TokenEntry entry, bytes spelling) except -1
     cdef int _join_array(self, object ids, bint skip_special, Buffer out) except -1
     cdef int _join_list(self, list ids, bint skip_special, Buffer out) except -1
     cdef i64 _append(self, p_u32 ids, i64 count, bint skip_special, Buffer out) except -1 nogil

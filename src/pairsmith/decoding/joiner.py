@@ -23,7 +23,8 @@ from cython.cimports.pairsmith.decoding.joiner import (
     p_LongToken,
     p_TokenEntry,
 )
-from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
+from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32, unlikely
 
 from pairsmith.arguments import flag, id_list
@@ -62,30 +63,40 @@ def _as_list(ids: Any) -> list:
 class Joiner:
     """Threads can share one, because each call writes to a buffer that it takes out of `spare`."""
 
-    def __init__(self, spellings: list[bytes | None], special: Iterable[int]) -> None:
-        """`spellings` has None for an id that no token has."""
-        self.count = len(spellings)
+    def __init__(self, count: i64) -> None:
+        """None of the `count` ids has a token yet."""
+        self.count = count
         self.memory, self.long_tokens = Buffer(), Buffer()
         self.spare: list[Any] = []
-        self.entries = cast(p_TokenEntry, self.memory.zeroed(self.count * cython.sizeof(TokenEntry)))
+        self.entries = cast(p_TokenEntry, self.memory.fresh(count * cython.sizeof(TokenEntry)))
         id_: i64
-        for id_ in range(self.count):
-            self._enter(self.entries + id_, spellings[id_])
-        for id_ in special:
+        for id_ in range(count):
+            self.entries[id_].tag = IS_HOLE
+
+    def enter(self, ids: Any, spellings: Strings) -> None:
+        """Give each id its bytes."""
+        array = np.ascontiguousarray(ids, np.uint32)
+        numbers: p_u32 = cast(p_u32, memory_of(array))
+        at: i64
+        for at in range(spellings.count()):
+            entry: p_TokenEntry = self.entries + numbers[at]
+            size: i64 = spellings.size(at)
+            if size <= LONGEST_SHORT:
+                memcpy(entry.text, spellings.start(at), LONGEST_SHORT)
+                entry.tag = size
+            else:
+                token: p_LongToken = cast(p_LongToken, entry)
+                token.offset, token.size = self.long_tokens.size, size
+                self.long_tokens.append(spellings.start(at), size)
+                entry.tag = IS_LONG
+
+    def set_special(self, ids: Iterable[int]) -> None:
+        for id_ in ids:
             self.entries[id_].tag |= IS_SPECIAL
 
-    def _enter(self, entry: p_TokenEntry, spelling: bytes | None) -> cython.int:
-        if spelling is None:
-            entry.tag = IS_HOLE
-        elif len(spelling) <= LONGEST_SHORT:
-            memcpy(entry.text, cast(p_u8, spelling), len(spelling))
-            entry.tag = len(spelling)
-        else:
-            token: p_LongToken = cast(p_LongToken, entry)
-            token.offset, token.size = self.long_tokens.size, len(spelling)
-            self.long_tokens.append(cast(p_u8, spelling), len(spelling))
-            entry.tag = IS_LONG
-        return 0
+    def spellings(self) -> list[bytes | None]:
+        """Those of all ids, with None for one that no token has."""
+        return [None if self.entries[id_].tag & IS_HOLE else self.join([id_], False, None) for id_ in range(self.count)]
 
     def join(self, ids: object, skip_special: object, errors: bytes | None) -> Any:
         """The tokens' bytes; or, given the name of an error handler, their text."""

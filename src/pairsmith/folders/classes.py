@@ -152,7 +152,9 @@ def post_processor_of(kind: TokenizerClass, spec: Spec) -> parts.PostProcessor |
 
 
 def _entry(spec: Spec, token: str) -> tuple[str, int]:
-    return token, spec.ids[token]
+    if (id_ := spec.id_of(token)) is None:
+        raise KeyError(token)
+    return token, id_
 
 
 def _whisper_template(spec: Spec) -> parts.PostProcessor:

@@ -4,14 +4,14 @@ A fault raises msgspec's ValidationError, to which the caller adds the file's na
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Raw, ValidationError
 
 from pairsmith import json_file
-from pairsmith.formats import merges_json
-from pairsmith.spec.merges import FlatMerges, Merge
+from pairsmith.formats import flat_json
+from pairsmith.spec.flat import FlatMerges, FlatVocab, Merge
 from pairsmith.spec.models import MAX_MERGES
 from pairsmith.spec.spec import MAX_TOKENS
 
@@ -21,10 +21,15 @@ COMMENT = "#version"
 Shadowed = tuple[tuple[str, int], ...]
 
 
-def read_vocab(raw: Raw, *keys: str) -> tuple[dict[str, int], Shadowed]:
+def read_vocab(raw: Raw, *keys: str) -> tuple[Mapping[str, int], Shadowed]:
     """The vocabulary that lies under these keys of its file, and the entries that a repeated text hides."""
+    if entries := flat_json.read_entries(raw, MAX_TOKENS):
+        flat = FlatVocab(*entries)
+        if len(flat.index) == len(flat):  # no text is repeated
+            return flat, ()
     vocab = json_file.decode_member(raw, dict[str, int], *keys)
-    shadowed = _shadowed_entries(bytes(raw), vocab)
+    listed = json.loads(bytes(raw), object_pairs_hook=list)
+    shadowed = tuple((token, id_) for token, id_ in listed if vocab[token] != id_)
     ids = [*vocab.values(), *(id_ for _, id_ in shadowed)]
     for id_ in (min(ids, default=0), max(ids, default=0)):
         if not 0 <= id_ < MAX_TOKENS:
@@ -33,18 +38,9 @@ def read_vocab(raw: Raw, *keys: str) -> tuple[dict[str, int], Shadowed]:
     return vocab, shadowed
 
 
-def _shadowed_entries(text: bytes, vocab: dict[str, int]) -> Shadowed:
-    # Each entry has one colon outside its key, so counting colons tells quickly whether the parser dropped any.
-    colons = text.count(b":") + text.count(b"\\u003a") + text.count(b"\\u003A")
-    if colons == len(vocab) + "".join(vocab).count(":"):
-        return ()
-    entries = json.loads(text, object_pairs_hook=list)
-    return tuple((token, id_) for token, id_ in entries if vocab[token] != id_)
-
-
 def read_merges(raw: Raw, *keys: str) -> Sequence[Merge]:
     """The merges that lie under these keys of their file."""
-    sides = merges_json.read_sides(raw, COMMENT.encode())
+    sides = flat_json.read_sides(raw, COMMENT.encode())
     if sides is not None and len(sides) <= 2 * MAX_MERGES:
         return FlatMerges(sides)
     return _split_merges(json_file.decode_member(raw, list[str | Merge], *keys))

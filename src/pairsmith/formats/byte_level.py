@@ -26,7 +26,7 @@ def assemble(model: BPE, added: list[parts.AddedToken], pattern: str, path: Path
                 f"{path}: {token.content!r} cannot have id {token.id}: it is taken or out of range"
             )
     # In the vocabulary, an added token keeps its id even after a gap.
-    vocab = model.vocab | {token.content: token.id for token in added}
+    vocab = dict(model.vocab.items()) | {token.content: token.id for token in added}
     return Spec(
         model=replace(model, vocab=vocab),
         added_tokens=tuple(sorted(added, key=lambda token: token.id)),

@@ -7,7 +7,7 @@ RoBERTa. An export therefore has a tokenizer_config.json too.
 import importlib
 import importlib.util
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +82,7 @@ def read(file: OpenFile, supplied: Supplied) -> Spec:
     return replace(spec, folder=replace(spec.folder, missing_merges=_missing_merges(spec, model)))
 
 
-def _read_vocab(text: bytes, path: Path) -> tuple[dict[str, int], bpe_json.Shadowed]:
+def _read_vocab(text: bytes, path: Path) -> tuple[Mapping[str, int], bpe_json.Shadowed]:
     try:
         vocab, shadowed = bpe_json.read_vocab(json_file.parse(text, msgspec.Raw, path))
     except msgspec.ValidationError as error:

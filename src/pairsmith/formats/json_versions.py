@@ -1,7 +1,7 @@
 """Older spellings and format 2.0, reduced once to format 1.0 as `tokenizers` 0.23 writes it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct, ValidationError, convert
@@ -15,7 +15,7 @@ _BEHAVIORS = {
 }
 
 
-def reduce_to_format_1(document: dict[str, Any], vocab: dict[str, int]) -> None:
+def reduce_to_format_1(document: dict[str, Any], vocab: Mapping[str, int]) -> None:
     """Rewrite a parsed tokenizer.json in place."""
     for key in ("normalizer", "pre_tokenizer", "post_processor", "decoder"):
         _respell(document.get(key), f"$.{key}")
@@ -102,7 +102,7 @@ def _is_split(step: dict[str, Any], pattern: dict[str, str], behavior: str) -> b
     return step.get("pattern") == pattern and step.get("behavior", "Isolated") == behavior and not step.get("invert")
 
 
-def _reduce_template(processor: Any, vocab: dict[str, int], names: dict[int, str]) -> None:
+def _reduce_template(processor: Any, vocab: Mapping[str, int], names: dict[int, str]) -> None:
     """Turn items with `seq` or `ids` into items that name an entry of `special_tokens`."""
     if not processor or processor.get("type") != "TemplateProcessing":
         return

@@ -17,7 +17,7 @@ def write(saved: Spec) -> dict[str, bytes]:
     if isinstance(model, BPE):
         # These classes cut a line at any white space, and no piece that they merge holds some.
         lines = [line for line in map(" ".join, model.merges) if len(line.split()) == 2]
-        return vocab_and_merges(model.vocab, lines)
+        return vocab_and_merges(dict(model.vocab.items()), lines)
     return {WORDPIECE_VOCABULARY: _token_lines(model)}
 
 

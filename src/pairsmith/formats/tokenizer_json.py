@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import msgspec
 from msgspec import Raw, ValidationError
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from pairsmith import json_file
 from pairsmith.errors import TokenizerFileError
@@ -16,6 +16,7 @@ from pairsmith.folders.saved_configuration import as_saved
 from pairsmith.formats import bpe_json, json_versions, slow_files
 from pairsmith.formats.interface import Supplied
 from pairsmith.formats.opening import OpenFile
+from pairsmith.native.texts import is_utf8
 from pairsmith.own_files import TOKENIZER_FILES
 from pairsmith.spec import components as parts
 from pairsmith.spec.models import BPE, Model
@@ -26,6 +27,11 @@ FILES = TOKENIZER_FILES
 
 _PARTS = ("truncation", "padding", "added_tokens", "normalizer", "pre_tokenizer", "post_processor", "decoder")
 _KEYS = {"version", "model", "piece_normalizer", "role_to_token", *_PARTS}
+_UsualFile = msgspec.defstruct(
+    "_UsualFile",
+    [("model", dict[str, Raw]), *((key, Raw, None) for key in sorted(_KEYS - {"model"}))],
+    forbid_unknown_fields=True,
+)
 _OWN_KEYS = re.compile(rb'"version"\s*:\s*"[0-9]\.|"added_tokens"\s*:\s*\[|"model"\s*:\s*\{')
 _STEPS = {
     "normalizer": (parts.Normalizer, "normalizers"),
@@ -51,7 +57,7 @@ def read(file: OpenFile, supplied: Supplied) -> Spec:
 
 def parse(text: bytes, path: Path) -> Spec:
     """The spec that the file has by itself."""
-    members = json_file.parse(text, dict[str, Raw], path)
+    members = _usual_members(text) or json_file.parse(text, dict[str, Raw], path)
     if "model" not in members:
         advice = ". Give the folder that it is in" if path.name.endswith(("config.json", "_map.json")) else ""
         raise TokenizerFileError(f"{path} is not a tokenizer.json: it has no `model`{advice}")
@@ -63,9 +69,22 @@ def parse(text: bytes, path: Path) -> Spec:
         raise TokenizerFileError(f"{path}: {error}") from None
 
 
-def _spec_of(members: dict[str, Raw], path: Path) -> Spec:
+def _usual_members(text: bytes) -> dict[str, Any] | None:
+    """Those of a sound file. The model's own members are found in the same pass, since it is nearly all of the file."""
+    if not is_utf8(text):
+        return None
+    try:
+        usual = msgspec.json.decode(text, type=_UsualFile)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return {key: member for key, member in asdict(usual).items() if member is not None}
+
+
+def _spec_of(members: dict[str, Any], path: Path) -> Spec:
     """The vocabulary and the merges are nearly all of the file. They are decoded apart, straight into their types."""
-    model = json_file.decode_member(members.pop("model"), dict[str, Raw], "model")
+    model = members.pop("model")
+    if isinstance(model, Raw):
+        model = json_file.decode_member(model, dict[str, Raw], "model")
     tables: dict[str, Raw] = {key: model.pop(key) for key in ("vocab", "merges") if key in model}
     document = {key: json_file.decode_member(raw, object, key) for key, raw in members.items()}
     options = {key: json_file.decode_member(raw, object, "model", key) for key, raw in model.items()}

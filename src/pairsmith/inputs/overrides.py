@@ -85,9 +85,9 @@ def _padding(spec: Spec, given: CuttingAndPadding, limit: int | None) -> Padding
     if token is None:
         token = spec.roles.get("pad_token")
     if token is not None:
-        if token not in spec.ids:
+        if (pad_id := spec.id_of(token)) is None:
             raise UsageError(f"the pad token {token!r} is not in the vocabulary")
-        padding = replace(padding, pad_token=token, pad_id=spec.ids[token])
+        padding = replace(padding, pad_token=token, pad_id=pad_id)
     elif spec.padding is None:
         raise UsageError(f"padding needs {option('pad_token')}, because the tokenizer names none")
     return replace(

@@ -1,41 +1,66 @@
-"""Looking up very many strings at once, several times as fast as a dict, which waits for memory at each."""
+"""A number for each of very many strings. Many look-ups at once are several times as fast as a dict's."""
 
 from typing import Any
 
 import cython
-from cython.cimports.pairsmith.native.buffer import Buffer
+import numpy as np
+from cython import NULL, address, cast
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.key_batch import KeyBatch
 from cython.cimports.pairsmith.native.strings import Strings
-from cython.cimports.pairsmith.native.table import Table
-from cython.cimports.pairsmith.native.types import i64
+from cython.cimports.pairsmith.native.table import Table, count_of
+from cython.cimports.pairsmith.native.texts import copy_text, view_text
+from cython.cimports.pairsmith.native.types import TextView, i64, p_i32, p_Record, p_u32
 
 
+@cython.final
 @cython.cclass
 class Index:
-    _table: Table
+    """Each number is stored as a count that is one higher, because an absent key has the count 0."""
 
-    def __init__(self, keys: Strings) -> None:
-        """No two keys may be equal."""
-        self._table = Table()
+    _table: Table
+    _key: Buffer  # of `get`, which keeps the GIL and runs no Python code, so threads can share it
+
+    def __init__(self, keys: Strings, numbers: Any) -> None:
+        """`numbers` is an array of uint32. If a key is repeated, the index is shorter than `keys`, and useless."""
+        self._table, self._key = Table(), Buffer()
+        values: p_u32 = cast(p_u32, memory_of(numbers))
         batch: KeyBatch = KeyBatch()
         at: i64
         for at in range(keys.count()):
-            batch.push(keys.start(at), keys.size(at), at + 1)  # one higher, because an absent key has the count 0
+            batch.push(keys.start(at), keys.size(at), values[at] + 1)
             if batch.is_full():
                 self._table.add_batch(batch)
         self._table.add_batch(batch)
 
-    def places(self, wanted: Strings) -> Any:
-        """Where each wanted string is among the keys, as an int64 array, with -1 for one that is absent."""
+    def __len__(self) -> int:
+        return self._table.count
+
+    def get(self, key: object, default: Any = None) -> Any:
+        """Like a dict's, whose keys are of type str."""
+        if not isinstance(key, str):
+            return default
+        view = cython.declare(TextView)
+        view_text(key, address(view))
+        if not copy_text(address(view), self._key):
+            return default
+        record: p_Record = self._table.find(self._key.data, self._key.size)
+        return default if record == NULL else count_of(record) - 1
+
+    def get_all(self, wanted: Strings) -> Any:
+        """The number of each string, or -1, as an array of int32."""
+        numbers = np.empty(wanted.count(), np.int32)
+        target: p_i32 = cast(p_i32, memory_of(numbers))
         batch: KeyBatch = KeyBatch()
         counts: Buffer = Buffer()
-        counts.reserve_i64(wanted.count())
         at: i64
+        found: i64
         for at in range(wanted.count()):
             batch.push(wanted.start(at), wanted.size(at), 0)
-            if batch.is_full():
+            if batch.is_full() or at == wanted.count() - 1:
+                counts.clear()
                 self._table.read_batch(batch, counts)
-        self._table.read_batch(batch, counts)
-        places = counts.array("int64")
-        places -= 1
-        return places
+                for found in range(counts.count_i64()):
+                    target[found] = counts.as_i64()[found] - 1
+                target += counts.count_i64()
+        return numbers

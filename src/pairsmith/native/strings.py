@@ -37,7 +37,10 @@ class Strings:
         return self.count()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Strings, (self.tolist(),)
+        return Strings, (), (bytes(self.data), bytes(self.bounds))
+
+    def __setstate__(self, state: tuple[bytes, bytes]) -> None:
+        self.data, self.bounds = map(Buffer, state)
 
     def add(self, text: object) -> cython.int:
         view = cython.declare(TextView)
@@ -54,7 +57,7 @@ class Strings:
     def tolist(self) -> list[bytes]:
         return [self.start(at)[: self.size(at)] for at in range(self.count())]
 
-    def texts(self) -> list[str]:
+    def decoded(self) -> list[str]:
         return [self.start(at)[: self.size(at)].decode("utf-8") for at in range(self.count())]
 
     def translated(self, bytes_by_point: Any, *, keep_others: cython.bint = False) -> Strings:

@@ -59,6 +59,6 @@ def _after_a_text(spec: Spec) -> list[str]:
     for item in template_of(spec.post_processor).single:
         if item.sequence is not None:
             tokens.clear()
-        elif item.token in spec.ids:
+        elif spec.id_of(item.token) is not None:
             tokens.append(item.token)
     return tokens

@@ -3,9 +3,11 @@
 Every model says how its tokens are spelled, under the same names: `vocab`, `unk_token`, `continuing_subword_prefix`,
 `end_of_word_suffix`, `byte_fallback` and `dropout`. Any room may read those. The other fields belong to one
 algorithm, and only `models/`, `formats/` and this room read them.
+
+`vocab` and `merges` are a dict and a list, or what stands for them in flat.py.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
@@ -21,9 +23,8 @@ class BPE(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
     fuse_unk: bool = False
     byte_fallback: bool = False
     ignore_merges: bool = False
-    vocab: dict[str, int]
+    vocab: Mapping[str, int]
     merges: Sequence[tuple[str, str]]
-    """A list, or the `FlatMerges` that stand for one."""
 
     def joined(self, left: str, right: str) -> str:
         """The token that merging two tokens makes."""
@@ -35,7 +36,7 @@ class WordPiece(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
     continuing_subword_prefix: str = "##"
     max_input_chars_per_word: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 100
     """A longer word becomes the unknown token."""
-    vocab: dict[str, int]
+    vocab: Mapping[str, int]
 
     end_of_word_suffix: ClassVar[None] = None
     byte_fallback: ClassVar[bool] = False

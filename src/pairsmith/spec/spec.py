@@ -11,11 +11,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pairsmith.errors import TokenizerFileError
-from pairsmith.native.index import Index
 from pairsmith.native.strings import Strings
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
-from pairsmith.spec.merges import sides_of
+from pairsmith.spec.flat import FlatMerges, FlatVocab
 from pairsmith.spec.models import BPE, Model
 from pairsmith.spec.settings import text_of
 
@@ -125,50 +124,72 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
         return tuple(tokens.values())
 
     @cached_property
+    def hidden(self) -> list[tuple[str, int]]:
+        """The text and id of each token that no text finds. Any other token with the same id counts instead."""
+        lost = [(token.content, token.id) for token in self.added_tokens if not token.content and token.id < MAX_TOKENS]
+        return [*lost, *self.shadowed]
+
+    @cached_property
+    def size(self) -> int:
+        """The highest id plus one."""
+        ids = [*(id_ for _, id_ in self.hidden), *(token.id for token in self.added)]
+        if self.model.vocab:
+            ids.append(int(self.vocab_ids.max()))
+        return max(ids, default=-1) + 1
+
+    @cached_property
     def tokens(self) -> list[str | None]:
         """The text of each id; None where the file leaves a hole."""
-        lost = [(token.content, token.id) for token in self.added_tokens if not token.content and token.id < MAX_TOKENS]
-        hidden, added = [*lost, *self.shadowed], [(token.content, token.id) for token in self.added]
-        highest = int(self.vocab_ids.max()) if self.model.vocab else -1
-        tokens: list[str | None] = [None] * (max([highest, *(id_ for _, id_ in hidden + added)]) + 1)
-        for text, id_ in itertools.chain(hidden, self.model.vocab.items(), added):
+        entries = zip(self.flat_vocab.texts.decoded(), self.vocab_ids.tolist(), strict=True)
+        added = ((token.content, token.id) for token in self.added)
+        tokens: list[str | None] = [None] * self.size
+        for text, id_ in itertools.chain(self.hidden, entries, added):
             tokens[id_] = text
         return tokens
 
     @cached_property
     def ids(self) -> dict[str, int]:
         """The id of each token, added ones included."""
-        return self.model.vocab | {token.content: token.id for token in self.added}
+        return dict(self.model.vocab.items()) | self._added_ids
+
+    def id_of(self, text: str) -> int | None:
+        """Like `ids.get`, for a few texts, which are not worth making that dict."""
+        return self._added_ids.get(text, self.model.vocab.get(text))
 
     @cached_property
+    def _added_ids(self) -> dict[str, int]:
+        return {token.content: token.id for token in self.added}
+
+    @cached_property
+    def flat_vocab(self) -> FlatVocab:
+        return FlatVocab.of(self.model.vocab)
+
+    @property
     def vocab_ids(self) -> NDArray[np.uint32]:
         """The id of each entry of the vocabulary, in its order."""
-        return np.fromiter(self.model.vocab.values(), np.uint32, len(self.model.vocab))
+        return self.flat_vocab.ids
 
     @cached_property
     def vocab_bytes(self) -> Strings:
         """The bytes of each entry, in the same order. One outside a byte-level model's alphabet has none."""
-        return alphabet.all_to_bytes(self._vocab_texts) if self.byte_level else self._vocab_texts
-
-    @cached_property
-    def _vocab_texts(self) -> Strings:
-        return Strings(self.model.vocab)
+        return alphabet.all_to_bytes(self.flat_vocab.texts) if self.byte_level else self.flat_vocab.texts
 
     @cached_property
     def merge_ids(self) -> NDArray[np.uint32]:
         """Left, right and result id of each merge, flat, in rank order."""
-        index, sides = Index(self._vocab_texts), sides_of(self.bpe.merges)
-        results = sides.joined_in_twos(len(self.model.continuing_subword_prefix or ""))
-        places = np.column_stack([index.places(sides).reshape(-1, 2), index.places(results)]).ravel()
-        if places.min(initial=0) < 0:
-            rank, part = divmod(int(places.argmin()), 3)
+        index, sides = self.flat_vocab.index, FlatMerges.of(self.bpe.merges).sides
+        results = index.get_all(sides.joined_in_twos(len(self.model.continuing_subword_prefix or "")))
+        halves = index.get_all(sides)
+        ids = np.column_stack([halves[::2], halves[1::2], results]).ravel()
+        if ids.min(initial=0) < 0:
+            rank, part = divmod(int(ids.argmin()), 3)
             merge = self.bpe.merges[rank]
             missing = (*merge, self.bpe.joined(*merge))[part]
             raise TokenizerFileError(
                 f"the merge {merge} at $.model.merges[{rank}] needs the token {missing!r}, which is "
                 "not in the vocabulary. `pairsmith check --fix` writes a repaired copy"
             )
-        return self.vocab_ids.take(places)
+        return ids.view(np.uint32)
 
     @cached_property
     def roles(self) -> dict[str, str]:
@@ -182,13 +203,13 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
         Readers number added tokens from the count of entries. So past a hole, or among other tokens, only an entry of
         the vocabulary can hold an added token's id.
         """
-        pinned = self.ids if ids is None else self.model.vocab | dict(ids)
+        pinned = self.ids if ids is None else {**self.model.vocab, **ids}
         return replace(self, model=replace(self.model, vocab=dict(pinned)))
 
     def with_special_tokens(self, texts: list[str]) -> "Spec":
         """A copy in which these texts are special tokens. Every existing id stays."""
         added = {token.content: token for token in self.added}
-        next_id = len(self.tokens)
+        next_id = self.size
         has_holes = len(self.ids) != next_id
         for text in dict.fromkeys(texts):
             id_ = self.ids.get(text, next_id)

@@ -52,7 +52,7 @@ class BpeSegmenting(Segmenting):
             fallbacks = [vocab[name] for name in map(alphabet.fallback_token, range(256)) if name in vocab]
             can_be_spelled = np.isin(fallbacks, spec.merge_ids[2::3]) | spec.byte_level | model.ignore_merges
             widths[fallbacks] = np.where(can_be_spelled, 0, 1)
-        if model.unk_token in vocab:
+        if model.unk_token is not None and model.unk_token in vocab:
             widths[vocab[model.unk_token]] = 0
         return widths
 

@@ -1,6 +1,6 @@
 """A WordPiece model, compiled into two tables: the tokens that start a word, and those that go on with one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from pairsmith.models.segmenter import Segmenter
 from pairsmith.models.segmenting import Segmenting
@@ -25,7 +25,7 @@ class WordPieceSegmenting(Segmenting):
         # A word that itself starts with the prefix can start with an inner token, so the first table has them all.
         self._first, self._inner = self._table(usable), self._table(inner)
 
-    def _table(self, ids: dict[str, int]) -> Table:
+    def _table(self, ids: Mapping[str, int]) -> Table:
         table = Table()
         spellings = alphabet.spellings(ids, self._byte_level)
         table.put_all((spelling, id_) for spelling, id_ in zip(spellings, ids.values(), strict=True) if spelling)

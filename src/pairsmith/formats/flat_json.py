@@ -1,34 +1,70 @@
-"""The usual arrays of merges, read straight into one buffer.
+"""The usual vocabularies and merges of JSON files, read straight into flat buffers.
 
-    ["h e", "he y"]   or   [["h", "e"], ["he", "y"]]   become   h, e, he, y
+    {"h": 7, "he": 9}                                  becomes   h, he   and   7, 9
+    ["h e", "he y"]   or   [["h", "e"], ["he", "y"]]   becomes   h, e, he, y
 
 The text must be known to be valid JSON. Anything unusual in it is left to bpe_json.py, which can say what is wrong.
 """
+
+from typing import Any
 
 import cython
 import msgspec
 from cython import NULL, cast
 from cython.cimports.libc.string import memchr, memmove
-from cython.cimports.pairsmith.native.buffer import memory_of
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.types import i64, p_u8, u8
 
 _QUOTE = cython.declare(u8, ord('"'))
 _BACKSLASH = cython.declare(u8, ord("\\"))
-_OPENING = cython.declare(u8, ord("["))
-_CLOSING = cython.declare(u8, ord("]"))
+_OPENING_BRACKET = cython.declare(u8, ord("["))
+_CLOSING_BRACKET = cython.declare(u8, ord("]"))
+_OPENING_BRACE = cython.declare(u8, ord("{"))
+_CLOSING_BRACE = cython.declare(u8, ord("}"))
+_ZERO = cython.declare(u8, ord("0"))
+_NINE = cython.declare(u8, ord("9"))
 _COMMA = cython.declare(u8, ord(","))
 _SPACE = cython.declare(u8, ord(" "))
 _IN_THE_ARRAY = cython.declare(i64, 1)
 _IN_A_PAIR = cython.declare(i64, 2)
 
 
-def read_sides(array: msgspec.Raw, comment: bytes) -> Strings:
+def read_entries(raw: msgspec.Raw, id_limit: i64) -> tuple[Strings, Any] | None:
+    """The keys of an object and an array of its values. None unless each is a whole number below `id_limit`."""
+    tokens: Strings = Strings()
+    ids: Buffer = Buffer()
+    tokens.data.reserve(len(raw))
+    text: p_u8 = cast(p_u8, memory_of(raw))
+    if text[0] != _OPENING_BRACE:
+        return None
+    text = _after_blanks(text + 1)
+    while text[0] != _CLOSING_BRACE:
+        text = _add_string(text, tokens)
+        if text == NULL:
+            return None
+        tokens.finish()
+        colon: p_u8 = _after_blanks(text + 1)
+        text = _after_blanks(colon + 1)
+        id_: i64 = 0
+        while _ZERO <= text[0] <= _NINE and id_ < id_limit:
+            id_ = 10 * id_ + text[0] - _ZERO
+            text += 1
+        text = _after_blanks(text)
+        if id_ >= id_limit or (text[0] != _COMMA and text[0] != _CLOSING_BRACE):
+            return None
+        ids.push_u32(id_)
+        if text[0] == _COMMA:
+            text = _after_blanks(text + 1)
+    return tokens, ids.array("uint32")
+
+
+def read_sides(raw: msgspec.Raw, comment: bytes) -> Strings | None:
     """The two tokens of each merge, or None if the array is unusual, as when a line starts with `comment`."""
     sides: Strings = Strings()
-    sides.data.reserve(len(array))
-    text: p_u8 = cast(p_u8, memory_of(array))
-    end: p_u8 = text + len(array)
+    sides.data.reserve(len(raw))
+    text: p_u8 = cast(p_u8, memory_of(raw))
+    end: p_u8 = text + len(raw)
     depth: i64 = 0
     before_pair: i64 = 0
     while text < end:
@@ -38,10 +74,10 @@ def read_sides(array: msgspec.Raw, comment: bytes) -> Strings:
             if text == NULL or (depth == _IN_THE_ARRAY and not _split_line(sides, start, comment)):
                 return None
             sides.finish()
-        elif text[0] == _OPENING and depth < _IN_A_PAIR:
+        elif text[0] == _OPENING_BRACKET and depth < _IN_A_PAIR:
             depth += 1
             before_pair = sides.count()
-        elif text[0] == _CLOSING:
+        elif text[0] == _CLOSING_BRACKET:
             if depth == _IN_A_PAIR and sides.count() != before_pair + 2:
                 return None
             depth -= 1
@@ -53,22 +89,31 @@ def read_sides(array: msgspec.Raw, comment: bytes) -> Strings:
 
 @cython.cfunc
 @cython.inline
-def _add_string(opening: p_u8, sides: Strings) -> p_u8:
-    """Append the string that starts with this quote to the data, and return where its closing quote is."""
-    target: p_u8 = sides.data.end()  # no string is longer than its JSON, for which there is room
-    text: p_u8 = opening + 1
-    while text[0] != _QUOTE:
-        if text[0] == _BACKSLASH:
-            return _add_string_with_escapes(opening, sides)
-        target[0] = text[0]
-        target += 1
+@cython.exceptval(check=False)
+def _after_blanks(text: p_u8) -> p_u8:
+    while text[0] <= _SPACE:
         text += 1
-    sides.data.set_end(target)
     return text
 
 
 @cython.cfunc
-def _add_string_with_escapes(opening: p_u8, sides: Strings) -> p_u8:
+@cython.inline
+def _add_string(opening: p_u8, strings: Strings) -> p_u8:
+    """Append the string that starts with this quote to the data, and return where its closing quote is."""
+    target: p_u8 = strings.data.end()  # no string is longer than its JSON, for which there is room
+    text: p_u8 = opening + 1
+    while text[0] != _QUOTE:
+        if text[0] == _BACKSLASH:
+            return _add_string_with_escapes(opening, strings)
+        target[0] = text[0]
+        target += 1
+        text += 1
+    strings.data.set_end(target)
+    return text
+
+
+@cython.cfunc
+def _add_string_with_escapes(opening: p_u8, strings: Strings) -> p_u8:
     """Likewise, but NULL if an escape stands for no character."""
     text: p_u8 = opening + 1
     while text[0] != _QUOTE:
@@ -77,7 +122,7 @@ def _add_string_with_escapes(opening: p_u8, sides: Strings) -> p_u8:
         data: bytes = msgspec.json.decode(opening[: text + 1 - opening]).encode()
     except msgspec.DecodeError:
         return NULL
-    sides.data.append(cast(p_u8, data), len(data))
+    strings.data.append(cast(p_u8, data), len(data))
     return text
 
 
