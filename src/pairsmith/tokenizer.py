@@ -6,7 +6,7 @@ import contextlib
 import gc
 import os
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from pairsmith import arguments
@@ -21,8 +21,7 @@ from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
 from pairsmith.folders import saved_configuration
 from pairsmith.formats import loading, locating, tokenizer_json
 from pairsmith.formats.options import LoadArguments, LoadOptions
-from pairsmith.inputs.options import CuttingAndPadding, InputOptions, ModelInputsArguments, ModelInputsBatchArguments
-from pairsmith.inputs.overrides import truncation_and_padding
+from pairsmith.inputs.options import ModelInputsArguments, ModelInputsBatchArguments
 from pairsmith.models.table import algorithm_of
 from pairsmith.options.calling import method_takes, takes
 from pairsmith.output import StrPath
@@ -36,9 +35,11 @@ if TYPE_CHECKING:
     from pairsmith.encoding.corpora import CorpusCounts
     from pairsmith.inputs.making import InputMaker
     from pairsmith.inputs.results import ModelInputs, ModelInputsBatch
+    from pairsmith.inputs.single import SingleRowMaker
 
     Ids = Iterable[int] | NDArray[np.integer[Any]]
 
+_REMEMBERED_CALLS = 64
 _LONG_TEXT = 4096
 """From this many characters on, `count` makes no list of the ids."""
 
@@ -92,14 +93,14 @@ class Tokenizer:
         seed = arguments.dropout_seed(dropout, seed)
         return self.engine.job(arguments.template_flag(template), special, unknown, dropout, seed)
 
-    def _inputs(self, sides: list[Any], options: InputOptions, threads: int | None) -> ModelInputsBatch:
-        """`sides` has the texts, and for pairs the second texts. The maker adds the template, so the job has none."""
-        job = self._job(False, options.special, options.unknown, options.dropout, options.seed)
-        if options.given(CuttingAndPadding):
-            cutting, padding = truncation_and_padding(self.spec, options)
-        else:
-            cutting, padding = self._input_maker.stored_settings
-        return self._input_maker.batch(self.engine, sides, job, options.template, cutting, padding, threads)
+    @cached_property
+    def _single_row_makers(self) -> Callable[..., SingleRowMaker | None]:
+        """One for each set of options, so that they are checked once. `padding=True` is not `padding=1`."""
+        return lru_cache(maxsize=_REMEMBERED_CALLS, typed=True)(partial(self._input_maker.single, self.engine))
+
+    def _usual_inputs(self, /, text: object, pair: object = None, **options: object) -> ModelInputs | None:
+        maker = self._single_row_makers(pair is not None, **options)
+        return None if maker is None else maker.make(text, pair)
 
     def encode(
         self,
@@ -189,7 +190,7 @@ class Tokenizer:
         corpus = Corpus.found(options.paths, None, options.part(ReadOptions))
         return corpora.count_files(self.engine, corpus, job, options.part(Resources))
 
-    @method_takes(ModelInputsArguments)
+    @method_takes(ModelInputsArguments, shortcut=_usual_inputs)
     def model_inputs(self, options: ModelInputsArguments) -> ModelInputs:
         """All that a model takes for a text or a pair, cut and padded as the file says or as the options say.
 
@@ -199,8 +200,7 @@ class Tokenizer:
         """
         if isinstance(options.text, list | tuple):
             raise UsageError("model_inputs takes one text; model_inputs_batch takes several")
-        sides = [[options.text]] if options.pair is None else [[options.text], [options.pair]]
-        return self._inputs(sides, options, threads=1)[0]
+        return self._input_maker.row(self.engine, options, options.text, options.pair)
 
     @method_takes(ModelInputsBatchArguments)
     def model_inputs_batch(self, options: ModelInputsBatchArguments) -> ModelInputsBatch:
@@ -214,7 +214,7 @@ class Tokenizer:
         if options.pairs is not None:
             arguments.require_pairing(options.texts, options.pairs)
             sides.append(options.pairs)
-        return self._inputs(sides, options, options.threads)
+        return self._input_maker.batch(self.engine, sides, options, options.threads)
 
     def decode(self, ids: Ids, skip_special: bool = False) -> str:
         """The text of some ids. Bytes that are not UTF-8 become U+FFFD.

@@ -1,6 +1,9 @@
+import copy
+import dataclasses
 import json
 import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -101,8 +104,38 @@ def test_a_large_batch_is_the_same_on_any_number_of_threads(roberta):
 
 def test_results_pickle_with_their_overflow(roberta):
     batch = roberta.model_inputs_batch([TEXT], max_length=4)
-    for copy in (pickle.loads(pickle.dumps(batch))[0], pickle.loads(pickle.dumps(batch[0]))):
-        assert copy.to_dict() == batch[0].to_dict() and len(copy.overflowing) == 2
+    for again in (pickle.loads(pickle.dumps(batch))[0], pickle.loads(pickle.dumps(batch[0]))):
+        assert again.to_dict() == batch[0].to_dict() and len(again.overflowing) == 2
+
+
+def test_a_single_row_is_a_plain_dataclass(roberta):
+    [wanted] = roberta.model_inputs_batch([TEXT], max_length=4)
+    for change in (copy.copy, copy.deepcopy, dataclasses.replace, lambda row: pickle.loads(pickle.dumps(row))):
+        row = change(roberta.model_inputs(TEXT, max_length=4))
+        assert (repr(row), row.to_dict()) == (repr(wanted), wanted.to_dict())
+    assert dataclasses.asdict(roberta.model_inputs(TEXT, max_length=4))["offsets"] == wanted.offsets
+    row = roberta.model_inputs(TEXT, max_length=4)
+    row.ids.append(7)
+    row.type_ids = []
+    assert (row.ids, row.type_ids, row.tokens) == ([*wanted.ids, 7], [], wanted.tokens)
+
+
+def test_options_that_are_equal_to_python_are_told_apart(roberta):
+    padded = changed(roberta, config={"pad_token": "<pad>"}, padding=parts.Padding(parts.FixedLength(9)))
+    for _ in range(2):
+        assert len(padded.model_inputs("one", padding=0, pad_to_multiple_of=4)) == 3
+        assert len(padded.model_inputs("one", padding=True, pad_to_multiple_of=4)) == 4
+        assert len(padded.model_inputs("one", padding=1, pad_to_multiple_of=4)) == 4
+        assert len(padded.model_inputs("one", padding=np.array(5))) == 5
+        with pytest.raises(UsageError, match="no effect"):
+            padded.model_inputs("one", padding=False, pad_to_multiple_of=4)
+
+
+def test_threads_share_the_way_of_single_rows(roberta):
+    texts = [f"{TEXT} {number} " * (number % 9) for number in range(2000)]
+    with ThreadPoolExecutor(4) as pool:
+        rows = list(pool.map(lambda text: roberta.model_inputs(text, pair=text[5:], max_length=30), texts))
+    assert rows == list(roberta.model_inputs_batch(texts, [text[5:] for text in texts], max_length=30))
 
 
 def test_dropout_gives_the_ids_of_encode(roberta):
@@ -131,6 +164,7 @@ def test_dropout_gives_the_ids_of_encode(roberta):
     ],
 )
 def test_what_cannot_work_is_refused_by_name(roberta, options, error, message):
+    roberta.model_inputs(TEXT)  # the next call is tried in the quick way first
     with pytest.raises(error, match=message):
         roberta.model_inputs(TEXT, **options)
 

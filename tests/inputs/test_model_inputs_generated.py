@@ -98,6 +98,10 @@ def check_truncation_and_padding(seed):
             continue
         fields = comparable_fields(tok.spec, not tok.encode_batch(texts + (pairs or []), unknown="drop").lost)
         assert [values(row, fields) for row in batch] == [values(row, fields) for row in wanted], seed
+        keywords = {"template": framed, "unknown": "drop", **given}
+        for at, text in enumerate(texts):
+            [alone] = tok.model_inputs_batch([text], pairs and [pairs[at]], **keywords)
+            assert tok.model_inputs(text, pairs and pairs[at], **keywords).to_dict() == alone.to_dict(), seed
         fields.remove("type_ids")
         overflow = [[values(extra, fields) for extra in row.overflowing] for row in wanted]
         assert [[values(extra, fields) for extra in row.overflowing] for row in batch] == overflow, seed

@@ -28,7 +28,7 @@ from pairsmith.models.table import algorithm_of
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.concatenation import Concatenation
 from pairsmith.native.parallel import ordered_map
-from pairsmith.native.texts import SurrogateFound
+from pairsmith.native.texts import SurrogateFound, Texts
 from pairsmith.spec import alphabet, controls
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
@@ -129,7 +129,7 @@ class Engine:
         survey = self.sought.survey(job) if job.surveyed else None
         with self._pool.encoder() as encoder:
             try:
-                ends, lost, failed = self._encode(encoder, block, job, survey)
+                ends, lost, failed = self._encode(encoder, block.texts, job, block.unfinished, survey)
             except SurrogateFound as found:
                 raise EncodeError(block.surrogate_problem(found.args[0])) from None
             if failed >= 0:
@@ -140,16 +140,30 @@ class Engine:
             tokens, encoder.out = encoder.out, self._pool.buffer()
         return Rows(tokens, ends.array(np.int64), block.unfinished, lost, findings)
 
-    def _encode(self, encoder: Encoder, block: Block, job: Job, survey: Survey | None) -> tuple[Buffer, int, int]:
+    def locate_short(self, texts: Texts, job: Job) -> tuple[Buffer, Buffer] | None:
+        """The tokens of a located job and where each text's end, at little cost. None if a text is refused."""
+        engine = self._engine_for(job)
+        try:
+            encoder = engine._pool.idle.pop()
+            ends, _, failed = engine._encode(encoder, texts, job, False, None)
+        except (IndexError, SurrogateFound):
+            return None
+        tokens = Buffer(encoder.out)
+        engine._pool.idle.append(encoder)  # not after an exception, which may leave it halfway
+        return (tokens, ends) if failed < 0 else None
+
+    def _encode(
+        self, encoder: Encoder, texts: Texts, job: Job, unfinished: bool, survey: Survey | None
+    ) -> tuple[Buffer, int, int]:
         if not job.located and not job.dropout:
-            return encoder.encode(block.texts, job, block.unfinished, survey)
+            return encoder.encode(texts, job, unfinished, survey)
         if not job.dropout and self._widths is not None:
             # It is quicker to find the ids in the usual way, and to lay them along the pieces.
-            ends, lost, failed = encoder.encode(block.texts, job, False)
+            ends, lost, failed = encoder.encode(texts, job, False)
             if not lost and failed < 0:
-                encoder.locator.align(block.texts, job.special == "text", encoder.out, self._widths)
+                encoder.locator.align(texts, job.special == "text", encoder.out, self._widths)
                 return ends, lost, failed
-        return encoder.locator.encode(block.texts, job, encoder.out)
+        return encoder.locator.encode(texts, job, encoder.out)
 
     @functools.cached_property
     def _widths(self) -> Buffer | None:

@@ -1,11 +1,14 @@
 """Making model inputs.
 
-texts -> located tokens -> windows -> columns, with template and padding -> trimmed offsets
-         (the engine)      (windows.py) (columns.py)                        (trimming.py)
+texts -> located tokens -> windows   ->  rows, with template and padding -> trimmed offsets
+         (the engine)      (windows.py)  (writer.py)                        (trimming.py)
+
+columns.py takes a batch through the last two steps. single.py takes one short text through them all.
 """
 
 from __future__ import annotations
 
+import dataclasses
 import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -13,16 +16,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pairsmith import arguments
 from pairsmith.corpus.blocks import require_texts
 from pairsmith.encoding.engine import Engine
 from pairsmith.encoding.job import Job
 from pairsmith.errors import CorpusError, EncodeError, UsageError, option_name
-from pairsmith.inputs import trimming
-from pairsmith.inputs.columns import FIXED, PLACE, ColumnWriter
-from pairsmith.inputs.options import CuttingAndPadding
+from pairsmith.inputs.columns import ColumnWriter
+from pairsmith.inputs.options import InputOptions
 from pairsmith.inputs.overrides import truncation_and_padding
-from pairsmith.inputs.results import ModelInputsBatch
+from pairsmith.inputs.results import ModelInputs, ModelInputsBatch
+from pairsmith.inputs.single import SingleRowMaker
+from pairsmith.inputs.trimming import Trimmer, spaces_around
 from pairsmith.inputs.windows import Cutter
+from pairsmith.inputs.writer import FIXED, PLACE, RowWriter
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import Item, template_of
@@ -58,53 +64,73 @@ class InputMaker:
 
     def __init__(self, spec: Spec) -> None:
         self.tokens = spec.tokens
-        self.stored_settings = truncation_and_padding(spec, CuttingAndPadding())
         template = template_of(spec.post_processor)
         self.frames: dict[tuple[bool, bool], _Frame] = {}
         """By whether the call has pairs, and whether it wants the template."""
         for framed in (False, True):
             self.frames[False, framed] = _Frame.of(template.single, with_fixed_tokens=framed)
             self.frames[True, framed] = _Frame.of(template.pair, with_fixed_tokens=framed)
-        self.trimmers = [step for step in parts.flatten(spec.post_processor) if getattr(step, "trim_offsets", False)]
-        self.spaces = trimming.spaces_around(spec) if self.trimmers else None
-        self.adds_spaces = any(getattr(step, "add_prefix_space", False) for step in parts.flatten(spec.pre_tokenizer))
+        trimmers = [step for step in parts.flatten(spec.post_processor) if getattr(step, "trim_offsets", False)]
+        adds_spaces = any(getattr(step, "add_prefix_space", False) for step in parts.flatten(spec.pre_tokenizer))
+        keeps_first = [step.add_prefix_space for step in trimmers]
+        self.trimmer = Trimmer(spaces_around(spec), adds_spaces, keeps_first) if trimmers else None
 
-    def batch(
-        self,
-        engine: Engine,
-        sides: list[Any],
-        job: Job,
-        framed: bool,
-        truncation: parts.Truncation | None,
-        padding: parts.Padding | None,
-        threads: int | None,
-    ) -> ModelInputsBatch:
+    def batch(self, engine: Engine, sides: list[Any], options: InputOptions, threads: int | None) -> ModelInputsBatch:
         """`sides` has the texts, then any pairs."""
-        is_paired = len(sides) == 2
-        frame = self.frames[is_paired, bool(framed)]
-        encoded = EncodedTexts(self, frame, truncation or _UNCUT, padding or _UNPADDED, threads)
+        job = _job(engine, options)
+        encoded = EncodedTexts(InputPlan(self, engine.spec, options, is_paired=len(sides) == 2), threads)
         for texts in sides:
             encoded.add_side(engine, texts, job)
         return encoded.rows(kept=True, overflow=False)
 
+    def row(self, engine: Engine, options: InputOptions, text: str | bytes, pair: str | bytes | None) -> ModelInputs:
+        """By way of a batch, which takes any text and explains any error."""
+        return self.batch(engine, [[text]] if pair is None else [[text], [pair]], options, threads=1)[0]
+
+    def single(self, engine: Engine, is_paired: bool, /, **given: Any) -> SingleRowMaker | None:
+        """The quick way for calls with these options, unless they make rows at random."""
+        options = InputOptions(**given)
+        job = dataclasses.replace(_job(engine, options), located=True)
+        if job.dropout:
+            return None
+        plan = InputPlan(self, engine.spec, options, is_paired=is_paired)
+
+        def overflow(text: str, pair: str | None) -> list[ModelInputs]:
+            return self.row(engine, options, text, pair).overflowing
+
+        return SingleRowMaker(plan, engine, job, overflow)
+
+
+def _job(engine: Engine, options: InputOptions) -> Job:
+    """The writer adds the template, so the job has none."""
+    seed = arguments.dropout_seed(options.dropout, options.seed)
+    return engine.job(False, options.special, options.unknown, options.dropout, seed)
+
+
+class InputPlan:
+    """How the rows of a call are framed, cut and padded."""
+
+    def __init__(self, maker: InputMaker, spec: Spec, options: InputOptions, *, is_paired: bool) -> None:
+        truncation, padding = truncation_and_padding(spec, options)
+        self.maker, self.frame = maker, maker.frames[is_paired, bool(options.template)]
+        self.truncation, self.padding = truncation or _UNCUT, padding or _UNPADDED
+        self._room = min(self.truncation.max_length, sys.maxsize) - len(self.frame.tokens)
+        if self._room < 0:
+            limit = f"{option_name('max_length')} is {self.truncation.max_length}"
+            raise UsageError(f"{limit}, but the template has {len(self.frame.tokens)} tokens")
+
+    def cutter(self) -> Cutter:
+        return Cutter(self.truncation, self._room, self.frame.leading)
+
+    def writer(self) -> RowWriter:
+        return RowWriter(self.frame.places, self.padding)
+
 
 class EncodedTexts:
-    """The texts of one call with their located tokens, and the settings that make rows of them."""
+    """The texts of one call with their located tokens, and the plan that makes rows of them."""
 
-    def __init__(
-        self,
-        maker: InputMaker,
-        frame: _Frame,
-        truncation: parts.Truncation,
-        padding: parts.Padding,
-        threads: int | None,
-    ) -> None:
-        self.maker, self.frame, self.threads = maker, frame, threads
-        self.truncation, self.padding = truncation, padding
-        self.room = min(truncation.max_length, sys.maxsize) - len(frame.tokens)
-        if self.room < 0:
-            limit = f"{option_name('max_length')} is {truncation.max_length}"
-            raise UsageError(f"{limit}, but the template has {len(frame.tokens)} tokens")
+    def __init__(self, plan: InputPlan, threads: int | None) -> None:
+        self.plan, self.threads = plan, threads
         # Each of these lists has an item for each side. The texts are kept only for trimming.
         self.texts: list[list[str]] = []
         self.located: list[NDArray[np.void]] = []
@@ -114,7 +140,7 @@ class EncodedTexts:
     def add_side(self, engine: Engine, texts: Iterable[str | bytes], job: Job) -> None:
         """Take the texts, and in a second call their pairs."""
         are_pairs = bool(self.bounds)
-        if self.maker.trimmers:
+        if self.plan.maker.trimmer:
             require_texts(texts)
             texts = list(texts)
         try:
@@ -127,29 +153,21 @@ class EncodedTexts:
             raise UsageError(f"there are {len(self.bounds[0]) - 1:,} texts but {len(bounds) - 1:,} pairs")
         self.located.append(located)
         self.bounds.append(bounds)
-        if self.maker.trimmers:
+        if self.plan.maker.trimmer:
             self.texts.append(_as_strings(texts))
 
     def rows(self, start: int = 0, stop: int | None = None, *, kept: bool, overflow: bool) -> ModelInputsBatch:
         """The rows of some texts. The first call settles the width to which all are padded."""
         if stop is None:
             stop = len(self.bounds[0]) - 1
-        cutter = Cutter(self.truncation, self.room, self.frame.leading)
-        windows = cutter.cut(self.bounds, start, stop, kept, overflow)
-        writer = ColumnWriter(windows, self.frame.places, self.located)
+        windows = self.plan.cutter().cut(self.bounds, start, stop, kept, overflow)
+        writer = ColumnWriter(self.plan.writer(), windows, self.located)
         if self.width is None:
-            self.width = self._padded_width(writer)
-        writer.write(self.width, self.padding, self.threads)
-        maker = self.maker
-        for step in maker.trimmers:
-            trimming.trim(writer, windows, self.texts, maker.spaces, maker.adds_spaces, step.add_prefix_space)
+            self.width = writer.width()
+        writer.write(self.width, self.threads)
+        if trimmer := self.plan.maker.trimmer:
+            writer.trim(trimmer, self.texts[0], self.texts[-1])
         return ModelInputsBatch(self, writer.columns, writer.bounds, windows["source"], complete=overflow)
-
-    def _padded_width(self, writer: ColumnWriter) -> int:
-        strategy = self.padding.strategy
-        width = strategy.length if isinstance(strategy, parts.FixedLength) else writer.longest()
-        multiple = self.padding.pad_to_multiple_of or 1
-        return (width + multiple - 1) // multiple * multiple
 
 
 def _as_strings(texts: Any) -> Any:

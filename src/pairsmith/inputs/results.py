@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pairsmith.errors import UsageError
 from pairsmith.inputs.columns import Columns, row_lists
+from pairsmith.inputs.lists import RowLists
 
 if TYPE_CHECKING:
     from pairsmith.inputs.making import EncodedTexts
@@ -41,11 +42,35 @@ class ModelInputs:
 
     def __getstate__(self) -> dict[str, Any]:
         """A function cannot be pickled, so the overflowing rows are made now."""
-        return vars(self) | {"overflowing": self.overflowing, "_overflow": list}
+        state = vars(self) | _lists_of(self) | {"overflowing": self.overflowing, "_overflow": list}
+        state.pop("_lists", None)
+        return state
 
     def to_dict(self) -> dict[str, Any]:
-        lists = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
-        return lists | {"overflowing": [row.to_dict() for row in self.overflowing]}
+        return _lists_of(self) | {"overflowing": [row.to_dict() for row in self.overflowing]}
+
+
+_FIELDS = [each.name for each in fields(ModelInputs) if each.compare]
+
+
+def _lists_of(inputs: ModelInputs) -> dict[str, Any]:
+    return {name: getattr(inputs, name) for name in _FIELDS}
+
+
+class _MadeWhenRead:
+    """A field of a row from single.py, which starts with only `_lists`. Once made, it is an ordinary attribute."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._make = name, getattr(RowLists, name)
+
+    def __get__(self, inputs: Any, _: type) -> Any:
+        if inputs is None:
+            return self
+        return inputs.__dict__.setdefault(self._name, self._make(inputs._lists))
+
+
+for _name in _FIELDS:
+    setattr(ModelInputs, _name, _MadeWhenRead(_name))
 
 
 def _matrix_of(name: str) -> Any:
@@ -127,10 +152,10 @@ class ModelInputsBatch(Sequence[ModelInputs]):
         row = range(len(self))[index]
         if isinstance(row, range):
             return [self[each] for each in row]
-        origin = self._origin
+        origin, plan = self._origin, self._origin.plan
         start, end = self.bounds[row : row + 2].tolist()
-        lists = row_lists(self.flat, start, end, origin.maker.tokens, origin.frame.tokens, origin.padding.pad_token)
-        inputs = ModelInputs(*lists)
+        lists = row_lists(self.flat, start, end, plan.maker.tokens, plan.frame.tokens, plan.padding.pad_token)
+        inputs = ModelInputs(*(getattr(lists, name)() for name in _FIELDS))
         if not self._complete:
             inputs._overflow = lambda: origin.rows(row, row + 1, kept=False, overflow=True)
         return inputs

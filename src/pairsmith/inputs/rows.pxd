@@ -33,3 +33,15 @@ cdef struct Spaces:
     i32 leading
     i32 trailing
 ctypedef Spaces* p_Spaces
+
+# Where each field of one row starts, and the row's length with its padding.
+cdef struct Row:
+    i64 length
+    p_i32 ids
+    p_i32 type_ids
+    signed char* attention_mask
+    signed char* special_tokens_mask
+    p_Offsets offsets
+    p_i32 word_ids
+    signed char* sequence_ids
+ctypedef Row* p_Row

@@ -5,9 +5,9 @@ from typing import Any
 import cython
 import numpy as np
 from cython import cast
-from cython.cimports.pairsmith.inputs.rows import NO_SIDE, Spaces, p_Offsets, p_Spaces, p_Window
+from cython.cimports.pairsmith.inputs.rows import NO_SIDE, Spaces, p_Offsets, p_Row, p_Spaces
 from cython.cimports.pairsmith.native.buffer import memory_of
-from cython.cimports.pairsmith.native.types import i32, i64, p_i32, p_i64
+from cython.cimports.pairsmith.native.types import i32, i64
 
 from pairsmith.patterns import unicode
 
@@ -27,38 +27,43 @@ def spaces_around(spec: Any) -> Any:
     return table
 
 
-def trim(writer: Any, windows: Any, texts: list[Any], table: Any, added: cython.bint, keep_first: cython.bint) -> None:
-    """Trim the offsets that a ColumnWriter has written. `texts` has the list of texts, then of any pairs.
+class Trimmer:
+    def __init__(self, table: Any, added: cython.bint, keeps_first: list[bool]) -> None:
+        """If spaces may have been `added`, the text says whether a token's first one is there to be trimmed.
 
-    If spaces may have been `added`, the text says whether a token's first one is there to be trimmed.
-    `keep_first` leaves the one space that a text starts with.
-    """
-    columns = writer.columns
-    ids: p_i32 = cast(p_i32, memory_of(columns.ids))
-    offsets: p_Offsets = cast(p_Offsets, memory_of(columns.offsets))
-    sides: cython.p_schar = cast(cython.p_schar, memory_of(columns.sequence_ids))
-    bounds: p_i64 = cast(p_i64, memory_of(writer.bounds))
-    spaces_by_id: p_Spaces = cast(p_Spaces, memory_of(table))
-    window: p_Window = cast(p_Window, memory_of(windows))
-    text: str = ""
-    row: i64
-    at: i64
-    for row in range(len(windows)):
-        for at in range(bounds[row], bounds[row + 1]):
+        `keeps_first` says, for each step that trims, whether it leaves the one space that a text starts with.
+        """
+        self.table, self.added, self.keeps_first = table, added, keeps_first
+        self.spaces_by_id = cast(p_Spaces, memory_of(table))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trimmer, (self.table, self.added, self.keeps_first)
+
+    def trim(self, row: p_Row, text: str, pair: str) -> cython.int:
+        for keep_first in self.keeps_first:
+            self._trim_once(row, text, pair, keep_first)
+        return 0
+
+    def _trim_once(self, row: p_Row, text: str, pair: str, keep_first: cython.bint) -> cython.int:
+        sides: cython.p_schar = row.sequence_ids
+        source: str = text
+        at: i64
+        for at in range(row.length):
             if sides[at] == NO_SIDE:
                 continue
-            opens_side: cython.bint = at == bounds[row] or sides[at] != sides[at - 1]
+            opens_side: cython.bint = at == 0 or sides[at] != sides[at - 1]
             if opens_side:
-                text = cast(str, texts[sides[at]][window[row].source])
-            span: p_Offsets = offsets + at
-            spaces: Spaces = spaces_by_id[ids[at]]
+                source = pair if sides[at] else text
+            span: p_Offsets = row.offsets + at
+            spaces: Spaces = self.spaces_by_id[row.ids[at]]
             if spaces.leading == _IN_TEXT:
-                spaces = _count_spaces(text[span.start : span.end])
+                spaces = _count_spaces(source[span.start : span.end])
             if keep_first and spaces.leading == 1 and (opens_side or span.start == 0):
                 spaces.leading = 0
-            elif added and spaces.leading and _starts_with_other_than_space(text, span):
+            elif self.added and spaces.leading and _starts_with_other_than_space(source, span):
                 spaces.leading -= 1
             _shrink(span, spaces)
+        return 0
 
 
 @cython.cfunc

@@ -21,18 +21,10 @@ _EITHER = cython.declare(cython.int, -1)
 _SIDE_TO_CUT = {"LongestFirst": _EITHER, "OnlyFirst": 0, "OnlySecond": 1}
 
 
-@cython.final
-@cython.cclass
 class Cutter:
     """`room` is what the template leaves of the length. `leading` is the side that the template puts first."""
 
-    room: i64
-    stride: i64
-    leftward: cython.bint
-    side_to_cut: cython.int
-    leading: cython.int
-    whole: Window  # all tokens of the text at hand
-    widths: i64[2]  # how many tokens of each of its sides a row holds
+    widths: Any
 
     def __init__(self, truncation: Any, room: i64, leading: cython.int) -> None:
         self.room, self.leading = room, leading
@@ -49,26 +41,30 @@ class Cutter:
         paired: cython.bint = len(bounds) == 2
         texts: p_i64 = cast(p_i64, memory_of(bounds[0]))
         pairs: p_i64 = cast(p_i64, memory_of(bounds[-1]))
-        self.whole.start[1] = self.whole.end[1] = 0
+        whole = cython.declare(Window)
+        whole.start[1] = whole.end[1] = 0
         source: i64
         for source in range(start, stop):
-            self.whole.source = source
-            self.whole.start[0], self.whole.end[0] = texts[source], texts[source + 1]
+            whole.source = source
+            whole.start[0], whole.end[0] = texts[source], texts[source + 1]
             if paired:
-                self.whole.start[1], self.whole.end[1] = pairs[source], pairs[source + 1]
-            self._set_widths(paired)
+                whole.start[1], whole.end[1] = pairs[source], pairs[source + 1]
+            first: Window = self.first_window(whole, paired)
             if kept:
-                self._push(out, 0, 0)
+                _push(out, first)
             if overflow:
                 self._push_overflow(out)
         return out.array(_WINDOW)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    def first_window(self, whole: Window, paired: cython.bint) -> Window:
+        """Make this the text at hand, and return what its own row holds."""
+        self.whole = whole
+        self._set_widths(paired)
+        return self._window(0, 0)
+
     def _size(self, side: cython.int) -> i64:
         return size_of_side(address(self.whole), side)
 
-    @cython.cfunc
     def _set_widths(self, paired: cython.bint) -> cython.int:
         self.widths[0], self.widths[1] = self._size(0), self._size(1)
         excess: i64 = self.widths[0] + self.widths[1] - self.room
@@ -85,15 +81,12 @@ class Cutter:
                 self._fail(f"the stride, {self.stride}, must be less than the {self.widths[side]} tokens that fit")
         return 0
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _cut_longer_side_first(self) -> cython.void:
         """The shorter side keeps up to half of the room, and the longer gets the rest."""
         shorter: cython.int = 1 if self.widths[0] > self.widths[1] else 0
         self.widths[shorter] = min(self.widths[shorter], self.room // 2)
         self.widths[1 - shorter] = self.room - self.widths[shorter]
 
-    @cython.cfunc
     def _cut_one_side(self, excess: i64, paired: cython.bint) -> cython.int:
         side: cython.int = self.side_to_cut
         if side == 1 and not paired:
@@ -107,11 +100,9 @@ class Cutter:
         self.widths[side] -= excess
         return 0
 
-    @cython.cfunc
     def _fail(self, problem: str) -> cython.int:
         raise EncodeError(f"text {self.whole.source}: {problem}")
 
-    @cython.cfunc
     def _count_windows(self, side: cython.int) -> i64:
         excess: i64 = self._size(side) - self.widths[side]
         if excess <= 0:
@@ -121,7 +112,6 @@ class Cutter:
         step: i64 = self.widths[side] - self.stride
         return 1 + (excess + step - 1) // step
 
-    @cython.cfunc
     def _push_overflow(self, out: Buffer) -> cython.int:
         """In the order of `tokenizers`, the rows with the leading side's first window come last."""
         other_count: i64 = self._count_windows(1 - self.leading)
@@ -129,22 +119,18 @@ class Cutter:
         other: i64
         for leading in range(1, self._count_windows(self.leading)):
             for other in range(other_count):
-                self._push(out, leading, other)
+                _push(out, self._window(leading, other))
         for other in range(1, other_count):
-            self._push(out, 0, other)
+            _push(out, self._window(0, other))
         return 0
 
-    @cython.cfunc
-    def _push(self, out: Buffer, leading: i64, other: i64) -> cython.int:
-        """Append the row that has these windows of the two sides, counted from 0."""
-        window: p_Window = cast(p_Window, out.extend(cython.sizeof(Window)))
-        window[0] = self.whole
-        self._narrow(window, self.leading, leading)
-        self._narrow(window, 1 - self.leading, other)
-        return 0
+    def _window(self, leading: i64, other: i64) -> Window:
+        """The row that has these windows of the two sides, counted from 0."""
+        window: Window = self.whole
+        self._narrow(address(window), self.leading, leading)
+        self._narrow(address(window), 1 - self.leading, other)
+        return window
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def _narrow(self, window: p_Window, side: cython.int, number: i64) -> cython.void:
         width: i64 = self.widths[side]
         if number and not width:  # the side overflows whole
@@ -156,3 +142,9 @@ class Cutter:
         else:
             window.start[side] += passed
             window.end[side] = min(window.end[side], window.start[side] + width)
+
+
+@cython.cfunc
+def _push(out: Buffer, window: Window) -> cython.int:
+    out.append(address(window), cython.sizeof(Window))
+    return 0

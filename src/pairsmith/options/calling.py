@@ -12,7 +12,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Concatenate, ForwardRef, ParamSpec, TypeVar
 
-from pairsmith.errors import ArgumentError
+from pairsmith.errors import ArgumentError, PairsmithError
 from pairsmith.options.declaring import NO_DEFAULT, Declaration, Options
 
 P = ParamSpec("P")
@@ -33,12 +33,23 @@ def takes(group: Callable[P, G]) -> Callable[[Callable[[G], R]], Callable[P, R]]
     return decorate
 
 
-def method_takes(group: Callable[P, G]) -> Callable[[Callable[[S, G], R]], Callable[Concatenate[S, P], R]]:
-    """Like `takes`, for a method."""
+def method_takes(
+    group: Callable[P, G], shortcut: Callable[..., Any] | None = None
+) -> Callable[[Callable[[S, G], R]], Callable[Concatenate[S, P], R]]:
+    """Like `takes`, for a method.
+
+    A `shortcut` is a method that gets the arguments first, unchecked. It gives the result of a usual call, or None.
+    If it fails, the checked call follows too, and says what is wrong.
+    """
 
     def decorate(method: Callable[[S, G], R]) -> Callable[Concatenate[S, P], R]:
         @functools.wraps(method)
         def call(self: S, /, *args: P.args, **kwargs: P.kwargs) -> R:
+            try:
+                if shortcut and (result := shortcut(self, *args, **kwargs)) is not None:
+                    return result
+            except (TypeError, PairsmithError):
+                pass
             return method(self, _bind(group, method.__name__, args, kwargs))
 
         _describe(call, group, [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)])

@@ -1,0 +1,11 @@
+cimport cython
+from pairsmith.inputs.rows cimport Row
+
+
+@cython.final
+cdef class RowLists:
+    cdef Row row
+    cdef object owner
+    cdef list vocabulary
+    cdef list fixed
+    cdef str pad
