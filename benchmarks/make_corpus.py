@@ -7,6 +7,7 @@ Writes prose.jsonl, multilingual.jsonl, code.jsonl and mix.jsonl (the three, shu
 together), one {"text": ..., "group": ...} document a line. Nothing is installed.
 """
 
+import contextlib
 import gettext
 import gzip
 import html
@@ -92,18 +93,27 @@ def write(path: Path, documents: Iterable[Document]) -> list[str]:
     return lines
 
 
-def main(out: Path) -> None:
-    out.mkdir(parents=True, exist_ok=True)
+@contextlib.contextmanager
+def unpacked(packages: list[str]) -> Iterator[Path]:
+    """A temporary folder with the files of some Debian packages."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "root")
-        subprocess.run(["apt-get", "download", "-qq", *PACKAGES], cwd=scratch, check=True)
+        subprocess.run(["apt-get", "download", "-qq", *packages], cwd=scratch, check=True)
         for package in sorted(Path(scratch).glob("*.deb")):
             subprocess.run(["dpkg-deb", "-x", package, root], check=True)
-        lines = [
-            line for kind in (prose, multilingual, code) for line in write(out / f"{kind.__name__}.jsonl", kind(root))
-        ]
+        yield root
+
+
+def write_corpus(out: Path, **kinds: Iterable[Document]) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    lines = [line for kind, documents in kinds.items() for line in write(out / f"{kind}.jsonl", documents)]
     random.Random(0).shuffle(lines)
     (out / "mix.jsonl").write_text("".join(lines))
+
+
+def main(out: Path) -> None:
+    with unpacked(PACKAGES) as root:
+        write_corpus(out, prose=prose(root), multilingual=multilingual(root), code=code(root))
 
 
 if __name__ == "__main__":

@@ -64,14 +64,12 @@ MistralConverter(sys.argv[1]).converted().save(sys.argv[2], pretty=False)
 
 def packages(name: str, *requirements: str) -> Path:
     """A folder to put on PYTHONPATH, with these packages installed."""
-    folder = CACHE / f"packages-{sys.implementation.cache_tag}" / name
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.mkdtemp(dir=folder.parent)
-        command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", scratch, *requirements]
+
+    def install(folder: Path) -> None:
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, *requirements]
         subprocess.run(command, check=True, capture_output=True)
-        os.rename(scratch, folder)
-    return folder
+
+    return made_once(CACHE / f"packages-{sys.implementation.cache_tag}" / name, install)
 
 
 def tokenizers_1() -> Path:
@@ -120,7 +118,8 @@ def made_once(path: Path, write: Callable[[Path], object]) -> Path:
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             partial = Path(scratch, path.name)
             write(partial)
-            partial.rename(path)
+            if not path.exists():  # another process may have made it meanwhile
+                partial.rename(path)
     return path
 
 
