@@ -12,7 +12,7 @@ memory overlap.
 from typing import Any
 
 import cython
-from cython import NULL, address
+from cython import NULL, address, cast
 from cython.cimports.pairsmith.encoding.locator import Locator
 from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT, PartEncoder, answer, questions_of, whole_token
 from cython.cimports.pairsmith.encoding.survey import Survey
@@ -20,7 +20,7 @@ from cython.cimports.pairsmith.models.segmenter import LOST, UNKNOWN
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.cache import Cache
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import Keys, i64, p_i64, p_Keys, p_Question, p_u8, p_u32, u32
+from cython.cimports.pairsmith.native.types import Keys, i64, p_i32, p_i64, p_Keys, p_Question, p_u8, p_u32, u32
 from cython.cimports.pairsmith.splitting.ranges import p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.spans import find_cuts
 from cython.cimports.pairsmith.splitting.splitter import Splitter
@@ -149,7 +149,13 @@ class Encoder:
         return False
 
     def has_marks(self) -> cython.bint:
-        return self.segmenter.has_marks or self.parts.segmenter.has_marks
+        """Whether `out` has any. It looks at every id, so that the loop becomes vector instructions."""
+        ids: p_i32 = cast(p_i32, self.out.data)
+        found: cython.int = 0
+        at: i64
+        for at in range(self.out.count_u32()):
+            found |= ids[at] >= LOST
+        return found
 
     def remove_marks(self, first_lost: p_i64) -> i64:
         """Take the marks out of `out`. Returns how many symbols were lost, and sets the first text that lost one.

@@ -63,11 +63,6 @@ class ShortTextEncoder:
         return 0
 
     def _result(self, encoder: Encoder, may_lose: cython.bint) -> Any:
-        if not (encoder.spans.asked or encoder.out.size or encoder.has_marks()):
-            # The cache had every span, so its draft is the result.
-            ids = self.lists.to_list(encoder.spans.draft.as_u32(), encoder.spans.draft.count_u32())
-            encoder.spans.draft.clear()
-            return ids
         encoder.spans.mark()
         encoder.flush()
         first_lost: i64 = -1

@@ -7,6 +7,9 @@ cdef enum:
     UNKNOWN = 0x200000  # a symbol that became the unknown token
     FUSED = 0x200001  # a symbol that joined the unknown token before it
 
+cdef enum:
+    PIECES_AT_ONCE = 256  # enough to keep a segmenter busy
+
 # A token, and the bytes of its piece that it covers.
 cdef struct Traced:
     u32 id
@@ -17,7 +20,6 @@ ctypedef Traced* p_Traced
 
 cdef class Segmenter:
     cdef i64 waiting
-    cdef bint has_marks
     cdef bint is_sampling
     cdef i64 lost
     cdef i64 first_lost
@@ -25,7 +27,7 @@ cdef class Segmenter:
     cdef int add(self, p_u8 text, i64 size) except -1 nogil
     cdef int segment_all(self, Buffer ids, Buffer ends) except -1 nogil
     cdef int trace(self, p_u8 text, i64 size, Buffer tokens) except -1 nogil
-    cdef void sample(self, double rate, u64 seed) noexcept
+    cdef int sample(self, double rate, u64 seed) except -1
     cdef void reseed(self, u64 salt) noexcept nogil
 
 cdef int push_marks(Buffer ids, u32 mark, i64 count) except -1 nogil

@@ -2,18 +2,16 @@
 
 import cython
 from cython import cast
-from cython.cimports.pairsmith.models.segmenter import LOST, Traced, p_Traced
+from cython.cimports.pairsmith.models.segmenter import LOST, PIECES_AT_ONCE, Traced, p_Traced
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u32, u32, u64
-
-_PIECES_AT_ONCE = 256
 
 
 class Segmenter:
     """One thread's. An algorithm overrides `add`, `segment_all` and `trace`, and the sampling if it has any.
 
-    `waiting` is the number of pieces added and not yet segmented. `has_marks` says whether any symbol so far had no
-    token of its own. A text must have the slack of a Buffer after it, and need not outlive the call.
+    `waiting` is the number of pieces added and not yet segmented. A text must have the slack of a Buffer after it,
+    and need not outlive the call.
     """
 
     def add(self, text: p_u8, size: i64) -> cython.int:
@@ -34,8 +32,9 @@ class Segmenter:
         """
         raise NotImplementedError
 
-    def sample(self, rate: cython.double, seed: u64) -> cython.void:
+    def sample(self, rate: cython.double, seed: u64) -> cython.int:
         """From now on `trace` gives random segmentations, until the rate is 0 again."""
+        return 0
 
     def reseed(self, salt: u64) -> cython.void:
         """Mix a number into the seed."""
@@ -53,8 +52,8 @@ class Segmenter:
         done: i64 = 0
         row: i64
         at: i64
-        for first in range(0, len(pieces), _PIECES_AT_ONCE):
-            for piece in pieces[first : first + _PIECES_AT_ONCE]:
+        for first in range(0, len(pieces), PIECES_AT_ONCE):
+            for piece in pieces[first : first + PIECES_AT_ONCE]:
                 self.add(text.data + done, len(piece))
                 done += len(piece)
             self.segment_all(ids, ends)

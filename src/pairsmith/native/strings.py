@@ -36,6 +36,11 @@ class Strings:
     def __len__(self) -> int:
         return self.count()
 
+    def __getitem__(self, index: i64) -> bytes:
+        if not 0 <= index < self.count():
+            raise IndexError(index)
+        return self.start(index)[: self.size(index)]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Strings, (), (bytes(self.data), bytes(self.bounds))
 

@@ -1,5 +1,5 @@
 cimport cython
-from pairsmith.models.bpe.merger cimport Rules
+from pairsmith.models.bpe.ranks cimport Ranks
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
@@ -12,7 +12,9 @@ cdef enum:
 
 @cython.final
 cdef class Lookups:
-    cdef Rules rules
+    cdef Ranks ranks
+    cdef Ranks all_ranks
+    cdef object tables
     cdef Buffer symbols
     cdef i64 symbols_in_a_row
     cdef Buffer byte_ranks
@@ -28,6 +30,7 @@ cdef class Lookups:
     cdef bint fuse_unknown
     cdef Table plain_parts
 
+    cdef Ranks ranks_for_dropout(self)
     cdef int append_plain(self, Buffer ids, u32 id_) except -1 nogil
     cdef u64 merge_character(self, p_u8 character, i64 size) noexcept nogil
 

@@ -4,6 +4,9 @@ Whatever its neighbours, a token is always made in the same way: where it comes 
 inside was merged just as it is alone.
 """
 
+import numpy as np
+
+from pairsmith.models.bpe.segmenter import UNMADE
 from pairsmith.models.bpe.segmenting import BpeSegmenting
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
@@ -15,13 +18,12 @@ def merged(model: BPE, tokens: list[str]) -> list[list[int]]:
 
 
 def last_joins(model: BPE) -> dict[str, int]:
-    """For each token, the byte of its UTF-8 at which the last merge joins it.
+    """For each token, the character at which the last merge joins it.
 
     That is 0 for a token that starts out whole, and -1 for one that the merges do not make.
     """
-    spellings = [token.encode() for token in model.vocab]
-    joins = _merges_alone(model).segmenter().last_joins(spellings, list(model.vocab.values()))
-    return dict(zip(model.vocab, joins, strict=True))
+    joins, rights = _merges_alone(model).last_joins
+    return dict(zip(model.vocab, np.where(rights == UNMADE, -1, joins.astype(np.int64)).tolist(), strict=True))
 
 
 def _merges_alone(model: BPE) -> BpeSegmenting:

@@ -97,8 +97,7 @@ def _origins(model: BPE) -> dict[str, Origin]:
     never_merged = []
     for token, join in last_joins(model).items():
         if join > 0:
-            spelling = token.encode()
-            left, right = spelling[:join].decode(), spelling[join:].decode()
+            left, right = token[:join], token[join:]
             origins[token] = Origin(ranks[left, right], [left, right])
         elif len(token) > 1:
             never_merged.append(token)

@@ -1,12 +1,13 @@
 """A BPE model made ready to encode, and the short cuts that it allows."""
 
 from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.models.bpe.lookups import Lookups
-from pairsmith.models.bpe.segmenter import BpeSegmenter
+from pairsmith.models.bpe.segmenter import UNMADE, BpeSegmenter
 from pairsmith.models.bpe.tables import NEVER, Tables, tables_of
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.native.table import Table
@@ -20,33 +21,46 @@ class BpeSegmenting(Segmenting):
         tables = tables_of(spec)
         parts = _parts_of_controls(spec, tables, controls)
         self._spec = spec
-        self._tokens_spell_text = bool(tables.seams.any())
+        self._tokens_spell_text = tables.spells_text
         self._lookups = Lookups(tables, parts if guarded else {})
         self.never_joined = tables.seams == NEVER
         self.spelled_controls = set(parts)
         if spec.bpe.ignore_merges:
             special = {token.id for token in spec.added if token.special}  # as text, these are never the token
             self.spelled_controls |= set(controls) - special
-            self.whole_pieces = self._missed_by_merging(tables, special | set(controls) if guarded else special)
+            self.whole_pieces = self._missed_by_merging(special | set(controls) if guarded else special)
+        if tables.spells_text and len(tables.merges) > len(spec.vocab_ids):  # some tokens have several merges
+            self._lookups.keep_only(tables.merges[self._can_occur()])
 
     def segmenter(self) -> BpeSegmenter:
         return BpeSegmenter(self._lookups)
 
-    def _missed_by_merging(self, tables: Tables, left_out: set[int]) -> Table | None:
+    @cached_property
+    def last_joins(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        """`BpeSegmenter.last_joins`, for each entry of the vocabulary."""
+        return self.segmenter().last_joins(self._spec.vocab_bytes, self._spec.vocab_ids)
+
+    def _can_occur(self) -> NDArray[np.bool_]:
+        """For each merge, whether any text reaches it. Only the last join of a token's own text ever makes it."""
+        ids, merges = self._spec.vocab_ids, self._spec.merge_ids.reshape(-1, 3)
+        right_half = np.zeros(ids.max() + 1, np.uint32)
+        right_half[ids] = self.last_joins[1]
+        return np.asarray(right_half[merges[:, 2]] == merges[:, 1])
+
+    def _missed_by_merging(self, left_out: set[int]) -> Table | None:
         """With `ignore_merges`, a piece that is a token is that token. Merging finds most of those by itself."""
-        entries = zip(tables.spellings, self._spec.model.vocab.values(), strict=True)
-        candidates = {spelling: id_ for spelling, id_ in entries if spelling and id_ not in left_out}
-        joins = self.segmenter().last_joins(list(candidates), list(candidates.values()))
+        ids, spellings = self._spec.vocab_ids, self._spec.vocab_bytes
+        entries = ((spellings[entry], int(ids[entry])) for entry in np.flatnonzero(self.last_joins[1] == UNMADE))
         missed = Table()
-        missed.put_all(entry for entry, join in zip(candidates.items(), joins, strict=True) if join < 0)
+        missed.put_all((spelling, id_) for spelling, id_ in entries if spelling and id_ not in left_out)
         return missed or None
 
     def widths(self) -> NDArray[np.uint32] | None:
         if not self._tokens_spell_text:
             return None
         spec, model, vocab = self._spec, self._spec.bpe, self._spec.model.vocab
-        widths = np.zeros(len(spec.tokens), np.uint32)
-        widths[list(vocab.values())] = list(map(len, vocab if spec.byte_level else map(str.encode, vocab)))
+        widths = np.zeros(spec.size, np.uint32)
+        widths[spec.vocab_ids] = np.diff(spec.vocab_bytes.bounds.array(np.int64))
         if model.byte_fallback:
             # A token such as <0x0A> covers one byte, unless a text can also give it by spelling its name.
             fallbacks = [vocab[name] for name in map(alphabet.fallback_token, range(256)) if name in vocab]
@@ -61,7 +75,7 @@ def _parts_of_controls(spec: Spec, tables: Tables, controls: Collection[int]) ->
     """The control tokens that the model can make of a text by itself, each with plain tokens that spell the same."""
     can_be_unknown = not tables.fallbacks.all() and not (tables.byte_level and tables.symbols.all())
     unwanted = set(controls) - ({tables.unknown} if can_be_unknown else set())
-    merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
+    merges = spec.merge_ids.reshape(-1, 3)
     making = merges[np.isin(merges[:, 2], list(unwanted), kind="table")] if unwanted else merges[:0]
     parts = {result: [left, right] for left, right, result in making[::-1].tolist()}
     if tables.fallbacks.all() and not tables.byte_level:

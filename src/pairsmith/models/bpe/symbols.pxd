@@ -1,45 +1,35 @@
 from pairsmith.native.types cimport *
 
 cdef enum:
-    NO_TOKEN = 0x1FFFFF
-    NO_RANK = 0x3FFFFF
-    UNRANKED = 0x400000  # not looked up yet
+    ID_BITS = 21
+    NO_TOKEN = (1 << ID_BITS) - 1  # the id of a wall between two pieces
+    RANK_BITS = 22
+    NO_RANK = (1 << RANK_BITS) - 1  # the rank of a pair that no merge joins
+    UNRANKED = NO_RANK + 1  # that of a pair that has not been looked up
 
-# A token inside a piece, in a linked list. `start` and `end` count bytes of the piece.
-cdef struct Symbol:
-    u32 id
-    u32 previous
-    u32 next
-    u32 start
-    u32 end
-    u32 rank  # of the pair that starts here, before any merge
-ctypedef Symbol* p_Symbol
-
-# A piece's symbols are `count` after the sentinel at `first`; another sentinel follows them.
+# A piece's symbols are `count` from the position `first` on, with a wall on each side.
 cdef struct Piece:
-    i64 first
-    i64 count
-    i64 lost
-    i64 first_lost
+    u32 first
+    u32 count
+    # How many of its characters or bytes had no token, by what became of them.
+    u32 lost
     u32 unknown
     u32 fused
 ctypedef Piece* p_Piece
 
-# A piece that is being merged, stopped between two reads of slow memory.
-cdef struct Lane:
-    p_Symbol symbols
-    p_u32 tree
-    p_u32 leaves
-    u32 rank
-    u32 before
-    u32 at
-    u32 gone
-    u64 keys[2]
-    p_u64 buckets[2]
-ctypedef Lane* p_Lane
+# The bytes of its piece that a symbol covers.
+cdef struct Extent:
+    u32 start
+    u32 end
+ctypedef Extent* p_Extent
 
-# Pairs to ranks: buckets of four slots.
-cdef struct Ranks:
-    p_u64 slots
-    u64 bucket_count
-ctypedef Ranks* p_Ranks
+# The symbols of many pieces, as a linked list. chain.py has a picture.
+cdef struct Links:
+    p_u32 ids
+    p_u32 ranks  # of the pair that starts at each position
+    p_u32 next
+    p_u32 previous
+
+# Make one token of the symbols from a position to before the `following` one.
+cdef inline void join(Links links, u32 position, u32 following, u32 token) noexcept nogil:
+    links.ids[position], links.next[position], links.previous[following] = token, following, position

@@ -28,8 +28,8 @@ class Tables:
     """The id, plus one, of each byte's <0xNN> token."""
     unknown: int
     fuse_unknown: bool
-    spellings: list[bytes]
-    """The bytes of each entry of the vocabulary, in its order."""
+    spells_text: bool
+    """Whether each token spells just the text that it covers."""
     seams: NDArray[np.uint32]
     """[x, y] is the lowest rank of a merge that joins a token ending in byte x to one starting with byte y."""
 
@@ -37,28 +37,27 @@ class Tables:
 def tables_of(spec: Spec) -> Tables:
     model = spec.bpe
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
-    merges = np.frombuffer(spec.merge_ids, np.uint32).reshape(-1, 3)
-    spellings = spec.vocab_bytes.tolist()
+    merges = spec.merge_ids.reshape(-1, 3)
     symbols = _symbols(spec, prefix, suffix)
     fallbacks = _fallbacks(model)
     unknown = -1 if model.unk_token is None else model.vocab.get(model.unk_token, -1)
-    ids = np.fromiter(model.vocab.values(), np.int64, len(model.vocab))
 
     # A token spells just the text that it covers, unless it has affixes, shares its id, or is merged from a stand-in.
     stand_ins = np.array([unknown, *(fallbacks[fallbacks > 0] - 1)])
-    has_shared_ids = np.bincount(ids).max(initial=0) > 1
+    has_shared_ids = np.bincount(spec.vocab_ids).max(initial=0) > 1
     spells_text = not (prefix or suffix or has_shared_ids or np.isin(merges[:, :2], stand_ins).any())
 
-    results: NDArray[np.uint32] | None = merges[:, 2].copy()
+    results: NDArray[np.uint32] | None
     if spells_text and np.all(merges[:-1, 2] <= merges[1:, 2]):
         # Ids can serve as ranks, which saves a look-up. Two merges that make one token never compete:
         # the text of that token, left to itself, always falls into the same two halves.
         results = None
     else:
+        results = merges[:, 2].copy()
         merges = np.column_stack([merges[:, :2], np.arange(len(merges), dtype=np.uint32)])
     seams = np.zeros((256, 256), np.uint32)
     if spells_text:
-        seams = _seams(spec, merges, ids, spellings, symbols[0], complete=bool(fallbacks.all()))
+        seams = _seams(spec, merges, symbols[0], complete=bool(fallbacks.all()))
     return Tables(
         byte_level=spec.byte_level,
         merges=merges,
@@ -69,7 +68,7 @@ def tables_of(spec: Spec) -> Tables:
         fallbacks=fallbacks,
         unknown=unknown,
         fuse_unknown=model.fuse_unk,
-        spellings=spellings,
+        spells_text=spells_text,
         seams=seams,
     )
 
@@ -99,17 +98,14 @@ def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:
 
 
 def _seams(
-    spec: Spec,
-    merges: NDArray[np.uint32],
-    ids: NDArray[np.int64],
-    spellings: list[bytes],
-    symbols: NDArray[np.uint32],
-    *,
-    complete: bool,
+    spec: Spec, merges: NDArray[np.uint32], symbols: NDArray[np.uint32], *, complete: bool
 ) -> NDArray[np.uint32]:
-    first, last = np.zeros((2, ids.max(initial=0) + 1), np.int64)
-    first[ids] = [text[0] if text else 0 for text in spellings]
-    last[ids] = [text[-1] if text else 0 for text in spellings]
+    data, bounds = spec.vocab_bytes.data.array(np.uint8), spec.vocab_bytes.bounds.array(np.int64)
+    is_spelled = bounds[1:] > bounds[:-1]
+    ids = spec.vocab_ids[is_spelled]
+    first, last = np.zeros((2, spec.vocab_ids.max(initial=0) + 1), np.uint16)
+    first[ids] = data[bounds[:-1][is_spelled]]
+    last[ids] = data[bounds[1:][is_spelled] - 1]
     seams = np.full(256 * 256, NEVER, np.uint32)
     np.minimum.at(seams, last[merges[:, 0]] * 256 + first[merges[:, 1]], merges[:, 2])
     grid = seams.reshape(256, 256)

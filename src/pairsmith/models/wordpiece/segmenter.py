@@ -51,16 +51,14 @@ class WordPieceSegmenter(Segmenter):
         self.tokens.clear()
         at: i64
         if self._match(text, size, self.tokens):
-            for at in range(self.tokens.size // cython.sizeof(Traced)):
+            for at in range(self.tokens.size // cast(i64, cython.sizeof(Traced))):
                 self.ids.push_u32(cast(p_Traced, self.tokens.data)[at].id)
         elif self.unknown_id >= 0:
             self.ids.push_u32(self.unknown_id)
             push_marks(self.ids, UNKNOWN, 1)
             push_marks(self.ids, FUSED, self._symbols(text, size) - 1)
-            self.has_marks = True
         else:
             push_marks(self.ids, LOST, self._symbols(text, size))
-            self.has_marks = True
         self.ends.push_i64(self.ids.count_u32())
         self.waiting += 1
         return 0
