@@ -11,10 +11,13 @@ from support import SUITE
 from pairsmith.corpus.resources import Resources
 from pairsmith.models.bpe import reference_learning
 from pairsmith.models.bpe.pairs import Pairs
+from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import Words
 from pairsmith.models.learning import TrainingCounts
 from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
+from pairsmith.spec.models import BPE
+from pairsmith.spec.spec import Spec
 from pairsmith.training import presets
 from pairsmith.training.handover import learner_for
 from pairsmith.training.settings import TrainingOptions
@@ -27,6 +30,18 @@ def grown(words, vocab_size, min_frequency=1, max_token_length=64):
     spec = presets.skeleton(options)
     spec = replace(spec, model=learner_for(spec, options, Resources()).add_alphabet(table, all_bytes=False))
     return learner_for(spec, options, Resources()).train(TrainingCounts(table), vocab_size).model
+
+
+def merged_bytes(counts, vocab_size, minimum=1, floor=0, threads=None, unused_ids=0):
+    """The merges of a vocabulary that starts with the bytes, and the count of each."""
+    table = Table()
+    table.add_all(counts.items())
+    words = Words()
+    words.add_pieces(table, array("I", range(256)), True)
+    tokens = [*alphabet.SYMBOLS, *(f"<{number}>" for number in range(unused_ids))]
+    vocabulary = Vocabulary(Spec(model=BPE(vocab={token: id_ for id_, token in enumerate(tokens)}, merges=[])))
+    vocabulary.add_merges(Pairs(words, len(tokens), minimum, floor, threads), vocab_size + unused_ids)
+    return list(vocabulary.to_model().merges), vocabulary.merge_counts
 
 
 @pytest.mark.parametrize("seed", range(300))
@@ -50,17 +65,21 @@ def test_counts_do_not_overflow():
 
 @pytest.mark.parametrize("floor", [0, 3, 50, 10**9])
 def test_the_guess_at_the_last_count_changes_nothing(floor):
-    table = Table()
-    table.add_all(Counter(SUITE["en"].encode().split()).items())
-    words = Words()
-    words.add_pieces(table, array("I", range(256)), True)
-    pairs, found = Pairs(words, 256, 2, floor), []
-    while best := pairs.pop():
-        pairs.merge(best[0], best[1], 256 + len(found))
-        found.append(best[2])
-    counts = {alphabet.to_symbols(word): count for word, count in table.counts()}
-    assert len(found) == len(reference_learning.train(counts, alphabet.SYMBOLS, 10**6, 2)[1])
+    counts = Counter(SUITE["en"].encode().split())
+    merges, found = merged_bytes(counts, 10**6, minimum=2, floor=floor)
+    spelled = {alphabet.to_symbols(word): count for word, count in counts.items()}
+    assert merges == reference_learning.train(spelled, alphabet.SYMBOLS, 10**6, 2)[1]
     assert found == sorted(found, reverse=True)
+
+
+def test_threads_and_both_ways_of_finding_the_first_pairs_agree():
+    """The words fill several tasks. With many ids there is no grid, and a high floor makes it search again."""
+    rng = random.Random(0)
+    counts = {bytes(rng.choices(b"aabcdefg", k=rng.randint(1, 200))): rng.randint(1, 3000) for _ in range(8000)}
+    expected = merged_bytes(counts, 600, threads=1)
+    assert merged_bytes(counts, 600, threads=5) == expected
+    assert merged_bytes(counts, 600, threads=5, unused_ids=300) == expected
+    assert merged_bytes(counts, 600, threads=5, floor=expected[1][100]) == expected
 
 
 def test_a_merge_never_spells_a_special_token():
@@ -74,8 +93,4 @@ def test_a_merge_never_spells_a_special_token():
 @pytest.mark.parametrize("bits", range(1, 64))
 def test_a_count_stays_exact_on_both_sides_of_each_power_of_two(bits):
     for count in (2**bits - 1, 2**bits, 2**bits + 1):
-        table = Table()
-        table.add_all([(b"ab", count)])
-        words = Words()
-        words.add_pieces(table, array("I", range(256)), True)
-        assert Pairs(words, 256, 1).pop() == (ord("a"), ord("b"), count)
+        assert merged_bytes({b"ab": count}, 257) == ([("a", "b")], [count])

@@ -23,10 +23,11 @@ class TokenLimits(Struct, frozen=True, kw_only=True):
 
 
 class LearningTools(Struct, frozen=True):
-    """What a learner is handed from the rooms above it. Neither changes what it learns."""
+    """What a learner is handed from the rooms above it. None of it changes what it learns."""
 
     make_encoder: MakeEncoder
     progress: Progress | None = None
+    threads: int | None = None
 
 
 class LanguageCounts(Struct, frozen=True):

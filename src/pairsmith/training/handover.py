@@ -22,5 +22,5 @@ def learner_for(spec: Spec, options: TrainingOptions, resources: Resources) -> L
         max_token_length=options.max_token_length,
         whole_characters=options.whole_characters,
     )
-    tools = LearningTools(partial(PieceEncoder, threads=resources.threads), resources.progress)
+    tools = LearningTools(partial(PieceEncoder, threads=resources.threads), resources.progress, resources.threads)
     return algorithm_of(spec).learner(limits, tools)

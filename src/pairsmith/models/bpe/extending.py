@@ -7,6 +7,8 @@ has it, so no kept merge lacks a part.
 
 import math
 
+from msgspec.structs import replace
+
 from pairsmith.models import rules
 from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import symbols_seen
@@ -46,14 +48,12 @@ def _count_characters(characters: list[str], pieces: Table) -> dict[str, int]:
 def with_most_frequent(spec: Spec, missing: dict[str, float], trial: Vocabulary, add: int) -> BPE:
     """The spec's model with the `add` most frequent of the missing symbols and the trial's merges."""
     candidates = [(count, "symbol") for count in missing.values()]
-    candidates += [(count, "merge") for count in trial.new_counts]
+    candidates += [(count, "merge") for count in trial.merge_counts]
     candidates.sort(key=lambda candidate: -candidate[0])  # the sort is stable, so a symbol wins a tie
     winners = [kind for _, kind in candidates[:add]]
 
+    merges = trial.to_model().merges[: len(spec.bpe.merges) + winners.count("merge")]
     extended = Vocabulary(spec)
-    for symbol in list(missing)[: winners.count("symbol")]:
-        extended.add(symbol)
-    extended.new_merges = trial.new_merges[: winners.count("merge")]
-    for left, right in extended.new_merges:
-        extended.add(left + right)
-    return extended.to_model()
+    extended.add_tokens(list(missing)[: winners.count("symbol")])
+    extended.add_tokens(left + right for left, right in merges[len(spec.bpe.merges) :])
+    return replace(extended.to_model(), merges=merges)

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from pairsmith.models import rules
 from pairsmith.models.bpe import extending
 from pairsmith.models.bpe.fairness import FairMerges
+from pairsmith.models.bpe.pairs import Pairs
 from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import Words, symbols_seen
 from pairsmith.models.counted_pieces import ModelEncoder, encode_counted
@@ -24,6 +25,11 @@ from pairsmith.native.table import Table
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
+
+# The first merges are slow, so few go between two reports of progress. The later ones are too quick for that.
+_SLOW_BELOW = 1024
+_SLOW_MERGES_AT_ONCE = 4
+_MERGES_AT_ONCE = 256
 
 
 class BpeLearner:
@@ -42,8 +48,7 @@ class BpeLearner:
         else:
             symbols = [alphabet.SYMBOLS[byte] for byte in symbols_seen(pieces, bytewise=True)]
         vocabulary = Vocabulary(self.spec)
-        for symbol in sorted(symbols):
-            vocabulary.add(symbol)
+        vocabulary.add_tokens(sorted(symbols))
         return vocabulary.to_model()
 
     def train(self, counts: TrainingCounts, vocab_size: int, smaller_sizes: Collection[int] = ()) -> Learned:
@@ -62,11 +67,10 @@ class BpeLearner:
         """extending.py says why this merges on trial, and keeps only a part."""
         missing = extending.missing_symbols(self.spec, pieces, self.limits.min_frequency)
         trial = self._vocabulary(*rules.conventions_of(self.spec))
-        for symbol in missing:
-            trial.add(symbol)
+        trial.add_tokens(missing)
         with_symbols = replace(self.spec, model=trial.to_model())
         words = _words_of_tokens(self.tools.make_encoder(with_symbols), pieces)
-        trial.grow(words, len(trial) + add, self.limits.min_frequency, self.tools.progress)
+        self._merge(trial, words, len(trial) + add, self.limits.min_frequency)
         return extending.with_most_frequent(self.spec, missing, trial, add)
 
     def _vocabulary(self, *more_rules: rules.Rule) -> Vocabulary:
@@ -87,21 +91,39 @@ class BpeLearner:
         }
         counts.release()
 
-        min_frequency, progress = self.limits.min_frequency, self.tools.progress
+        min_frequency = self.limits.min_frequency
         if not training:
-            vocabulary.grow(mix, vocab_size, min_frequency * counts.unit, progress)
+            self._merge(vocabulary, mix, vocab_size, min_frequency * counts.unit)
             return None
+        all_pairs = partial(Pairs, id_count=len(vocabulary), minimum=1, threads=self.tools.threads)
         merges = FairMerges(
             vocabulary,
-            mix,
-            training,
-            parallel,
+            all_pairs(mix),
+            {name: all_pairs(words) for name, words in training.items()},
+            {name: all_pairs(words) for name, words in parallel.items()},
             share=counts.fair_share,
             min_frequency=min_frequency,
             mix_unit=counts.unit,
         )
-        vocabulary.grow_by(merges.merge_once, vocab_size, progress)
+        self._in_stretches(merges.add_merges, vocabulary, vocab_size)
         return merges.fairness
+
+    def _merge(self, vocabulary: Vocabulary, words: Words, vocab_size: int, min_frequency: int) -> None:
+        # On real text the last merge's count is a little over a hundredth of the symbols per token.
+        last_count = words.token_total // vocab_size // 100
+        pairs = Pairs(words, len(vocabulary), min_frequency, last_count, self.tools.threads)
+        self._in_stretches(partial(vocabulary.add_merges, pairs), vocabulary, vocab_size)
+
+    def _in_stretches(self, merge_up_to: Callable[[int], None], vocabulary: Vocabulary, vocab_size: int) -> None:
+        """Between two calls of the kernel, Ctrl-C and the program's other threads get their turn."""
+        while (size := len(vocabulary)) < vocab_size:
+            stretch = _SLOW_MERGES_AT_ONCE if size < _SLOW_BELOW else _MERGES_AT_ONCE
+            goal = min(size + stretch - size % stretch, vocab_size)
+            merge_up_to(goal)
+            if len(vocabulary) < goal:
+                return
+            if self.tools.progress:
+                self.tools.progress("Merging", goal, vocab_size, "tokens")
 
     @cached_property
     def _encoder(self) -> ModelEncoder:

@@ -1,23 +1,25 @@
 """A vocabulary while it grows, one merge after another. `Pairs` proposes each merge, and this accepts or skips it."""
 
-from collections.abc import Callable, Iterable
+from __future__ import annotations
 
+from collections.abc import Iterable
+
+import cython
+from cython import NULL
+from cython.cimports.libc.stdint import UINT64_MAX
+from cython.cimports.libc.string import memcpy
+from cython.cimports.pairsmith.models.bpe.cells import left_of, p_Pair, right_of
+from cython.cimports.pairsmith.models.bpe.pairs import Pairs
+from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.strings import Strings
+from cython.cimports.pairsmith.native.table import Table
+from cython.cimports.pairsmith.native.types import i64, p_u8, u32, u64
 from msgspec.structs import replace
 
-from pairsmith.corpus.corpus import Progress
-from pairsmith.models.bpe.pairs import Pairs
-from pairsmith.models.bpe.words import Words
 from pairsmith.models.rules import Rule
+from pairsmith.spec.merges import FlatMerges, sides_of
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
-
-Merge = tuple[int, int, int]
-"""The left, the right and the new id."""
-
-_ANY_LENGTH = 2**31
-# The first merges are slow, so each is reported. The later ones are too quick for that.
-_REPORT_EACH_BELOW = 1024
-_REPORT_EVERY = 256
 
 
 class Vocabulary:
@@ -25,61 +27,87 @@ class Vocabulary:
 
     def __init__(self, spec: Spec, max_token_length: int | None = None, rules: Iterable[Rule] = ()) -> None:
         self.start = spec.with_pinned_ids().bpe
-        self.max_token_length = max_token_length or _ANY_LENGTH
+        self.max_token_length = min(max_token_length or UINT64_MAX, UINT64_MAX)
         self.rules = list(rules)
-        self.tokens = [text or "" for text in spec.tokens]
-        self.ids = dict(self.start.vocab)
-        self.new_merges: list[tuple[str, str]] = []
-        self.new_counts: list[int] = []
-        """How often each new merge applied, in the text that chose it."""
+        self.texts, self.lengths = Strings(), Buffer()
+        for text in spec.tokens:
+            self.texts.add(text or "")
+            self.lengths.push_u64(len(text or ""))
+        self.first_new_id = len(self)
+        self.taken = Table()
+        self.taken.put_all((token.encode(), 0) for token in self.start.vocab)
+        self.merges, self.counts = Buffer(), Buffer()
 
     def __len__(self) -> int:
-        return len(self.tokens)
+        return self.texts.count()
 
-    def add(self, token: str) -> int:
-        """Return the token's id, which is the next one if the token is new."""
-        if token not in self.ids:
-            self.ids[token] = len(self.tokens)
-            self.tokens.append(token)
-        return self.ids[token]
+    def add_tokens(self, tokens: Iterable[str]) -> None:
+        """Give each token the next id, unless it has one."""
+        for token in tokens:
+            text: Buffer = Buffer(token.encode())
+            if self.taken.find(text.data, text.size) == NULL:
+                self.taken.insert(text.data, text.size, 0)
+                self.texts.add(token)
+                self.lengths.push_u64(len(token))
 
-    def choose_merge(self, pairs: Pairs, minimum: int = 1) -> Merge | None:
-        """Record the most frequent pair that is allowed as a merge, and return it. The caller applies it."""
-        while best := pairs.pop():
-            left_id, right_id, count = best
-            if count < minimum:
-                break
-            left, right = self.tokens[left_id], self.tokens[right_id]
-            token = left + right
-            if len(token) > self.max_token_length or token in self.ids:
-                continue
-            if self.rules and not all(rule(token) for rule in self.rules):
-                continue
-            self.new_merges.append((left, right))
-            self.new_counts.append(count)
-            return left_id, right_id, self.add(token)
-        return None
-
-    def grow(self, words: Words, vocab_size: int, min_frequency: int, progress: Progress | None = None) -> None:
+    def add_merges(self, pairs: Pairs, vocab_size: i64) -> None:
         """Merge until the vocabulary has this size, or no pair is frequent enough."""
-        # On real text the last merge's count is a little over a hundredth of the symbols per token.
-        last_count = words.tokens // vocab_size // 100
-        pairs = Pairs(words, len(self), min_frequency, last_count)
+        while self.texts.count() < vocab_size:
+            pair: p_Pair = self.choose_merge(pairs, 1)
+            if pair == NULL:
+                return
+            pairs.merge(pair.key, self.texts.count() - 1)
 
-        def merge_once() -> bool:
-            merge = self.choose_merge(pairs)
-            if merge is None:
+    def choose_merge(self, pairs: Pairs, minimum: u64) -> p_Pair:
+        """Record the most frequent pair that is allowed as a merge, and return it; or NULL. The caller applies it."""
+        while True:
+            pair: p_Pair = pairs.pop()
+            if pair == NULL or pair.count < minimum:
+                return NULL
+            if self._add_joined(left_of(pair.key), right_of(pair.key)):
+                self.merges.push_u32(left_of(pair.key))
+                self.merges.push_u32(right_of(pair.key))
+                self.counts.push_u64(pair.count)
+                return pair
+
+    def _add_joined(self, left: u32, right: u32) -> cython.bint:
+        """Add the token that two make, if it is allowed."""
+        length: u64 = self.lengths.as_u64()[left] + self.lengths.as_u64()[right]
+        if length > self.max_token_length:
+            return False
+        left_size: i64 = self.texts.size(left)
+        size: i64 = left_size + self.texts.size(right)
+        text: p_u8 = self.texts.data.reserve(size)
+        memcpy(text, self.texts.start(left), left_size)
+        memcpy(text + left_size, self.texts.start(right), size - left_size)
+        if self.taken.find(text, size) != NULL:
+            return False
+        if self.rules and not self._obeys_rules(text[:size].decode("utf-8")):
+            return False
+        self.taken.insert(text, size, 0)
+        self.texts.data.set_end(text + size)
+        self.texts.finish()
+        self.lengths.push_u64(length)
+        return True
+
+    def _obeys_rules(self, token: str) -> cython.bint:
+        for rule in self.rules:  # noqa: SIM110
+            if not rule(token):
                 return False
-            pairs.merge(*merge)
-            return True
+        return True
 
-        self.grow_by(merge_once, vocab_size, progress)
-
-    def grow_by(self, merge_once: Callable[[], bool], vocab_size: int, progress: Progress | None) -> None:
-        """`merge_once` makes one merge, or returns False if there is none."""
-        while (size := len(self.tokens)) < vocab_size and merge_once():
-            if progress and (size < _REPORT_EACH_BELOW or size % _REPORT_EVERY == 0):
-                progress("Merging", size, vocab_size, "tokens")
+    @property
+    def merge_counts(self) -> list[int]:
+        """How often each new merge applied, in the text that chose it."""
+        return [self.counts.as_u64()[at] for at in range(self.counts.count_u64())]
 
     def to_model(self) -> BPE:
-        return replace(self.start, vocab=dict(self.ids), merges=[*self.start.merges, *self.new_merges])
+        new_tokens = self.texts.texts()[self.first_new_id :]
+        vocab = self.start.vocab | dict(zip(new_tokens, range(self.first_new_id, len(self)), strict=True))
+        sides: Strings = Strings(sides_of(self.start.merges).tolist())
+        at: i64
+        for at in range(self.merges.count_u32()):
+            token: u32 = self.merges.as_u32()[at]
+            sides.data.append_padded(self.texts.start(token), self.texts.size(token))
+            sides.finish()
+        return replace(self.start, vocab=vocab, merges=FlatMerges(sides))

@@ -22,7 +22,7 @@ cdef inline u64 weight_of_digit(u64 digit, u32 place) noexcept nogil:
 cdef class Words:
     cdef Buffer cells
     cdef u64 weights[CODE_COUNT]
-    cdef readonly u64 tokens
+    cdef readonly u64 token_total
     cdef i64 next_check
 
     cdef int _add_word(self, i64 size, u64 count) except -1

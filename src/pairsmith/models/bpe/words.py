@@ -66,18 +66,18 @@ def _read_symbol(text: p_u8, available: i64, bytewise: cython.bint, symbol: p_u3
 
 
 class Words:
-    """`weights` has the weight of each code. `tokens` is the number of tokens, weighted by their words' counts."""
+    """`weights` has the weight of each code. `token_total` is the number of tokens, weighted by their words' counts."""
 
     weights: Any
 
     def __init__(self) -> None:
         self.cells = Buffer()
         self.cells.push_u32(make_cell(WALL, 0))
-        self.tokens = 0
+        self.token_total = 0
         self.next_check = CELLS_BETWEEN_CHECKS
-        small: u32
-        place: u32
-        digit: u32
+        small: i64
+        place: i64
+        digit: i64
         for small in range(SMALL_LIMIT):
             self.weights[small] = small
         for place in range(PLACES):
@@ -125,7 +125,7 @@ class Words:
 
     def _add_word(self, size: i64, count: u64) -> cython.int:
         """Add the word that was drafted just past the last cell, in as many copies as its count takes."""
-        self.tokens += size * count
+        self.token_total += size * count
         if size < 2:  # it has no pair
             return 0
         start: i64 = self.cells.count_u32()

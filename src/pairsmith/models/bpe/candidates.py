@@ -1,0 +1,122 @@
+"""The pairs in the order in which they are to be merged, while their counts fall.
+
+Only the best are kept in order, in a heap that is small enough for the processor's cache. The others wait in tiers,
+each for a narrow range of counts, and a tier is opened when the heap runs out.
+
+    heap       131  130  130  128
+    tiers      126-127: 3 pairs    124-125: 2 pairs    122-123: 5 pairs    ...
+
+Nothing moves when a count falls. The pair is put in its right place when its old place comes up.
+"""
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.libc.stdint import INT64_MAX
+from cython.cimports.pairsmith.models.bpe.candidates import (
+    PAIRS_AHEAD,
+    TIER_BITS,
+    Candidate,
+    count_leading_zeros,
+    p_Candidate,
+)
+from cython.cimports.pairsmith.models.bpe.cells import p_Pair, pair_count, pairs_in
+from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.types import i64, p_i64, prefetch, u64
+
+
+class Candidates:
+    def __init__(self, pairs: Buffer) -> None:
+        """It starts with all of `pairs`, and reads their counts there."""
+        self.pairs = pairs
+        self.tiers, self.open_tier = [], INT64_MAX
+        self.heap, self.heap_size = Buffer(), 0
+        number: i64
+        for number in range(pair_count(pairs)):
+            self.offer(number)
+
+    def offer(self, number: i64) -> cython.int:
+        """Put a pair where its count belongs. One that is no longer tracked is dropped."""
+        pair: p_Pair = pairs_in(self.pairs) + number
+        if not pair.count:
+            return 0
+        tier: i64 = _tier_of(pair.count)
+        if tier >= self.open_tier:
+            return self._heap_push(Candidate(count=pair.count, key=pair.key, number=number))
+        while len(self.tiers) <= tier:
+            self.tiers.append(Buffer())
+        numbers: Buffer = self.tiers[tier]
+        return numbers.push_i64(number)
+
+    def pop(self) -> p_Pair:
+        """Take the best pair out, or return NULL."""
+        while self.heap_size or self.tiers:
+            if not self.heap_size:
+                self._open_next_tier()
+                continue
+            top: Candidate = self._heap_pop()
+            pair: p_Pair = pairs_in(self.pairs) + top.number
+            if pair.count == top.count:
+                return pair
+            self.offer(top.number)
+        return NULL
+
+    def _open_next_tier(self) -> cython.int:
+        tier: Buffer = self.tiers.pop()
+        self.open_tier = len(self.tiers)
+        numbers: p_i64 = tier.as_i64()
+        size: i64 = tier.count_i64()
+        at: i64
+        for at in range(size):
+            prefetch(pairs_in(self.pairs) + numbers[min(at + PAIRS_AHEAD, size - 1)])
+            self.offer(numbers[at])
+        return 0
+
+    def _heap_push(self, new: Candidate) -> cython.int:
+        self.heap.size = self.heap_size * cython.sizeof(Candidate)
+        self.heap.reserve(cython.sizeof(Candidate))
+        items: p_Candidate = cast(p_Candidate, self.heap.data)
+        at: i64 = self.heap_size
+        while at > 0:
+            parent: i64 = (at - 1) // 2
+            if not _is_better(address(new), items + parent):
+                break
+            items[at] = items[parent]
+            at = parent
+        items[at] = new
+        self.heap_size += 1
+        return 0
+
+    def _heap_pop(self) -> Candidate:
+        items: p_Candidate = cast(p_Candidate, self.heap.data)
+        self.heap_size -= 1
+        size: i64 = self.heap_size
+        top: Candidate = items[0]
+        last: Candidate = items[size]  # it sinks from the top to its place
+        at: i64 = 0
+        while 2 * at + 1 < size:
+            child: i64 = 2 * at + 1
+            child += _is_better(items + child + 1, items + child)  # the better of the two, with no branch
+            if not _is_better(items + child, address(last)):
+                break
+            items[at] = items[child]
+            at = child
+        items[at] = last
+        return top
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _tier_of(count: u64) -> i64:
+    """Small counts have a tier each. Above them, each doubling of the count has the same number of tiers."""
+    bits_after_first: i64 = 63 - count_leading_zeros(count)
+    dropped_bits: i64 = max(bits_after_first - TIER_BITS, 0)
+    return (dropped_bits << TIER_BITS) + (count >> dropped_bits)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_better(one: p_Candidate, other: p_Candidate) -> cython.bint:
+    """The higher count wins; then the lower left id; then the lower right id. `|` and `&` need no branch."""
+    return (one.count > other.count) | ((one.count == other.count) & (one.key < other.key))
