@@ -13,12 +13,13 @@ from pairsmith import json_file
 from pairsmith.errors import TokenizerFileError
 from pairsmith.folders import configuration
 from pairsmith.folders.saved_configuration import as_saved
-from pairsmith.formats import bpe_json, json_versions, slow_files
+from pairsmith.formats import bpe_json, json_versions, json_writing, slow_files
 from pairsmith.formats.interface import Supplied
 from pairsmith.formats.opening import OpenFile
 from pairsmith.native.texts import is_utf8
 from pairsmith.own_files import TOKENIZER_FILES
 from pairsmith.spec import components as parts
+from pairsmith.spec.flat import FlatMerges
 from pairsmith.spec.models import BPE, Model
 from pairsmith.spec.spec import Spec
 
@@ -173,15 +174,14 @@ def write(spec: Spec) -> dict[str, bytes]:
 
 def _written_vocab(spec: Spec) -> Any:
     """In the order of the ids. Shadowed entries repeat a key, which no dict can, so they are spliced in as text."""
-    entries = msgspec.json.encode(dict(sorted(spec.model.vocab.items(), key=lambda entry: entry[1])))
     shadowed = b"".join(b"%s:%d," % (msgspec.json.encode(text), id_) for text, id_ in spec.shadowed)
-    return Raw(b"{" + shadowed + entries.removeprefix(b"{"))
+    return Raw(b"{%s%s}" % (shadowed, json_writing.vocab_members(spec.flat_vocab.texts, spec.vocab_ids)))
 
 
 def _written_merges(model: BPE) -> Any:
     """As lines, which more readers take, unless a line could be misread."""
-    lines = [f"{left} {right}" for left, right in model.merges]
-    text = "\0" + "\0".join(lines)  # one search of all is quicker than one in each
-    has_token_with_space = text.count(" ") != len(lines)
-    has_comment = f"\0{bpe_json.COMMENT}" in text
-    return list(model.merges) if has_token_with_space or has_comment else lines
+    lines = b"[%s]" % json_writing.merge_lines(FlatMerges.of(model.merges).sides)
+    has_token_with_space = lines.count(b" ") != len(model.merges)
+    comment = f'"{bpe_json.COMMENT}'.encode()
+    has_comment = lines.startswith(b"[" + comment) or b"," + comment in lines
+    return list(model.merges) if has_token_with_space or has_comment else Raw(lines)

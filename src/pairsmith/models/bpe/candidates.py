@@ -25,6 +25,8 @@ from cython.cimports.pairsmith.native.types import i64, p_i64, prefetch, u64
 
 
 class Candidates:
+    tiers: list[Buffer]
+
     def __init__(self, pairs: Buffer) -> None:
         """It starts with all of `pairs`, and reads their counts there."""
         self.pairs = pairs

@@ -52,9 +52,7 @@ cdef class Neighbours:
     cdef u64 merge_and_meet(self, p_Pair pair, p_u32 positions, p_u32 lengths, u32 token) except? 0 nogil
     cdef int list_losses(self, u64 merged_key, u32 token, Buffer losses) except -1 nogil
     cdef i64 make_pairs(self, u32 token, u64 floor, Buffer pairs, p_u32 positions, i64 start) except -1 nogil
+    cdef i64 meeting_count(self) noexcept nogil
     cdef int _open(self, p_Ledger ledger, i64 id_count, i64 most_meetings) except -1 nogil
     cdef void _close(self, Ledger ledger) noexcept nogil
     cdef void _hand_out(self, p_u32 positions) noexcept nogil
-
-    cdef inline i64 meeting_count(self) noexcept nogil:
-        return <u64>self.meetings.size // sizeof(Meeting)

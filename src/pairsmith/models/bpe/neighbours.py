@@ -125,6 +125,9 @@ class Neighbours:
 
     # What follows from them
 
+    def meeting_count(self) -> i64:
+        return self.meetings.size // cython.sizeof(Meeting)
+
     def list_losses(self, merged_key: u64, token: u32, losses: Buffer) -> cython.int:
         """After a merge: each neighbour of the new token stood in an older pair, which has lost as much."""
         by_number: p_Neighbour = cast(p_Neighbour, self.by_number.data)
@@ -154,7 +157,9 @@ class Neighbours:
             if neighbour.count < floor or is_wall(numbers[at]):
                 neighbour.cursor, neighbour.size = last_place, 0  # so its positions all go where none is kept
                 continue
-            pair[0] = Pair(key=_new_key(numbers[at], token), count=neighbour.count, start=start + size, size=neighbour.size)
+            pair[0] = Pair(
+                key=_new_key(numbers[at], token), count=neighbour.count, start=start + size, size=neighbour.size
+            )
             neighbour.cursor, neighbour.size = size, 1
             size += pair.size
             pair += 1

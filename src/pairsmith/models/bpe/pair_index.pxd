@@ -33,6 +33,5 @@ cdef class PairIndex:
     cdef i64 subtract(self, p_Loss losses, i64 size, u64 floor) noexcept
     cdef int enter_new_pairs(self) except -1
     cdef int _start_afresh(self) except -1
-
-    cdef inline p_IndexSlot _home(self, u64 hashed) noexcept:
-        return self.slots + (hashed * self.slot_count >> 32)
+    cdef p_IndexSlot _home(self, u64 hashed) noexcept
+    cdef p_IndexSlot _after(self, p_IndexSlot slot) noexcept

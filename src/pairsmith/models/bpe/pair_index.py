@@ -35,7 +35,7 @@ class PairIndex:
                 pair: p_Pair = pairs_in(self.pairs) + slot.place - 1
                 if pair.key == key:
                     return pair if pair.count else NULL
-            slot = slot + 1 if slot + 1 < self.slots + self.slot_count else self.slots
+            slot = self._after(slot)
         return NULL
 
     def subtract(self, losses: p_Loss, size: i64, floor: u64) -> i64:
@@ -76,7 +76,7 @@ class PairIndex:
                 hashed: u32 = _hash(pairs[number].key)
                 slot: p_IndexSlot = self._home(hashed)
                 while slot.place:
-                    slot = slot + 1 if slot + 1 < self.slots + self.slot_count else self.slots
+                    slot = self._after(slot)
                 slot.hashed, slot.place = hashed, number + 1
                 self.used += 1
         self.entered = count
@@ -92,6 +92,13 @@ class PairIndex:
         self.slots = cast(p_IndexSlot, self.memory.zeroed(self.slot_count * cython.sizeof(IndexSlot)))
         self.entered = self.used = 0
         return 0
+
+    def _home(self, hashed: u64) -> p_IndexSlot:
+        """The first slot to try: the hash, scaled to the table."""
+        return self.slots + (hashed * self.slot_count >> 32)
+
+    def _after(self, slot: p_IndexSlot) -> p_IndexSlot:
+        return slot + 1 if slot + 1 < self.slots + self.slot_count else self.slots
 
 
 @cython.cfunc

@@ -21,7 +21,15 @@ import cython
 from cython import NULL, cast
 from cython.cimports.libc.string import memmove
 from cython.cimports.pairsmith.models.bpe.candidates import Candidates
-from cython.cimports.pairsmith.models.bpe.cells import CELLS_AHEAD, WALL, left_of, p_Pair, pair_count, pairs_in, right_of
+from cython.cimports.pairsmith.models.bpe.cells import (
+    CELLS_AHEAD,
+    WALL,
+    left_of,
+    p_Pair,
+    pair_count,
+    pairs_in,
+    right_of,
+)
 from cython.cimports.pairsmith.models.bpe.first_pairs import Search
 from cython.cimports.pairsmith.models.bpe.neighbours import Neighbours
 from cython.cimports.pairsmith.models.bpe.pair_index import Loss, PairIndex, p_Loss

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import cython
+import numpy as np
 from cython import NULL
 from cython.cimports.libc.stdint import UINT64_MAX
 from cython.cimports.libc.string import memcpy
@@ -17,7 +18,7 @@ from cython.cimports.pairsmith.native.types import i64, p_u8, u32, u64
 from msgspec.structs import replace
 
 from pairsmith.models.rules import Rule
-from pairsmith.spec.merges import FlatMerges, sides_of
+from pairsmith.spec.flat import FlatMerges, FlatVocab
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
 
@@ -102,12 +103,19 @@ class Vocabulary:
         return [self.counts.as_u64()[at] for at in range(self.counts.count_u64())]
 
     def to_model(self) -> BPE:
-        new_tokens = self.texts.texts()[self.first_new_id :]
-        vocab = self.start.vocab | dict(zip(new_tokens, range(self.first_new_id, len(self)), strict=True))
-        sides: Strings = Strings(sides_of(self.start.merges).tolist())
+        old = FlatVocab.of(self.start.vocab)
+        new_ids = np.arange(self.first_new_id, len(self), dtype=np.uint32)
+        vocab = FlatVocab(self._after(old.texts, Buffer(new_ids)), np.append(old.ids, new_ids))
+        merges = FlatMerges(self._after(FlatMerges.of(self.start.merges).sides, self.merges))
+        return replace(self.start, vocab=vocab, merges=merges)
+
+    def _after(self, first: Strings, ids: Buffer) -> Strings:
+        """A copy of `first` that goes on with the texts of these ids."""
+        texts: Strings = Strings()
+        texts.data, texts.bounds = Buffer(first.data), Buffer(first.bounds)
         at: i64
-        for at in range(self.merges.count_u32()):
-            token: u32 = self.merges.as_u32()[at]
-            sides.data.append_padded(self.texts.start(token), self.texts.size(token))
-            sides.finish()
-        return replace(self.start, vocab=vocab, merges=FlatMerges(sides))
+        for at in range(ids.count_u32()):
+            token: u32 = ids.as_u32()[at]
+            texts.data.append_padded(self.texts.start(token), self.texts.size(token))
+            texts.finish()
+        return texts
