@@ -1,6 +1,7 @@
 """Writing small corpora, and reading them back as documents."""
 
 import json
+import re
 import warnings
 
 from pairsmith.corpus.corpus import Corpus, Totals
@@ -10,7 +11,8 @@ JSONL = "".join(json.dumps({"id": n, "text": text}, ensure_ascii=n == 3) + "\n" 
 
 
 def at_spaces(text, start):
-    return text.find(" " if isinstance(text, str) else b" ", start, len(text) - 1)
+    found = re.compile(" ." if isinstance(text, str) else b" .", re.DOTALL).search(text, start)
+    return found.start() if found else -1
 
 
 def read(paths, totals=None, **options):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from support import SUITE, random_text
 
-from pairsmith.corpus import blocks, cluster, parts, sampling
+from pairsmith.corpus import blocks, cluster, parts, ranges, sampling
 from pairsmith.shards import validation
 
 _LINES = [line for text in SUITE.values() for line in text.splitlines(keepends=True)]
@@ -39,7 +39,7 @@ def ids_in(folder, split="train"):
 def shrink(monkeypatch, part=20_000, block=4096):
     """Small corpora then have many parts, of many blocks."""
     monkeypatch.setattr(parts, "PART_BYTES", part)
-    monkeypatch.setattr(parts, "_WINDOW", 700)
+    monkeypatch.setattr(ranges, "WINDOW", 700)
     monkeypatch.setattr(cluster, "SMALLEST_PART", part // 4)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block)
     monkeypatch.setattr(sampling, "BLOCK", 1500)

@@ -13,7 +13,15 @@ Divide = Callable[[Any, int], int]
 """Given a text and a position, a place at or after it where the text may be divided, or -1."""
 
 
-@dataclass
+class Cutting(NamedTuple):
+    """Blocks have about `size` bytes. With `step`, a longer document is divided just as `parts` would."""
+
+    size: int
+    divide: Divide | None
+    step: int | None
+
+
+@dataclass(slots=True)
 class Block:
     """Whole documents, except that the first may be continued from the last block, and the last `unfinished`."""
 

@@ -66,7 +66,7 @@ class Bookmark:
     def advance(self, outcome: Outcome) -> None:
         if outcome.files is not None:
             self._begin(outcome.files)
-        elif outcome.start:
+        elif outcome.start and len(self._files) == 1:
             self._reach(Position(self._files.start, outcome.start, outcome.continued))
         totals = self._totals
         totals.documents += outcome.documents

@@ -1,72 +1,101 @@
 """Documents from a column of a Parquet or Arrow file."""
 
+import bisect
 import contextlib
 import functools
 import itertools
+import os
 from collections.abc import Iterator
 from typing import Any
 
-from pairsmith.corpus import blocks
+from pairsmith.corpus import blocks, urls
+from pairsmith.corpus.arrow_rows import view_rows
 from pairsmith.corpus.blocks import Block, Chunk
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
-from pairsmith.corpus.records import as_it_is, careful_block, listed
+from pairsmith.corpus.records import careful_block, listed
 from pairsmith.corpus.sources import Source
-from pairsmith.corpus.streams import Stream, open_raw, open_stream
+from pairsmith.corpus.streams import MOST_BESIDE_OTHERS, Stream, open_raw, open_stream
 from pairsmith.errors import CorpusError, import_extra, option
-from pairsmith.native.texts import Texts, is_utf8
+from pairsmith.native.lanes import ALONE, Lane, flattened
+from pairsmith.native.parallel import as_it_is
+from pairsmith.native.texts import Texts
 
 _MOST_ROWS = 4096
+_FILE_MAGIC = b"ARROW1"
 _END_OF_STREAM = b"\0\0\0\0"
 """An Arrow stream that was cut between two batches shows it only by lacking this."""
+_BLOCKS_IN_A_LANE = 8
+"""Small row groups share a lane, since it has to open the file."""
 
-Batches = Iterator[tuple[Any, int, int]]
-"""Each batch, the number of rows before it, and the bytes of the file that it stands for."""
 
-
-def chunks(source: Source, stream: Stream, options: ReadOptions, format_: str) -> Iterator[Chunk]:
+def lane(source: Source, stream: Stream, options: ReadOptions, format_: str, size: int) -> Lane:
     name, title = display_name(source.path), format_.capitalize()
     arrow = import_extra("pyarrow", "parquet", f"reading {name}")
     if source.size is None:
         raise CorpusError(f"{name}: {title} has to be a file whose size is known, not a pipe")
     if stream.compression:
         raise CorpusError(f"{name}: {title} inside {stream.compression} cannot be read. Unpack it first")
-    read = _parquet_batches if format_ == "parquet" else _arrow_batches
-    try:
-        with open_raw(source.path) as file:
-            for batch, first, share in read(arrow, file, source, options):
-                yield Chunk(functools.partial(_block, arrow, batch, first, source, options), share)
-    except (OSError, arrow.ArrowException) as error:
-        raise CorpusError(f"cannot read {name} as {title}: {error}") from error
+    read = _parquet_lane if format_ == "parquet" else _arrow_lane
+    return read(arrow, source, options, size)
 
 
 def has_text_column(source: Source, options: ReadOptions, format_: str) -> bool:
     with open_stream(source.path, options) as stream, contextlib.suppress(CorpusError):
-        return any(chunks(source, stream, options, format_))
+        return any(flattened(lane(source, stream, options, format_, blocks.BLOCK_BYTES)))
     return False
 
 
-def _parquet_batches(arrow: Any, raw: Any, source: Source, options: ReadOptions) -> Batches:
+@contextlib.contextmanager
+def _opened(arrow: Any, source: Source, title: str) -> Iterator[Any]:
+    """Arrow reads a local file of its own without the GIL."""
+    try:
+        is_remote = urls.is_url(source.path)
+        with open_raw(source.path) if is_remote else arrow.OSFile(os.fsencode(source.path)) as file:
+            yield file
+    except (OSError, arrow.ArrowException) as error:
+        raise CorpusError(f"cannot read {display_name(source.path)} as {title}: {error}") from error
+
+
+def _rows_in_a_block(rows: int, content: int, size: int) -> int:
+    """`rows` have `content` bytes."""
+    return min(max(rows * size // max(content, 1), 1), _MOST_ROWS)
+
+
+def _parquet_lane(arrow: Any, source: Source, options: ReadOptions, size: int) -> Lane:
+    """It has a lane for each row group. A range of the file stands for those that begin in that share of its rows."""
     parquet = import_extra("pyarrow.parquet", "parquet", f"reading {display_name(source.path)}")
-    size = source.size or 0
-    with parquet.ParquetFile(
-        raw, buffer_size=blocks.BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
-    ) as file:
+    reader = functools.partial(parquet.ParquetFile, buffer_size=size, pre_buffer=False, page_checksum_verification=True)
+    with _opened(arrow, source, "Parquet") as raw, reader(raw) as file:
         columns = list(map(_parquet_column, _paths(arrow, file.schema_arrow, source, options)))
-        rows = file.metadata.num_rows
-        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-        content = sum(group.total_byte_size for group in groups)
-        firsts = [0, *itertools.accumulate(group.num_rows for group in groups)]
-        # A range of the file stands for the row groups that begin in the same share of its rows.
-        start, end = source.start * rows, (source.end or size) * rows
-        chosen = [index for index in range(len(groups)) if start <= firsts[index] * size < end]
-        if not chosen:
-            return
-        done = firsts[chosen[0]]
-        batch_rows = min(max(rows * blocks.BLOCK_BYTES // max(content, 1), 1), _MOST_ROWS)
-        for batch in file.iter_batches(batch_rows, chosen, columns=columns, use_threads=False):
-            yield batch, done, size * (done + len(batch)) // rows - size * done // rows
-            done += len(batch)
+        metadata = file.metadata
+        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    rows, file_size = metadata.num_rows, source.size or 0
+    firsts = [0, *itertools.accumulate(group.num_rows for group in groups)]
+    block_rows = _rows_in_a_block(rows, sum(group.total_byte_size for group in groups), size)
+
+    def group_at(position: int) -> int:
+        return bisect.bisect_left(firsts, position * rows, hi=len(groups), key=lambda first: first * file_size)
+
+    def lane_of_groups(chosen: range) -> Lane:
+        done = firsts[chosen.start]
+        start = file_size * done // rows
+        if group_at(start) != chosen.start:  # the groups before are too small to have a byte of their own
+            start = 0
+        with _opened(arrow, source, "Parquet") as raw, reader(raw, metadata=metadata) as file:
+            for batch in file.iter_batches(block_rows, chosen, columns=columns, use_threads=False):
+                share = file_size * (done + len(batch)) // rows - file_size * done // rows
+                yield Chunk(functools.partial(_block, arrow, batch, done, source, options, start), share)
+                done, start = done + len(batch), 0
+
+    first, stop = group_at(source.start), group_at(source.start + source.length)
+    while first < stop:
+        following = bisect.bisect_left(firsts, firsts[first] + _BLOCKS_IN_A_LANE * block_rows, first, stop)
+        if urls.is_url(source.path):  # a connection reads ahead, and the file is checked once it has been read
+            yield from lane_of_groups(range(first, following := stop))
+        else:
+            yield lane_of_groups(range(first, following))
+        first = following
 
 
 def _parquet_column(path: list[str]) -> str:
@@ -74,25 +103,42 @@ def _parquet_column(path: list[str]) -> str:
     return ".".join([path[0], *itertools.takewhile(lambda step: not step.isdecimal(), path[1:])])
 
 
-def _arrow_batches(arrow: Any, raw: Any, source: Source, options: ReadOptions) -> Batches:
+def _arrow_lane(arrow: Any, source: Source, options: ReadOptions, size: int) -> Lane:
     """Both of Arrow's forms: the stream that `datasets` writes, and the file, or Feather."""
-    if raw.peek(6).startswith(b"ARROW1"):
-        reader = arrow.ipc.open_file(raw)
-        batches = map(reader.get_batch, range(reader.num_record_batches))
-    else:
-        batches = reader = arrow.ipc.open_stream(raw)
-    _paths(arrow, reader.schema, source, options)
-    done = consumed = after_batches = 0
-    for batch in batches:
-        rows = min(max(len(batch) * blocks.BLOCK_BYTES // max(batch.nbytes, 1), 1), _MOST_ROWS)
-        for start in range(0, len(batch), rows):
-            reached = max(raw.tell(), consumed)
-            yield batch.slice(start, rows), done + start, reached - consumed
-            consumed = reached
-        done += len(batch)
-        after_batches = raw.tell()
-    if batches is reader:
-        _require_end_of_stream(raw, after_batches, source)
+    with _opened(arrow, source, "Arrow") as raw:
+        is_stream = raw.read(len(_FILE_MAGIC)) != _FILE_MAGIC
+        raw.seek(0)
+        if is_stream:
+            has_large_batches = source.length > MOST_BESIDE_OTHERS and not _starts_with_small_batch(arrow, raw)
+            batches = reader = arrow.ipc.open_stream(raw)
+        else:
+            reader = arrow.ipc.open_file(raw)
+            has_large_batches = source.length > MOST_BESIDE_OTHERS * reader.num_record_batches
+            batches = map(reader.get_batch, range(reader.num_record_batches))
+        _paths(arrow, reader.schema, source, options)
+        if has_large_batches:
+            yield ALONE
+        done = consumed = after_batches = 0
+        for batch in batches:
+            rows = _rows_in_a_block(len(batch), batch.nbytes, size)
+            for start in range(0, len(batch), rows):
+                reached = max(raw.tell(), consumed)
+                load = functools.partial(_block, arrow, batch.slice(start, rows), done + start, source, options)
+                yield Chunk(load, reached - consumed)
+                consumed = reached
+            done += len(batch)
+            after_batches = raw.tell()
+        if is_stream:
+            _require_end_of_stream(raw, after_batches, source)
+
+
+def _starts_with_small_batch(arrow: Any, raw: Any) -> bool:
+    """A stream does not list its batches, and each is read whole."""
+    start = raw.read(MOST_BESIDE_OTHERS)
+    raw.seek(0)
+    with contextlib.suppress(OSError, arrow.ArrowException):
+        return next(iter(arrow.ipc.open_stream(start)), None) is not None
+    return False
 
 
 def _require_end_of_stream(raw: Any, after_batches: int, source: Source) -> None:
@@ -158,22 +204,45 @@ def _column(arrow: Any, batch: Any, field: str) -> Any:
     return column
 
 
-def _block(arrow: Any, batch: Any, first: int, source: Source, options: ReadOptions) -> Block:
+def _block(arrow: Any, batch: Any, first: int, source: Source, options: ReadOptions, start: int = 0) -> Block:
     def place(index: int) -> str:
         return f"{display_name(source.path)}, row {first + index + 1}"
 
     try:
         column = _column(arrow, batch, options.text_field)
-        if not arrow.types.is_null(column.type):
+        if column.type not in _offset_widths(arrow) and not arrow.types.is_null(column.type):
+            column.validate(full=True)
             column = column.dictionary_decode() if arrow.types.is_dictionary(column.type) else column
+            column = column.cast(arrow.large_binary())
+        texts = _viewed(arrow, column)
+        groups = _column(arrow, batch, options.group_field).to_pylist() if options.group_field else []
+        if texts is not None and all(isinstance(group, str | int) for group in groups):
+            return Block(texts, place, list(map(str, groups)) if options.group_field else source.group, start=start)
+        if not arrow.types.is_null(column.type):
             column = column.cast(arrow.large_binary())
         column.validate(full=True)  # Arrow has no checksums, and a damaged offset leads anywhere
         fields = {options.text_field: column.to_pylist()}
-        if options.group_field:
-            fields[options.group_field] = _column(arrow, batch, options.group_field).to_pylist()
     except (arrow.ArrowException, UnicodeError) as error:
         raise CorpusError(f"{place(0)} or one after it is damaged: {error}") from error
-    if not options.group_field and not column.null_count and is_utf8(b"\n".join(fields[options.text_field])):
-        return Block(Texts(fields[options.text_field]), place, source.group)
+    if options.group_field:
+        fields[options.group_field] = groups
     records = (dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True))
-    return careful_block(records, as_it_is, place, source, options)
+    block = careful_block(records, as_it_is, place, source, options)
+    block.start = start
+    return block
+
+
+@functools.cache
+def _offset_widths(arrow: Any) -> dict[Any, int]:
+    return {arrow.string(): 4, arrow.binary(): 4, arrow.large_string(): 8, arrow.large_binary(): 8}
+
+
+def _viewed(arrow: Any, column: Any) -> Texts | None:
+    """None unless each row is sound."""
+    width = _offset_widths(arrow).get(column.type)
+    if width is None or column.null_count:
+        return None
+    _, offsets, content = column.buffers()
+    wanted = (len(column) + 1) * width
+    its_offsets = memoryview(offsets or b"")[column.offset * width :][:wanted]
+    return view_rows(its_offsets, width, content) if content and len(its_offsets) == wanted else None

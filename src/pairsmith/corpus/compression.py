@@ -19,6 +19,7 @@ _MAGIC = re.compile(
     rb"|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))"
 )
 _READ_BYTES = 1 << 17
+_ZSTD_HEADER_BYTES = 18
 _LARGEST_ZSTD_WINDOW_LOG = 31
 """What `zstd --long=31` writes."""
 
@@ -30,6 +31,18 @@ class Damaged(Exception):
 def compression_of(start: bytes) -> str | None:
     found = _MAGIC.match(start)
     return found and found.lastgroup
+
+
+def has_large_window(start: bytes, most: int) -> bool:
+    """Whether a zstd file's decompressor takes more than `most` bytes. Only that format has windows of gigabytes."""
+    zstd = _zstd_module()
+    try:
+        zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: most.bit_length() - 1}).decompress(
+            start[:_ZSTD_HEADER_BYTES]
+        )
+    except zstd.ZstdError:
+        return True
+    return False
 
 
 def decompressed(file: Any, compression: str) -> io.BufferedReader:
@@ -89,12 +102,16 @@ def _gzip(file: Any) -> _Checked:
     return _Checked(igzip.IGzipFile(fileobj=file).read, OSError, isal_zlib.error)
 
 
-def _zstd(file: Any) -> _Checked:
+def _zstd_module() -> Any:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
+    return zstd
 
+
+def _zstd(file: Any) -> _Checked:
+    zstd = _zstd_module()
     limits: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _LARGEST_ZSTD_WINDOW_LOG}
     return _Checked(_Streams(file, lambda: zstd.ZstdDecompressor(options=limits)).read, zstd.ZstdError)
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypedDict, TypeVar
 
 from pairsmith.corpus import blocks, urls
-from pairsmith.corpus.blocks import Block, Chunk, Divide
+from pairsmith.corpus.blocks import Block, Chunk, Cutting, Divide
 from pairsmith.corpus.bookmark import Bookmark, Outcome, outcome_of, with_results_replaced
-from pairsmith.corpus.files import FileReader
+from pairsmith.corpus.files import lane_of_files
 from pairsmith.corpus.finding import find_sources
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
@@ -160,9 +160,9 @@ class Corpus:
         """
         first = first or Position()
         bookmark = Bookmark(self.sources, first, totals, reached)
-        size = self.size
+        size, cutting = self.size, Cutting(blocks.BLOCK_BYTES, divide, step)
         with workers_for(threads) as workers, bookmark.blaming_changes():
-            for outcome in self._outcomes(work, divide, step, set_aside, first, workers):
+            for outcome in self._outcomes(work, cutting, set_aside, first, workers):
                 bookmark.advance(outcome)
                 if progress and outcome.files is None:
                     progress(stage, bookmark.done, size)
@@ -173,8 +173,7 @@ class Corpus:
     def _outcomes(
         self,
         work: Callable[[Block], R],
-        divide: Divide | None,
-        step: int | None,
+        cutting: Cutting,
         set_aside: Callable[[R], R] | None,
         first: Position,
         workers: Workers,
@@ -182,16 +181,15 @@ class Corpus:
         """Pipes and texts are drawn on the calling thread: one may wait for ever, and the other may belong to it."""
         run = functools.partial(outcome_of, work)
         aside = set_aside and functools.partial(with_results_replaced, set_aside)
-        reader = FileReader(self.options, divide, step, blocks.BLOCK_BYTES)
         number = first.source
         for are_pipes, group in itertools.groupby(first.rest_of(self.sources), lambda source: source.size is None):
             sources = list(group)
-            lane = reader.lane(sources, number)
+            lane = lane_of_files(sources, number, self.options, cutting)
             yield from workers.map(run, flattened(lane)) if are_pipes else map_lanes(run, lane, workers, aside)
             number += len(sources)
         if self.texts is not None:
             yield Outcome(files=range(number, number))
-            yield from workers.map(run, self._chunks_of_texts(self.texts, None if step else divide))
+            yield from workers.map(run, self._chunks_of_texts(self.texts, None if cutting.step else cutting.divide))
 
     def require_unchanged(self) -> None:
         """For the end of a job. A URL is asked only once, when it has been read."""

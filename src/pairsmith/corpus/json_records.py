@@ -12,13 +12,15 @@ import msgspec
 
 from pairsmith.corpus import streams
 from pairsmith.corpus.blocks import Block, Chunk
+from pairsmith.corpus.json_field import read_field
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import Raw
-from pairsmith.corpus.records import MISSING, BadRecord, as_it_is, careful_block, fields_of, listed, look_up
+from pairsmith.corpus.records import MISSING, BadRecord, careful_block, fields_of, listed, look_up
 from pairsmith.corpus.sources import Source
-from pairsmith.corpus.streams import Stream
+from pairsmith.corpus.streams import Data, Stream
 from pairsmith.errors import CorpusError, option
+from pairsmith.native.parallel import as_it_is
 from pairsmith.native.texts import Texts
 
 _LINE = re.compile(rb"[^\r\n]*\S[^\r\n]*")
@@ -29,13 +31,25 @@ _PARSER = json.JSONDecoder(strict=False)
 
 
 def lines_block(raw: Raw) -> Block:
-    """The quick parser takes a whole chunk; what it refuses is read again line by line, to repair or to report."""
+    """A kernel reads the usual records. If it refuses one, all are parsed in a slower way."""
     options = raw.options
-    data, invalid = raw.valid()
 
     def place(index: int) -> str:
         starts = [line.start() for line in _LINE.finditer(raw.data)]
         return raw.place(starts[min(index, len(starts) - 1)])
+
+    if (texts := read_field(raw.data, options.text_field)) is not None:
+        if options.group_field is None:
+            return Block(texts, place, raw.source.group)
+        if (groups := read_field(raw.data, options.group_field)) is not None:
+            return Block(texts, place, [group.decode() for group in groups])
+    return _parsed_block(raw, place)
+
+
+def _parsed_block(raw: Raw, place: Callable[[int], str]) -> Block:
+    """msgspec takes a whole chunk; what it refuses is read again line by line, to repair or to report."""
+    options = raw.options
+    data, invalid = raw.valid()
 
     def parse(line: bytes) -> Any:
         values = _parse(line)
@@ -47,7 +61,8 @@ def lines_block(raw: Raw) -> Block:
     try:
         records = decoder.decode_lines(data)
     except (msgspec.DecodeError, RecursionError):
-        block = careful_block((line for line in data.splitlines() if line.strip()), parse, place, raw.source, options)
+        lines = (line for line in bytes(data).splitlines() if line.strip())
+        block = careful_block(lines, parse, place, raw.source, options)
     else:
         groups = list(map(str, map(group_of, records))) if options.group_field else raw.source.group
         block = Block(Texts(map(text_of, records)), place, groups)
@@ -104,9 +119,9 @@ def whole_file_chunks(source: Source, stream: Stream, options: ReadOptions, size
         yield Chunk(functools.partial(load, first), share)
 
 
-def _parse(data: bytes | bytearray) -> list[Any]:
+def _parse(data: Data) -> list[Any]:
     """The values that follow one another in some text. Python's parser takes the NaN that its own writer leaves."""
-    text, values, at = data.decode(), [], 0
+    text, values, at = str(data, "utf-8"), [], 0
     try:
         while (gap := _BETWEEN_VALUES.match(text, at)) and gap.end() < len(text):
             value, at = _PARSER.raw_decode(text, gap.end())

@@ -7,11 +7,12 @@ from pairsmith.corpus.kinds import Kind, Role
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.sources import Source
-from pairsmith.corpus.streams import Stream
+from pairsmith.corpus.streams import Data, Stream
 from pairsmith.errors import CorpusError, UsageError, option
 from pairsmith.native.texts import find_separator
 
 COLUMNAR = ("parquet", "arrow")
+_STRIDE = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -48,48 +49,63 @@ class Layout:
         """The most bytes that a separator can take, with a carriage return before each of its line ends."""
         return 2 * len(self.separator or b"")
 
-    def last_end(self, data: bytes | bytearray) -> int:
+    @property
+    def reach(self) -> int:
+        """How many bytes on each side of a place decide whether a block may end there."""
+        return self.margin + 16
+
+    def last_end(self, data: Data) -> int:
         """The position after a document's end, at or near the last; or 0. `data` does not start inside a separator."""
         if self.lines:
-            newline = data.rfind(b"\n")
-            return (newline if newline >= 0 else data.rfind(b"\r")) + 1
+            return _after_last(data, b"\n") or _after_last(data, b"\r")
         if self.separator is None:
             return 0
         tail = len(data) - len(data) // 64
         return self.certain_end(data, tail) or self._after_separators(data, 0)
 
-    def _after_separators(self, data: bytes | bytearray, end: int) -> int:
+    def _after_separators(self, data: Data, end: int) -> int:
         while found := find_separator(data, self.separator or b"", end):
             end = found[1]
         return end
 
-    def final_line_end(self, data: bytes | bytearray, follows_separator: bool) -> int:
-        """The size of a line end that is all there is after a file's last separator. An editor put it there."""
-        if self.separator is None or not data.endswith(b"\n"):
-            return 0
+    def without_final_line_end(self, data: memoryview, follows_separator: bool) -> memoryview:
+        """Drop a line end that is all there is after a file's last separator. An editor put it there."""
+        if self.separator is None or data[-1:] != b"\n":
+            return data
         end = self._after_separators(data, self.last_end(data))
         is_alone = (end > 0 or follows_separator) and data[end : end + 3] in (b"\n", b"\r\n")
-        return len(data) - end if is_alone else 0
+        return data[:end] if is_alone else data
 
-    def has_end(self, data: bytes | bytearray) -> bool:
+    def has_end(self, data: Data) -> bool:
         if self.separator is None:
             return self.last_end(data) > 0
         return find_separator(data, self.separator, 0) is not None
 
-    def certain_end(self, data: bytes | bytearray, start: int = 0) -> int:
+    def certain_end(self, data: Data, start: int = 0) -> int:
         """The position after a document's end, or 0, whatever comes before `start`.
 
         Where separators overlap, as "\\n\\n" does in a run of line ends, they count from the left. So one that overlaps
         no earlier one is sure to count.
         """
         if self.separator is None:
-            return data.find(b"\n", start) + 1 or (self.last_end(data) if self.format == "text" else 0)
+            if self.lines and (found := find_separator(data, b"\n", start)):
+                return found[1]
+            return self.last_end(data) if self.format == "text" else 0
         covered = start + self.margin  # one that begins before `start` may reach this far
         while found := find_separator(data, self.separator, start):
             if found[0] >= covered:
                 return found[1]
             start, covered = found[0] + 1, max(covered, found[1])
         return 0
+
+
+def _after_last(data: Data, byte: bytes) -> int:
+    """The position after the last of some byte, or 0. A memoryview has no `rfind`."""
+    for end in range(len(data), 0, -_STRIDE):
+        start = max(end - _STRIDE, 0)
+        if (found := bytes(data[start:end]).rfind(byte)) >= 0:
+            return start + found + 1
+    return 0
 
 
 def unused_option(name: str, options: ReadOptions) -> UsageError:

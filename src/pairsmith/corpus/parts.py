@@ -15,11 +15,11 @@ from pairsmith.corpus.blocks import Divide
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.layout import Layout
 from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.ranges import first_edge
 from pairsmith.corpus.sources import Position, Source
 from pairsmith.corpus.streams import Stream, open_stream
 
 PART_BYTES = 64 << 20
-_WINDOW = 1 << 16
 _COST_OF_OPENING = 1 << 14
 """In bytes, so that a part has a bounded number of files."""
 
@@ -41,11 +41,11 @@ class Part(NamedTuple):
 def parts_of(
     corpus: Corpus, divide: Divide | None, size: int, step: int | None = None, first: Position | None = None
 ) -> Iterator[Part]:
-    """Parts of about `size` bytes on disk, from `first` on. `step` is that of `Corpus.chunks`."""
+    """Parts of about `size` bytes on disk, from `first` on. `step` is that of `Corpus.map`."""
     waiting: list[Source] = []
     waiting_size, reached = 0, first or Position()
     for source, following in _ranges(corpus, divide, size, step, reached):
-        cost = size + 1 if source.size is None else (source.end or source.size) - source.start + _COST_OF_OPENING
+        cost = size + 1 if source.size is None else source.length + _COST_OF_OPENING
         if waiting and waiting_size + cost > size:
             yield Part(Corpus(waiting, corpus.options), reached)
             waiting, waiting_size = [], 0
@@ -122,12 +122,7 @@ def _between_documents(
     content: _Content, layout: Layout, divide: Divide | None, size: int
 ) -> Iterator[tuple[int, bool]]:
     """Failing that, where a window holds no document's end, at a safe place in it."""
-    margin = layout.margin + 16
     at = size
-    while at < len(content):
-        window = content[at : at + _WINDOW + 2 * margin]
-        ends = layout.has_end(window)
-        edge = layout.certain_end(window) if ends else divide(window[:-margin], margin) if divide else 0
-        if edge > 0:
-            yield at + edge, not ends
-        at += edge + size if edge > 0 else _WINDOW
+    while edge := first_edge(content, at, len(content), layout, divide):
+        yield edge
+        at = edge.position + size

@@ -1,23 +1,23 @@
 """Bytes from a file, with what it takes to say where in the file something is."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pairsmith.corpus import streams
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.sources import Source
+from pairsmith.corpus.streams import Data
 from pairsmith.errors import CorpusError, option
 from pairsmith.native.texts import is_utf8
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-@dataclass(frozen=True)
-class Raw:
+class Raw(NamedTuple):
     source: Source
     options: ReadOptions
-    data: bytes | bytearray
+    data: Data
     position: int = 0
     """Of `data` in the file's content."""
     lines: int | None = None
@@ -27,15 +27,15 @@ class Raw:
         before = self.lines
         if before is None:
             before = streams.lines_before(self.source.path, self.options, self.position)
-        line = before + self.data.count(b"\n", 0, offset) + 1
+        line = before + bytes(self.data[:offset]).count(b"\n") + 1
         return f"{display_name(self.source.path)}, line {line}"
 
-    def valid(self) -> tuple[bytes | bytearray, int]:
+    def valid(self) -> tuple[Data, int]:
         """The data as valid UTF-8, and the number of invalid sequences that were replaced or skipped."""
         if is_utf8(self.data):
             return self.data, 0
         try:
-            return repaired(self.data, self.options.errors)
+            return repaired(bytes(self.data), self.options.errors)
         except UnicodeDecodeError as error:
             utf8 = self.options.utf8
             byte = f", byte {self.position + error.start} (0x{self.data[error.start]:02X})" if utf8 else ""
@@ -50,7 +50,7 @@ def without_surrogates(text: str, errors: str) -> tuple[str, int]:
     return SURROGATE.subn("" if errors == "skip" else "\ufffd", text)
 
 
-def repaired(data: bytes | bytearray, errors: str) -> tuple[bytes, int]:
+def repaired(data: bytes, errors: str) -> tuple[bytes, int]:
     """Apply the `errors` option, and count the invalid sequences."""
     text = data.decode(errors="strict" if errors == "strict" else "replace")
     count = text.count("\ufffd") - data.count("\ufffd".encode())

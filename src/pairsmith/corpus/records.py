@@ -45,10 +45,6 @@ def careful_block(
     return block
 
 
-def as_it_is(record: Any) -> Any:
-    return record
-
-
 def look_up(record: Any, name: str) -> Any:
     """The value of a field such as `text`, `meta.text` or `turns.0`, or MISSING. A key may have dots of its own."""
     if isinstance(record, list):

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from pairsmith.corpus import compression, urls
 from pairsmith.corpus.names import STDIN, display_name, name_of
 from pairsmith.corpus.options import ReadOptions
@@ -15,6 +17,11 @@ from pairsmith.own_files import HEAD_BYTES
 
 MAX_UNDIVIDED = 2**30
 """The most bytes of one record, or of one document with no safe place to divide it."""
+MOST_BESIDE_OTHERS = 32 << 20
+"""A file that takes more memory than this to read is not read side by side with others."""
+_WORTH_RELEASING = 1 << 18
+
+Data = bytes | bytearray | memoryview
 
 # What another encoding cannot decode becomes a byte that is invalid in UTF-8 too, so one check handles both.
 codecs.register_error("pairsmith.mark", lambda error: ("\udcff", error.end))
@@ -30,7 +37,9 @@ class Stream:
     def __init__(self, raw: Any, options: ReadOptions) -> None:
         self._raw = raw
         self._seekable = raw.seekable()
-        self.compression = compression.compression_of(raw.peek(compression.MAGIC_BYTES))
+        magic = raw.peek(compression.MAGIC_BYTES)
+        self.compression = compression.compression_of(magic)
+        self.takes_much_memory = self.compression == "zstd" and compression.has_large_window(magic, MOST_BESIDE_OTHERS)
         self._file = compression.decompressed(raw, self.compression) if self.compression else raw
         self._decoder = None if options.utf8 else codecs.getincrementaldecoder(options.encoding)("pairsmith.mark")
         self.start: bytes = self._file.read(HEAD_BYTES)
@@ -73,6 +82,9 @@ class Stream:
         self.position += done
         return done
 
+    def fileno(self) -> int:
+        return int(self._raw.fileno())
+
     def seek(self, position: int) -> None:
         """Only for a plain UTF-8 file."""
         self._file.seek(position)
@@ -110,11 +122,23 @@ def open_stream(path: str, options: ReadOptions) -> Iterator[Stream]:
                 raise compression.Damaged(f"it has {len(stream.start)} bytes, fewer than any compressed file")
             yield stream
     except OSError as error:
-        raise CorpusError(f"cannot read {display_name(path)}: {describe_os_error(error)}") from error
+        raise unreadable(path, error) from error
     except compression.Damaged as error:
         raise CorpusError(f"{display_name(path)} is damaged or truncated: {error}") from error
     except UnicodeError as error:
         raise CorpusError(f"cannot read {display_name(path)} as {options.encoding}: {error}") from error
+
+
+def unreadable(path: str, error: OSError) -> CorpusError:
+    return CorpusError(f"cannot read {display_name(path)}: {describe_os_error(error)}")
+
+
+def copy_into(target: memoryview, source: Data) -> None:
+    """To the start of `target`. NumPy releases the GIL, which is worth it for many bytes."""
+    if len(source) < _WORTH_RELEASING:
+        target[: len(source)] = source
+    else:
+        np.frombuffer(target, np.uint8, len(source))[:] = np.frombuffer(source, np.uint8)
 
 
 def lines_before(path: str, options: ReadOptions, position: int) -> int:

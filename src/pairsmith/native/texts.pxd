@@ -20,6 +20,6 @@ cdef class Texts:
     cdef p_TextView view(self, i64 index) noexcept nogil
     cdef int _push(self, p_u8 data, i64 size) except -1 nogil
     cdef int _push_view(self, p_TextView view) except -1 nogil
-    cdef int _push_lines(self, p_u8 start, p_u8 end) except -1
-    cdef int _push_separated(self, p_u8 start, p_u8 end, p_u8 separator, i64 size) except -1
+    cdef int _push_lines(self, p_u8 start, p_u8 end) except -1 nogil
+    cdef int _push_separated(self, p_u8 start, p_u8 end, p_u8 separator, i64 size) except -1 nogil
     cdef int load(self, i64 index, Buffer target) except -1 nogil

@@ -9,7 +9,7 @@ from typing import Any
 import cython
 from cython import NULL, address, cast
 from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_FromKindAndData, PyUnicode_KIND
-from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.separators import CR, LF, Stretch, find_byte, next_separator
 from cython.cimports.pairsmith.native.texts import UTF8
 from cython.cimports.pairsmith.native.types import PyUnicode_IS_ASCII, TextView, i64, p_TextView, p_u8
@@ -72,10 +72,10 @@ def is_utf8(data: Any) -> bool:
 
 @cython.cfunc
 def _view_bytes(data: Any, view: p_TextView) -> cython.int:
-    """Like `view_text`, but it also takes a bytearray."""
-    if not isinstance(data, bytearray):
+    """Like `view_text`, but it also takes a bytearray or a memoryview."""
+    if not isinstance(data, (bytearray, memoryview)):
         return view_text(data, view)
-    view.data, view.length, view.width = cast(p_u8, cast(bytearray, data)), len(data), UTF8
+    view.data, view.length, view.width = cast(p_u8, memory_of(data)), len(data), UTF8
     return 0
 
 
@@ -135,44 +135,47 @@ class Texts:
                 break
         return None
 
-    def split(self, data: Any, separator: bytes | None, lines: cython.bint, continued: cython.bint) -> None:
+    def split(self, data: Any, separator: bytes | None, lines: cython.bint, continued: cython.bint) -> bool:
         """Append the non-empty stretches of `data` between separators or line ends; without either, all of it.
 
-        A bytearray must not be resized afterwards.
+        If it is not valid UTF-8, append nothing and return False. A bytearray must not be resized afterwards.
         """
         whole = cython.declare(TextView)
         _view_bytes(data, address(whole))
-        self.owners.append(data)
+        between = cython.declare(TextView)
+        _view_bytes(separator or b"", address(between))
         first: i64 = self.count
-        if lines:
-            self._push_lines(whole.data, whole.data + whole.length)
-        elif separator:
-            self._push_separated(whole.data, whole.data + whole.length, cast(p_u8, separator), len(separator))
-        else:
-            self._push(whole.data, whole.length)
+        with cython.nogil:
+            valid: cython.bint = is_valid(whole.data, whole.length)
+            if valid and lines:
+                self._push_lines(whole.data, whole.data + whole.length)
+            elif valid and between.length:
+                self._push_separated(whole.data, whole.data + whole.length, between.data, between.length)
+            elif valid:
+                self._push(whole.data, whole.length)
         if self.count > first:
+            self.owners.append(data)
             self.view(first).continued = continued
+        return valid
 
     def _push_lines(self, start: p_u8, end: p_u8) -> cython.int:
         """A line ends at LF or at CR."""
         line_feed: p_u8 = NULL
-        with cython.nogil:
-            while start < end:
-                if line_feed < start:  # or a text with only CRs would be searched to its end for each line
-                    line_feed = find_byte(start, end, LF)
-                stop: p_u8 = find_byte(start, line_feed, CR)
-                if stop > start:
-                    self._push(start, stop - start)
-                start = stop + 1
+        while start < end:
+            if line_feed < start:  # or a text with only CRs would be searched to its end for each line
+                line_feed = find_byte(start, end, LF)
+            stop: p_u8 = find_byte(start, line_feed, CR)
+            if stop > start:
+                self._push(start, stop - start)
+            start = stop + 1
         return 0
 
     def _push_separated(self, start: p_u8, end: p_u8, separator: p_u8, size: i64) -> cython.int:
-        with cython.nogil:
-            while start < end:
-                found: Stretch = next_separator(start, end, separator, size)
-                if found.start > start:
-                    self._push(start, found.start - start)
-                start = found.end
+        while start < end:
+            found: Stretch = next_separator(start, end, separator, size)
+            if found.start > start:
+                self._push(start, found.start - start)
+            start = found.end
         return 0
 
     def _push(self, data: p_u8, size: i64) -> cython.int:

@@ -3,6 +3,9 @@ from pairsmith.native.types cimport *
 cdef enum:
     FIRST_NON_ASCII = 0x80
     STRAY_BYTES = 0xDC00  # a byte that is part of no character is read as this code point plus its value
+    STRETCH = 64  # bytes that are checked at once
+    CONTEXT = 3  # bytes before those, which decide what they may be
+    WITH_CONTEXT = CONTEXT + STRETCH
 
 cdef i64 read_character(p_u8 text, i64 available, p_u32 point) noexcept nogil
 cdef i64 previous_character(p_u8 text, i64 start, i64 position) noexcept nogil

@@ -2,10 +2,13 @@
 
 import cython
 from cython import address, cast
-from cython.cimports.libc.string import memcpy
-from cython.cimports.pairsmith.native.types import i64, p_TextView, p_u8, p_u16, p_u32, u32, u64
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.pairsmith.native.types import i64, p_TextView, p_u8, p_u16, p_u32, u8, u32, u64
 from cython.cimports.pairsmith.native.utf8 import (
+    CONTEXT,
     FIRST_NON_ASCII,
+    STRETCH,
+    WITH_CONTEXT,
     is_continuation,
     is_surrogate,
     point_beyond_ascii,
@@ -197,64 +200,51 @@ def _copy_16_of_width_4(data: p_u8, target: p_u8) -> cython.bint:
     return all_points < FIRST_NON_ASCII
 
 
-# Checking is a state machine. A byte's row has six bits for each state, which hold the state after that byte. A state
-# is named by where its bits lie in a row, so one shift takes a step.
-_BROKEN, _BETWEEN, _ONE_MORE, _TWO_MORE, _THREE_MORE, _AFTER_E0, _AFTER_ED, _AFTER_F0, _AFTER_F4 = range(0, 54, 6)
-# From a state, the bytes from one to another lead to a state. All other bytes lead to _BROKEN, which is 0.
-_MOVES = [
-    (_BETWEEN, 0x00, 0x7F, _BETWEEN),
-    (_BETWEEN, 0xC2, 0xDF, _ONE_MORE),
-    (_BETWEEN, 0xE0, 0xE0, _AFTER_E0),
-    (_BETWEEN, 0xE1, 0xEC, _TWO_MORE),
-    (_BETWEEN, 0xED, 0xED, _AFTER_ED),
-    (_BETWEEN, 0xEE, 0xEF, _TWO_MORE),
-    (_BETWEEN, 0xF0, 0xF0, _AFTER_F0),
-    (_BETWEEN, 0xF1, 0xF3, _THREE_MORE),
-    (_BETWEEN, 0xF4, 0xF4, _AFTER_F4),
-    (_ONE_MORE, 0x80, 0xBF, _BETWEEN),
-    (_TWO_MORE, 0x80, 0xBF, _ONE_MORE),
-    (_THREE_MORE, 0x80, 0xBF, _TWO_MORE),
-    (_AFTER_E0, 0xA0, 0xBF, _ONE_MORE),  # not what two bytes can spell
-    (_AFTER_ED, 0x80, 0x9F, _ONE_MORE),  # no surrogates
-    (_AFTER_F0, 0x90, 0xBF, _TWO_MORE),  # not what three bytes can spell
-    (_AFTER_F4, 0x80, 0x8F, _TWO_MORE),  # nothing past U+10FFFF
-]
-_ROWS = cython.declare(u64[256])
-_WHOLE = cython.declare(u64, _BETWEEN)
-
-
-@cython.cfunc
-def _fill_rows() -> cython.void:
-    byte: i64
-    for state, low, high, following in _MOVES:
-        for byte in range(low, high + 1):
-            _ROWS[byte] |= following << state
-
-
-_fill_rows()
+def is_valid(text: p_u8, size: i64) -> cython.bint:
+    """Each byte is judged by the three before it, so that the compiler can turn the loop into vector instructions."""
+    edge = cython.declare(u8[WITH_CONTEXT])
+    at: i64 = 0
+    while at <= size:
+        if at > 0 and at + STRETCH <= size:
+            if _has_fault(text + at):
+                return False
+        else:  # ASCII stands in for what lies before the start and after the end
+            start: i64 = max(at - CONTEXT, 0)
+            memset(edge, 0, WITH_CONTEXT)
+            memcpy(edge + CONTEXT + start - at, text + start, min(at + STRETCH, size) - start)
+            if _has_fault(edge + CONTEXT):
+                return False
+        at += STRETCH
+    return True
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _state_in(shifted_row: u64) -> u64:
-    return shifted_row & 0x3F
+def _has_fault(stretch: p_u8) -> cython.bint:
+    word = cython.declare(u64)
+    all_bits: u64 = stretch[-1] | stretch[-2] | stretch[-3]
+    at: i64
+    for at in range(0, STRETCH, 8):
+        memcpy(address(word), stretch + at, 8)
+        all_bits |= word
+    if not all_bits & _HIGH_BITS:
+        return False
+    faults: u8 = 0
+    for at in range(STRETCH):
+        faults |= _is_fault(stretch[at], stretch[at - 1], stretch[at - 2], stretch[at - 3])
+    return faults
 
 
-def is_valid(text: p_u8, size: i64) -> cython.bint:
-    whole: u64 = _WHOLE
-    row: u64 = whole
-    words = cython.declare(u64[4])
-    at: i64 = 0
-    step: i64
-    while at + 32 <= size:
-        memcpy(words, text + at, 32)
-        is_ascii: cython.bint = not (words[0] | words[1] | words[2] | words[3]) & _HIGH_BITS
-        if not is_ascii or _state_in(row) != whole:
-            for step in range(32):
-                row = _ROWS[text[at + step]] >> _state_in(row)
-        at += 32
-    for step in range(at, size):
-        row = _ROWS[text[step]] >> _state_in(row)
-    return _state_in(row) == whole
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_fault(byte: u8, last: u8, second_last: u8, third_last: u8) -> u8:
+    must_continue: u8 = (last >= 0xC0) | (second_last >= 0xE0) | (third_last >= 0xF0)
+    is_misplaced: u8 = must_continue ^ is_continuation(byte)
+    has_shorter_spelling: u8 = (byte & 0xFE == 0xC0) | (last == 0xE0) & (byte < 0xA0) | (last == 0xF0) & (byte < 0x90)
+    spells_surrogate: u8 = (last == 0xED) & (byte >= 0xA0)
+    is_past_unicode: u8 = (byte > 0xF4) | (last == 0xF4) & (byte >= 0x90)
+    return is_misplaced | has_shorter_spelling | spells_surrogate | is_past_unicode

@@ -37,7 +37,7 @@ class Divider:
             elif not isinstance(stage, PrefixStage):  # a later part of a document takes no prefix
                 self.possible = False
 
-    def __call__(self, text: str | bytes | bytearray, start: int) -> int:
+    def __call__(self, text: str | bytes | bytearray | memoryview, start: int) -> int:
         if not self.possible:
             return -1
         for begin in _probes(start, len(text)):
@@ -46,9 +46,9 @@ class Divider:
                 return begin + place
         return -1
 
-    def _place_in(self, probe: str | bytes | bytearray) -> int | None:
+    def _place_in(self, probe: str | bytes | bytearray | memoryview) -> int | None:
         """The first safe place, counted in the probe's own units."""
-        characters = probe if isinstance(probe, str) else probe.decode(errors="surrogateescape")
+        characters = probe if isinstance(probe, str) else str(probe, "utf-8", "surrogateescape")
         for at in range(_BEFORE, len(characters) - _AFTER + 1):
             if self._is_safe(characters[at - _BEFORE : at + _AFTER]):
                 return at if isinstance(probe, str) else len(characters[:at].encode(errors="surrogateescape"))
