@@ -37,6 +37,18 @@ def texts_in(jsonl: Path) -> Iterator[str]:
             yield json.loads(record)["text"]
 
 
+def _write_records(path: Path, lines: list[bytes]) -> None:
+    """With each library's defaults, except that a row group has 1,000 rows, as `datasets` writes them."""
+    import pyarrow.parquet
+
+    if path.suffix == ".parquet":
+        table = pyarrow.Table.from_pylist(list(map(json.loads, lines)))
+        pyarrow.parquet.write_table(table, path, row_group_size=1000)
+    else:
+        with pyarrow.output_stream(path, compression="detect") as file:
+            file.write(b"".join(lines))
+
+
 class Inputs:
     """`kind` is prose, multilingual, code or mix. The files are shuffled, so their first megabytes are a sample."""
 
@@ -56,6 +68,23 @@ class Inputs:
                 path.write_bytes(b"".join(records.readlines(megabytes * 1_000_000)))
 
         return outside.made_once(self.derived / f"{kind}-{megabytes}.jsonl", write)
+
+    def files(self, kind: str, suffix: str, count: int, megabytes: int | None = None) -> Path:
+        """A folder with the same records, in order, in `count` files of `jsonl`, `jsonl.zst` or `parquet`."""
+        source = self.jsonl(kind, megabytes)
+
+        def write(folder: Path) -> None:
+            folder.mkdir()
+            with source.open("rb") as records:
+                for number in range(count):
+                    lines = records.readlines(source.stat().st_size // count + 1)
+                    _write_records(folder / f"{number:03}.{suffix}", lines)
+
+        return outside.made_once(self.derived / f"{source.stem}-in-{count}-{suffix.replace('.', '-')}", write)
+
+    def one_record(self, suffix: str) -> Path:
+        lines = [b'{"text": "One record."}\n']
+        return outside.made_once(self.derived / f"one-record.{suffix}", lambda path: _write_records(path, lines))
 
     def text(self, kind: str, megabytes: int | None = None) -> Path:
         """The same documents, or NTREX's sentences, with SEPARATOR between them."""
