@@ -8,7 +8,7 @@ import numpy as np
 from support import SUITE, random_text
 
 from pairsmith.corpus import blocks, cluster, parts, ranges, sampling
-from pairsmith.shards import validation
+from pairsmith.shards import remote, validation
 
 _LINES = [line for text in SUITE.values() for line in text.splitlines(keepends=True)]
 
@@ -43,4 +43,5 @@ def shrink(monkeypatch, part=20_000, block=4096):
     monkeypatch.setattr(cluster, "SMALLEST_PART", part // 4)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block)
     monkeypatch.setattr(sampling, "BLOCK", 1500)
+    monkeypatch.setattr(remote, "PAGE_BYTES", 256)
     monkeypatch.setattr(validation, "SMALL_TOKENS", 1000)

@@ -26,7 +26,6 @@ import pairsmith
 from pairsmith import PairsmithError, PairsmithWarning
 from pairsmith.corpus import cluster, parts
 from pairsmith.corpus.corpus import Corpus
-from pairsmith.encoding import corpora
 
 TEXTS = documents(250)
 PACKING = {"format": "megatron", "shard_size": 15_000, "val_ratio": 0.3}
@@ -111,9 +110,8 @@ def test_a_process_pool_and_its_death(small, corpus, processes, tmp_path):
         assert results(small, corpus, tmp_path / "out") == expected
 
 
-def test_what_cannot_be_sent_is_read_here(small, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(corpora, "LARGEST_SENT", 60_000)
-    with pytest.warns(PairsmithWarning, match="this machine encodes it"), ThreadPoolExecutor(2) as pool:
+def test_what_cannot_be_sent_is_read_here(small, corpus, tmp_path):
+    with ThreadPoolExecutor(2) as pool:
         for name, executor in (("local", None), ("pool", pool)):
             pairsmith.pack(small, corpus, name, texts=iter(TEXTS), executor=executor, **PACKING)
             pairsmith.tally(corpus, f"{name}/tally", texts=iter(TEXTS), executor=executor)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -149,8 +150,8 @@ def test_the_manifest_accounts_for_every_file(format_, small, corpus, tmp_path):
     files = contents(tmp_path / "out")
     assert json.loads(files.pop("manifest.json")) == manifest
     listed = [file for split in manifest["splits"].values() for shard in split["shards"] for file in shard["files"]]
-    assert {f["name"]: (f["bytes"], f["sha256"]) for f in listed} == {
-        name: (len(data), hashlib.sha256(data).hexdigest()) for name, data in files.items()
+    assert {f["name"]: (f["bytes"], f["crc32"], f["sha256"]) for f in listed} == {
+        name: (len(data), f"{zlib.crc32(data):08x}", hashlib.sha256(data).hexdigest()) for name, data in files.items()
     }
     assert manifest["documents"] == len(TEXTS)
     assert manifest["tokens"] == small.count_files(corpus)["tokens"] + len(TEXTS)
@@ -244,7 +245,7 @@ def test_force_replaces_our_files_and_no_others(small, corpus, tmp_path):
         ("val.bin", "theirs", "no manifest lists it"),
         ("manifest.json", '{"name": "a web app"}', "not a manifest"),
         ("manifest.json", ours.replace("train.bin", "../corpus.jsonl"), "not a manifest"),
-        ("manifest.json", ours.replace('"version": 1', '"version": 2'), "newer pairsmith"),
+        ("manifest.json", ours.replace('"version": 2', '"version": 3'), "newer pairsmith"),
     ]:
         (out / name).write_text(content)
         before = contents(tmp_path)

@@ -20,7 +20,7 @@ _MOST_DIGITS = 98
 
 
 def is_switch(declaration: Declaration) -> bool:
-    return declaration.annotation is bool
+    return declaration.annotation is bool or declaration.about.negatable
 
 
 def is_required(declaration: Declaration) -> bool:

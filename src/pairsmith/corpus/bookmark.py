@@ -60,7 +60,7 @@ class Bookmark:
         """The numbers of the sources that are being read."""
         self._files_counted = first.source + (first.start > 0)
         self._blocks = 0
-        self.done = sum(source.length for source in sources[: first.source]) + first.start
+        self.done = first.bytes_before(sources)
         """Bytes of input."""
 
     def advance(self, outcome: Outcome) -> None:

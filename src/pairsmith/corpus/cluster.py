@@ -1,7 +1,6 @@
 """Running the parts of a corpus in other processes: on a Dask cluster, or on any `concurrent.futures` executor.
 
-A task depends on its arguments alone and writes nothing, so running it twice, as Dask does when a worker dies,
-changes nothing.
+A task depends on its arguments alone, and has to bear being run twice, since Dask does that when a worker dies.
 """
 
 import concurrent.futures
@@ -42,15 +41,11 @@ class Cluster:
         self.executor, self._threads = executor, threads or 1
         self._prepare: Any = zlib.compress(pickle.dumps(prepare), 1)
         is_local = isinstance(executor, concurrent.futures.ThreadPoolExecutor | concurrent.futures.ProcessPoolExecutor)
-        self._slots = thread_count(None) if is_local else _USUAL_SLOTS
-
-    @property
-    def slots(self) -> int:
+        self.slots = thread_count(None) if is_local else _USUAL_SLOTS
         """How many tasks can run at once; an executor does not say, so this is a guess that `_observe` raises."""
-        return self._slots
 
     def _observe(self, futures: Iterable[Any]) -> None:
-        self._slots = max(self._slots, sum(future.running() for future in futures))
+        self.slots = max(self.slots, sum(future.running() for future in futures))
 
     def part_size(self, total: int | None, largest: int) -> int:
         """Several parts for each slot, so that all finish at about the same time."""
@@ -62,23 +57,26 @@ class Cluster:
         with _failures():
             return self.executor.submit(function, *results)
 
+    def submit_first(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Ahead of the tasks that wait, where the executor allows that. The arguments are plain values."""
+        return self.submit(function, *arguments)
+
     def result(self, future: Any) -> Any:
         with _failures():
             return future.result()
 
-    def finished(
-        self, task: Task[Any], parts: Iterable[Part], keep: Callable[[Part], bool] = lambda part: False
-    ) -> Generator[tuple[Part, Any], None, None]:
+    def finished(self, task: Task[Any], parts: Iterable[Part]) -> Generator[tuple[Part, Any], None, None]:
         """Each part in order, with its task's future once that is done. A few are under way for each slot.
 
-        The future is None for a part that the caller has to read itself: a pipe, an iterable, or one to `keep`.
+        The future is None for a part that the caller has to read itself: a pipe or an iterable.
         """
         waiting: deque[tuple[Part, Any]] = deque()
         try:
             for part in parts:
-                waiting.append((part, self._start(task, part) if part.portable and not keep(part) else None))
-                while len(waiting) > 2 * self.slots:
+                waiting.append((part, self._start(task, part) if part.portable else None))
+                if len(waiting) > 2 * self.slots:
                     self._observe(future for _, future in waiting if future is not None)
+                while len(waiting) > 2 * self.slots:
                     yield self._when_done(*waiting.popleft())
             while waiting:
                 yield self._when_done(*waiting.popleft())
@@ -109,14 +107,12 @@ class _DaskCluster(Cluster):
         with _failures():
             if not client.nthreads():
                 warn("the Dask scheduler has no workers yet; waiting for one")
-
-    @property
-    def slots(self) -> int:
-        with _failures():
-            return int(sum(self.executor.nthreads().values())) or 1
+        self._observe(())
 
     def _observe(self, futures: Iterable[Any]) -> None:
         """The scheduler knows."""
+        with _failures():
+            self.slots = int(sum(self.executor.nthreads().values())) or 1
 
     def _require_pairsmith(self) -> None:
         with _failures():
@@ -130,6 +126,11 @@ class _DaskCluster(Cluster):
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         with _failures():
             return self.executor.submit(function, *arguments, pure=False)
+
+    def submit_first(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        call = pickle.dumps((function, arguments))  # or Dask would search the arguments for tasks
+        with _failures():
+            return self.executor.submit(_call, call, pure=False, priority=1)
 
 
 class Tree:
@@ -204,6 +205,11 @@ _preparing = threading.Lock()
 @functools.lru_cache(2)
 def _prepared(prepare: bytes) -> Any:
     return pickle.loads(zlib.decompress(prepare))()
+
+
+def _call(call: bytes) -> Any:
+    function, arguments = pickle.loads(call)
+    return function(*arguments)
 
 
 def _run(version: str, prepare: bytes, work: bytes) -> Any:

@@ -50,6 +50,9 @@ class Position(NamedTuple):
     start: int = 0
     continued: bool = False
 
+    def bytes_before(self, sources: list[Source]) -> int:
+        return sum(source.length for source in sources[: self.source]) + self.start
+
     def rest_of(self, sources: list[Source]) -> list[Source]:
         """What lies from here on."""
         rest = sources[self.source :]

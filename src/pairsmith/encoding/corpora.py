@@ -1,18 +1,15 @@
-"""A corpus's ids in order, part by part, from this machine's threads or from a cluster."""
+"""Encoding and counting a corpus, with an account of what was lost and a watch for formatting."""
 
 import contextlib
 import dataclasses
 import functools
 from collections.abc import Generator, Iterable, Iterator
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from pairsmith.corpus import cluster as clusters
 from pairsmith.corpus import parts
+from pairsmith.corpus.blocks import Block
 from pairsmith.corpus.corpus import Corpus, Progress, Totals, TotalsDict
-from pairsmith.corpus.parts import Part, Position, parts_of
+from pairsmith.corpus.parts import parts_of
 from pairsmith.corpus.resources import Resources
 from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.engine import Engine
@@ -21,17 +18,8 @@ from pairsmith.encoding.formatting import Evidence, Watch, grouped_by_file
 from pairsmith.encoding.job import Job
 from pairsmith.encoding.rows import Rows
 from pairsmith.errors import warn
+from pairsmith.native.parallel import as_it_is
 from pairsmith.spec.spec import Spec
-
-LARGEST_SENT = 256 << 20
-"""A task's ids are held in memory, so a file that cannot be split and has more bytes than this is not sent away."""
-
-
-class Encoded(NamedTuple):
-    ids: NDArray[Any]
-    ends: NDArray[np.int64]
-    """Where documents end in `ids`. What follows the last belongs to one that goes on."""
-    findings: Findings
 
 
 class Audit:
@@ -49,36 +37,6 @@ class Audit:
     def finish(self) -> None:
         if self._watch:
             self._watch.finish()
-
-
-def encoded_parts(
-    engine: Engine, corpus: Corpus, job: Job, resources: Resources, totals: Totals, first: Position, before: int
-) -> Generator[tuple[Part, Iterator[Encoded]], None, None]:
-    """Each part from `first` on, with its ids. `totals` has a part once its ids are used up; `before` is in bytes."""
-    corpus = grouped_by_file(corpus)
-    size, divide = corpus.size, engine.divider(job)
-
-    def report(stage: str, done: int, total: int | None, unit: str = "bytes") -> None:
-        if resources.progress:
-            resources.progress(stage, before + done, size)
-
-    with contextlib.ExitStack() as stack:
-        planned: Iterator[tuple[Part, Any]]
-        if resources.distributed:
-            cluster = stack.enter_context(clusters.connected(resources, functools.partial(_prepare, engine.spec, job)))
-            divided = parts_of(corpus, divide, cluster.part_size(size, parts.PART_BYTES // 2), first=first)
-            planned = stack.enter_context(contextlib.closing(cluster.finished(_encode, divided, _too_large)))
-        else:
-            planned = ((part, None) for part in parts_of(corpus, divide, parts.PART_BYTES, first=first))
-        for part, future in planned:
-            if future is None:
-                yield part, _encode_here(engine, part.corpus, job, totals, resources.threads, report)
-            else:
-                encoded, read = cluster.result(future)
-                totals.add(read)
-                report("Encoding", part.size, size)
-                yield part, iter(encoded)
-            before += part.size
 
 
 def encode_files(engine: Engine, corpus: Corpus, job: Job, threads: int | None, progress: Progress | None) -> Batch:
@@ -134,9 +92,20 @@ def count_files(engine: Engine, corpus: Corpus, job: Job, resources: Resources) 
 def _count_here(
     engine: Engine, corpus: Corpus, job: Job, totals: Totals, threads: int | None, progress: Progress | None = None
 ) -> Generator[Findings, None, None]:
-    for rows in engine.encode_corpus(corpus, job, totals, threads, progress):
+    def count(block: Block) -> Findings:
+        rows = engine.encode_block(block, job)
         engine.recycle(rows)
-        yield _findings(rows)
+        return _findings(rows).without_arrays()
+
+    return corpus.map(
+        count,
+        engine.divider(job),
+        totals=totals,
+        threads=threads,
+        progress=progress,
+        stage="Encoding",
+        set_aside=as_it_is,
+    )
 
 
 def _count_on_cluster(
@@ -159,33 +128,8 @@ def _findings(rows: Rows) -> Findings:
     return rows.findings
 
 
-def _too_large(part: Part) -> bool:
-    if part.size > LARGEST_SENT:
-        warn(f"{part.corpus.describe()} cannot be split and is too large for one task, so this machine encodes it")
-    return part.size > LARGEST_SENT
-
-
-def _encode_here(
-    engine: Engine, corpus: Corpus, job: Job, totals: Totals, threads: int | None, progress: Progress | None
-) -> Iterator[Encoded]:
-    """Each result's memory is reused once the next is asked for, so keep no view of it."""
-    previous = None
-    for rows in engine.encode_corpus(corpus, job, totals, threads, progress):
-        yield Encoded(rows.tokens.array(np.uint32), rows.document_ends, _findings(rows))
-        if previous is not None:  # the caller's loop variable still views the newest
-            engine.recycle(previous)
-        previous = rows
-
-
 def _prepare(spec: Spec, job: Job) -> tuple[Engine, Job]:
     return Engine(spec), job
-
-
-def _encode(prepared: tuple[Engine, Job], corpus: Corpus, threads: int | None) -> tuple[list[Encoded], Totals]:
-    (engine, job), totals = prepared, Totals()
-    smallest = np.uint16 if len(engine.spec.tokens) <= 2**16 else np.uint32
-    blocks = _encode_here(engine, corpus, job, totals, threads, None)
-    return [block._replace(ids=block.ids.astype(smallest)) for block in blocks], totals
 
 
 def _count(prepared: tuple[Engine, Job], corpus: Corpus, threads: int | None) -> tuple[list[Findings], Totals]:

@@ -1,17 +1,16 @@
 """What encoding a corpus finds besides ids: in each block, and in sum."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
 from pairsmith.corpus.blocks import Block
 from pairsmith.encoding.encoder import Encoder
-from pairsmith.encoding.survey import HEAD_BYTES, Survey
+from pairsmith.encoding.survey import Survey
 from pairsmith.errors import warn
-from pairsmith.native.buffer import Buffer
+
+_ID_BYTES = 4
 
 
 class ControlRun(NamedTuple):
@@ -23,8 +22,7 @@ class ControlRun(NamedTuple):
     after: bytes
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(Struct, frozen=True):
     """Of one block. Its first text may be continued from the last block, and its last may go on in the next."""
 
     tokens: int
@@ -32,39 +30,35 @@ class Findings:
     """Those that end here."""
     dropped_symbols: int
     unknown_tokens: int
-    unknown_symbols: NDArray[np.int64]
-    """How many symbols have become unknown tokens by the end of each text. Empty if none has."""
+    unknown_symbols: int
     special_tokens_as_text: int
     literals: list[ControlRun]
     groups: str | list[str]
-    fingerprints: NDArray[np.uint64]
-    """Of each text by itself, if the job asks for them."""
-    first_head: bytes
-    last_head: bytes
-    """For the fingerprint of a document that spans blocks: the start of a continued first text, and of an unfinished
-    last one."""
+    unknown_by_text: bytes = b""
+    """How many symbols have become unknown tokens by the end of each text, in 64 bits. Empty if none has."""
+    fingerprints: bytes = b""
+    """Of each text by itself, in 64 bits, if the job asks for them."""
 
     @classmethod
     def of(cls, block: Block, encoder: Encoder, survey: Survey, lost: int) -> "Findings":
         """Just after the encoder has encoded the block."""
-        texts = block.texts
-
-        def head(index: int, spans_blocks: bool) -> bytes:
-            return texts.head(index, HEAD_BYTES) if survey.fingerprints and spans_blocks and len(texts) else b""
-
+        unknown = bytes(encoder.unknown_symbols) if encoder.unknown_tokens else b""
         return cls(
-            tokens=encoder.out.size // np.dtype(np.uint32).itemsize,
-            documents=max(len(texts) - block.unfinished, 0),
+            tokens=encoder.out.size // _ID_BYTES,
+            documents=max(len(block.texts) - block.unfinished, 0),
             dropped_symbols=lost,
             unknown_tokens=encoder.unknown_tokens,
-            unknown_symbols=Buffer(encoder.unknown_symbols if encoder.unknown_tokens else None).array(np.int64),
+            unknown_symbols=memoryview(unknown).cast("q")[-1] if unknown else 0,
             special_tokens_as_text=survey.literals,
             literals=list(map(ControlRun._make, survey.described_runs())),
             groups=block.groups,
-            fingerprints=survey.prints.array(np.uint64),
-            first_head=head(0, texts.is_continued(0)),
-            last_head=head(len(texts) - 1, block.unfinished),
+            unknown_by_text=unknown,
+            fingerprints=bytes(survey.prints),
         )
+
+    def without_arrays(self) -> "Findings":
+        """For keeping, since what is left does not grow with the number of texts."""
+        return replace(self, unknown_by_text=b"", fingerprints=b"")
 
 
 class Account(Struct):
@@ -81,7 +75,7 @@ class Account(Struct):
         self.tokens += findings.tokens
         self.dropped_symbols += findings.dropped_symbols
         self.unknown_tokens += findings.unknown_tokens
-        self.unknown_symbols += int(findings.unknown_symbols.max(initial=0))
+        self.unknown_symbols += findings.unknown_symbols
         self.special_tokens_as_text += findings.special_tokens_as_text
 
     def describe_unknown(self) -> str:

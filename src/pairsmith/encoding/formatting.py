@@ -153,6 +153,11 @@ class Watch:
         self._recent_points = sum(points for _, points in evidence.recent)
 
     def add(self, findings: Findings) -> None:
+        if findings.literals or findings.groups != self._seen.file:
+            self._add_files(findings)
+        self._seen.documents += findings.documents
+
+    def _add_files(self, findings: Findings) -> None:
         first = self._seen.documents
         literals = findings.literals[::-1]
         for file, start, end in _files(findings):
@@ -165,7 +170,6 @@ class Watch:
             if its_literals and not self._is_source_code():
                 for literal in its_literals:
                     self._add_literal(first, literal)
-        self._seen.documents += findings.documents
 
     def finish(self) -> None:
         self._end_file(self._seen.documents)

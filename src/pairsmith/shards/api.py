@@ -1,6 +1,5 @@
 """`pairsmith.pack`."""
 
-import contextlib
 import dataclasses
 import hashlib
 import os
@@ -12,20 +11,17 @@ from pairsmith.corpus import urls
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.resources import Resources, amount
-from pairsmith.encoding.corpora import Audit, encoded_parts
-from pairsmith.encoding.formatting import FormattedCorpus
 from pairsmith.encoding.job import Job, packed
-from pairsmith.errors import CorpusError, PairsmithError, UsageError, option, option_name
+from pairsmith.errors import PairsmithError, UsageError, option, option_name
 from pairsmith.formats import tokenizer_json
 from pairsmith.options.calling import takes
 from pairsmith.shards import formats
-from pairsmith.shards.folder import ShardFolder, plan_of, printable_name
+from pairsmith.shards.folder import ShardFolder, plan_of
 from pairsmith.shards.options import PackArguments
-from pairsmith.shards.records import KIND, VERSION, Input, Manifest, PackSettings
+from pairsmith.shards.parcels import Packer
+from pairsmith.shards.records import PackSettings
 from pairsmith.shards.result import PackManifest
-from pairsmith.shards.unknown import TooManyUnknown, check_block, check_total
-from pairsmith.shards.validation import Dealer, UnevenSplit
-from pairsmith.shards.writer import ShardWriter
+from pairsmith.shards.run import run
 from pairsmith.spec import ends
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 
@@ -67,9 +63,10 @@ def pack(options: PackArguments) -> PackManifest:
         reading=corpus.options,
     )
     job = _completed(job, tok, settings)
-    folder = ShardFolder(Path(output), plan_of(settings, corpus, job.watched), options.force)
+    sha256 = size is not None if options.sha256 is None else options.sha256  # one file cannot be hashed side by side
+    folder = ShardFolder(Path(output), plan_of(settings, corpus, job.watched, sha256), options.force)
     with folder.claimed():
-        manifest = folder.completed_before() or _run(tok, corpus, job, resources, folder)
+        manifest = folder.completed_before() or run(Packer(tok.engine, job, settings), corpus, resources, folder)
     return msgspec.to_builtins(manifest)
 
 
@@ -106,64 +103,3 @@ def _completed(job: Job, tok: Tokenizer, settings: PackSettings) -> Job:
     else:
         after += end
     return dataclasses.replace(job, before=before, after=after, fingerprinted=bool(settings.val_ratio))
-
-
-def _run(tok: Tokenizer, corpus: Corpus, job: Job, resources: Resources, folder: ShardFolder) -> Manifest:
-    folder.require_unchanged(folder.require_room())
-    with contextlib.closing(folder.writer()) as writer:
-        try:
-            _write_corpus(tok, corpus, job, resources, folder, writer)
-        except (FormattedCorpus, TooManyUnknown, UnevenSplit):
-            folder.mark_stopped()
-            raise
-        manifest = _manifest(corpus, writer)
-    if not manifest.tokens:
-        folder.discard()
-        raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is nothing to pack")
-    folder.publish(manifest)
-    manifest.read.warn_of_repairs()
-    writer.checkpoint.account.warn_of_losses()
-    return manifest
-
-
-def _write_corpus(
-    tok: Tokenizer, corpus: Corpus, job: Job, resources: Resources, folder: ShardFolder, writer: ShardWriter
-) -> None:
-    state, dealer = writer.checkpoint, Dealer(writer)
-    audit = Audit(tok.engine, corpus, job, state.account, state.evidence)
-    limits_unknown = writer.settings.unknown == "error"
-    repeatable, corpus_size = True, corpus.size
-    parts = encoded_parts(tok.engine, corpus, job, resources, state.read, state.position, state.consumed)
-    with contextlib.closing(parts):
-        for part, blocks in parts:
-            for encoded in blocks:
-                if limits_unknown:
-                    check_block(state.account, encoded)
-                audit.add(encoded.findings)
-                dealer.add(encoded)
-            state.position, state.consumed = part.following, state.consumed + part.size
-            repeatable = repeatable and part.portable  # a pipe may give other text next time
-            is_last = state.consumed == corpus_size
-            if repeatable and not is_last and not dealer.holds_back:
-                folder.save(writer)
-    audit.finish()
-    if limits_unknown:
-        check_total(state.account)
-    dealer.finish()
-
-
-def _manifest(corpus: Corpus, writer: ShardWriter) -> Manifest:
-    splits, account = writer.finish(), writer.checkpoint.account
-    return Manifest(
-        kind=KIND,
-        version=VERSION,
-        tokens=sum(split.tokens for split in splits.values()),
-        documents=sum(split.documents for split in splits.values()),
-        unknown_tokens=account.unknown_tokens,
-        dropped_symbols=account.dropped_symbols,
-        special_tokens_as_text=account.special_tokens_as_text,
-        settings=writer.settings,
-        splits=splits,
-        inputs=[Input(printable_name(source.path), source.size) for source in corpus.sources],
-        read=writer.checkpoint.read,
-    )

@@ -3,8 +3,9 @@
 Until the run is complete, all of it lies in `.unfinished/` under names that no trainer looks for:
 
     plan.json         the settings and inputs
-    checkpoint.json   how far the files are good; replaced after each part of the corpus
+    checkpoint.json   how far the files are good; replaced as the run goes on
     NAME.partial      shards, and last of all the manifest
+    spool-NUMBER/     ids that wait for their turn; each run has its own, and nothing in it outlasts the run
     stopped           marks a run that asked for another option, and so gives way to one with other settings
 
 Then the shards move out, and the manifest after them. Any step may be cut short and taken again.
@@ -14,7 +15,8 @@ import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,6 +28,7 @@ from pairsmith.corpus.names import name_of
 from pairsmith.errors import OutputError, describe_os_error, option, warn
 from pairsmith.output import check_writable, locked, staged
 from pairsmith.own_files import SHARD_NAME
+from pairsmith.shards.checksums import ComingChecksum, both_checksums
 from pairsmith.shards.records import (
     KIND,
     STATE_VERSION,
@@ -38,7 +41,10 @@ from pairsmith.shards.records import (
     Plan,
     Versioned,
 )
-from pairsmith.shards.writer import DamagedShard, ShardWriter, partial_path
+from pairsmith.shards.scribe import Scribe
+from pairsmith.shards.sealing import partial_path
+from pairsmith.shards.spool import Spool
+from pairsmith.shards.writer import DamagedShard, ShardWriter
 
 T = TypeVar("T")
 MANIFEST = "manifest.json"
@@ -46,20 +52,21 @@ UNFINISHED = ".unfinished"
 _STATE = r"(plan|checkpoint|replaced)\.json|manifest\.json\.partial"
 _PARTIAL = re.compile(rf"({SHARD_NAME.pattern}|(train|val)\.lengths)\.partial|\.({_STATE})\.\d+\.partial")
 _WORK_FILE = re.compile(rf"{_PARTIAL.pattern}|{_STATE}|stopped")
+_SPOOL = re.compile(r"spool-[0-9a-f]{32}")
 
 
 class _CannotResume(Exception):
     """The argument is the reason, as a clause."""
 
 
-def plan_of(settings: PackSettings, corpus: Corpus, watched: bool) -> Plan:
+def plan_of(settings: PackSettings, corpus: Corpus, watched: bool, sha256: bool) -> Plan:
     """Paths go in as digests, since a URL may hold a password."""
     sources = parts.from_anywhere(corpus).sources
     inputs = []
     for source in sources:
         identity = ascii((source.path, source.size, source.stamp))
         inputs.append((printable_name(source.path), hashlib.sha256(identity.encode()).hexdigest()[:32]))
-    return Plan(kind=KIND, version=STATE_VERSION, settings=settings, watched=watched, inputs=inputs)
+    return Plan(kind=KIND, version=STATE_VERSION, settings=settings, sha256=sha256, watched=watched, inputs=inputs)
 
 
 def printable_name(path: str) -> str:
@@ -84,9 +91,11 @@ class ShardFolder:
         try:
             self.work.mkdir(parents=True, exist_ok=True)
             with locked(self.work / "lock", self.path):
+                self._remove_spools()
                 try:
                     yield
                 finally:
+                    self._remove_spools()
                     if not self._checkpoint.exists() and not self._manifest.exists():
                         self._remove(_WORK_FILE)
         except OSError as error:
@@ -101,6 +110,19 @@ class ShardFolder:
     def _remove(self, names: re.Pattern[str]) -> None:
         for name in filter(names.fullmatch, os.listdir(self.work)):
             (self.work / name).unlink()
+
+    def new_spool(self) -> Spool:
+        folder = self._spool_path()
+        folder.mkdir()
+        return Spool(folder)
+
+    def _spool_path(self) -> Path:
+        return self.work.absolute() / f"spool-{os.urandom(16).hex()}"
+
+    def _remove_spools(self) -> None:
+        """Each is renamed first, since tasks that a failed run has left on a cluster may still be adding to it."""
+        for name in filter(_SPOOL.fullmatch, os.listdir(self.work)):
+            shutil.rmtree((self.work / name).rename(self._spool_path()), ignore_errors=True)
 
     def _is_outdated(self) -> bool:
         """Whether the unfinished run is of an earlier version, whose bytes may be other than this one's."""
@@ -133,21 +155,22 @@ class ShardFolder:
             raise self._not_ours(min(unlisted), "no manifest lists it")
         return [file for file in ours if file.name in present]
 
-    def require_unchanged(self, files: list[File]) -> None:
+    def require_unchanged(self, files: list[File], scribe: Scribe) -> None:
         """A file that was put in a shard's place is not ours either."""
-        for file in files:
-            if not _is_as_listed(self.path / file.name, file):
+        checks = [_start_check(self.path.absolute() / file.name, file, scribe) for file in files]
+        for file, is_as_listed in zip(files, checks, strict=True):
+            if not is_as_listed():
                 raise self._not_ours(file.name, "is not the file that the manifest lists")
 
     def _not_ours(self, name: str, reason: str) -> OutputError:
         return OutputError(f"{self.path / name} exists, and {reason}. Remove it or choose another folder")
 
-    def writer(self) -> ShardWriter:
+    def writer(self, scribe: Scribe) -> ShardWriter:
         """Where an unfinished run stopped, or at the start."""
         writer = None
         try:
             if self._checkpoint.exists() and not self._is_outdated():
-                writer = self._resumed()
+                writer = self._resumed(scribe)
         except _CannotResume as reason:
             if not self.force and not self._stopped.exists():
                 raise OutputError(
@@ -159,9 +182,9 @@ class ShardFolder:
             self._remove(_PARTIAL)
         self._stopped.unlink(missing_ok=True)
         _write(self._plan, msgspec.json.encode(self.plan))
-        return writer or ShardWriter(self.work, self.plan.settings, Checkpoint())
+        return writer or ShardWriter(self.work, self.plan, scribe, None)
 
-    def _resumed(self) -> ShardWriter:
+    def _resumed(self, scribe: Scribe) -> ShardWriter:
         plan, checkpoint = _read(self._plan, Plan, STATE_VERSION), _read(self._checkpoint, Checkpoint)
         if plan is None or checkpoint is None:
             raise _CannotResume("its record is damaged")
@@ -173,16 +196,15 @@ class ShardFolder:
             if number >= len(self.plan.inputs) or then != self.plan.inputs[number]:
                 raise _CannotResume(f"its input {number + 1}, {then[0]}, has changed or moved")
         try:
-            writer = ShardWriter(self.work, self.plan.settings, checkpoint)
+            writer = ShardWriter(self.work, self.plan, scribe, checkpoint)
         except DamagedShard as damaged:
             raise _CannotResume(f"its {damaged} is missing or damaged") from None
         changed = "; inputs that it had not reached have changed" if plan.inputs != self.plan.inputs else ""
         warn(f"resuming the unfinished run in {self.path}, after {checkpoint.documents:,} documents{changed}")
         return writer
 
-    def save(self, writer: ShardWriter) -> None:
-        writer.flush()
-        _write(self._checkpoint, msgspec.json.encode(writer.checkpoint))
+    def save(self, checkpoint: Checkpoint) -> None:
+        _write(self._checkpoint, msgspec.json.encode(checkpoint))
 
     def mark_stopped(self) -> None:
         self._stopped.touch()
@@ -217,11 +239,15 @@ class ShardFolder:
         self._manifest.replace(self.path / MANIFEST)
 
 
-def _is_as_listed(path: Path, listed: File) -> bool:
+def _start_check(path: Path, listed: File, scribe: Scribe) -> Callable[[], bool]:
+    """Gives a function that waits to say whether the file is the listed one."""
     if not path.is_file() or path.stat().st_size != listed.bytes:
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == listed.sha256
+        return lambda: False
+    if listed.crc32:
+        coming = ComingChecksum(scribe.read, path, 0, listed.bytes)
+        return lambda: coming.result().spelled == listed.crc32
+    both = scribe.read(both_checksums, path, listed.bytes)
+    return lambda: both.result()[1] == listed.sha256
 
 
 def _require_same_settings(then: Plan, now: Plan) -> None:

@@ -11,8 +11,8 @@ import numpy as np
 from pairsmith.errors import PairsmithError, UsageError, option
 
 MAX_INT32 = 2**31 - 1
+LENGTH_BYTES = 8
 _LENGTHS_AT_ONCE = 1 << 18
-_LENGTH_BYTES = 8
 _MODDED_MAGIC, _MODDED_VERSION, _MODDED_HEADER_BYTES = 20240520, 1, 1024
 _MEGATRON_MAGIC, _MEGATRON_VERSION = b"MMIDIDX\0\0", 1
 _MEGATRON_TYPE_CODES = {"uint16": 8, "int32": 4}
@@ -29,42 +29,43 @@ def _modded_header(dtype: str, tokens: int) -> bytes:
 def _npy_header(dtype: str, tokens: int) -> bytes:
     """NumPy pads it so that its size does not depend on the number of tokens."""
     header = io.BytesIO()
-    description = {"descr": stored_type(dtype).str, "fortran_order": False, "shape": (tokens,)}
+    description = {"descr": np.dtype(dtype).newbyteorder("<").str, "fortran_order": False, "shape": (tokens,)}
     np.lib.format.write_array_header_1_0(header, description)
     return header.getvalue()
 
 
-def _last_lengths(file: Path, count: int) -> Iterator[np.ndarray]:
-    """The last `count` of a file of 64-bit lengths, a few at a time."""
-    size = file.stat().st_size
-    for offset in range(size - _LENGTH_BYTES * count, size, _LENGTH_BYTES * _LENGTHS_AT_ONCE):
-        yield np.fromfile(file, "<i8", _LENGTHS_AT_ONCE, offset=offset)
+def _lengths(file: Path, documents: range) -> Iterator[np.ndarray]:
+    """Some of a file of 64-bit lengths, a few at a time."""
+    for first in documents[::_LENGTHS_AT_ONCE]:
+        count = min(_LENGTHS_AT_ONCE, documents.stop - first)
+        yield np.fromfile(file, "<i8", count, offset=first * LENGTH_BYTES)
 
 
-def _ends(file: Path, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The same lengths as `_last_lengths` gives, with where each of those documents ends, in tokens."""
+def _ends(file: Path, documents: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The same as `_lengths` gives, with where each of those documents ends, in tokens."""
     done = 0
-    for lengths in _last_lengths(file, count):
+    for lengths in _lengths(file, documents):
         yield lengths, done + np.cumsum(lengths)
         done += int(lengths.sum())
 
 
-def _megatron_index(file: Path, count: int, dtype: str) -> Iterator[bytes]:
+def _megatron_index(file: Path, documents: range, dtype: str) -> Iterator[bytes]:
     """A header, each sequence's length, its offset in bytes, and the sequence at which each document starts.
 
     Here each document is one sequence, so the last part just counts up.
     """
+    count = len(documents)
     yield _MEGATRON_MAGIC + struct.pack("<QBQQ", _MEGATRON_VERSION, _MEGATRON_TYPE_CODES[dtype], count, count + 1)
-    for lengths in _last_lengths(file, count):
+    for lengths in _lengths(file, documents):
         yield lengths.astype("<i4").tobytes()
-    for lengths, ends in _ends(file, count):
+    for lengths, ends in _ends(file, documents):
         yield ((ends - lengths) * np.dtype(dtype).itemsize).astype("<i8").tobytes()
     for start in range(0, count + 1, _LENGTHS_AT_ONCE):
         yield np.arange(start, min(start + _LENGTHS_AT_ONCE, count + 1), dtype="<i8").tobytes()
 
 
-def _datatrove_index(file: Path, count: int, dtype: str) -> Iterator[bytes]:
-    for _, ends in _ends(file, count):
+def _datatrove_index(file: Path, documents: range, dtype: str) -> Iterator[bytes]:
+    for _, ends in _ends(file, documents):
         yield ends.astype("<u8").tobytes()
 
 
@@ -73,8 +74,8 @@ class ShardIndex:
     """A file beside each shard that says where its documents are. Such shards hold whole documents."""
 
     suffix: str
-    content: Callable[[Path, int, str], Iterator[bytes]]
-    """Given a file of lengths that ends with the shard's, their number, and the shard's type."""
+    content: Callable[[Path, range, str], Iterator[bytes]]
+    """Given a file of lengths, the numbers of the shard's documents in it, and the shard's type."""
     longest_document: int
 
 
@@ -101,10 +102,6 @@ FORMATS = {
     "npy": ShardFormat(".npy", {"uint16": 2**16, "uint32": 2**32, "int32": 2**31, "int64": 2**63}, 10**8, _npy_header),
     "raw": ShardFormat(".ds", {"uint16": 2**16, "uint32": 2**32}, 10**8, index=_DATATROVE_INDEX),
 }
-
-
-def stored_type(dtype: str) -> np.dtype:
-    return np.dtype(dtype).newbyteorder("<")
 
 
 def choose_dtype(format_: str, wanted: str | None, vocab_size: int) -> str:

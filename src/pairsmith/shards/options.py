@@ -40,6 +40,12 @@ class ShardOptions(Options, section="Shards"):
     ] = None
     val_ratio: Annotated[float, Option("This share of the corpus goes to the validation split.", "R")] = 0.0
     seed: Annotated[int, Option("With a document's content, this seed decides its split.", "N")] = 0
+    sha256: Annotated[
+        bool | None,
+        Option(
+            "The manifest gives each file's SHA-256 too. By default it does if there is a shard size.", negatable=True
+        ),
+    ] = None
 
 
 class PackArguments(

@@ -2,18 +2,19 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, json
 
 from pairsmith.corpus.corpus import Totals
 from pairsmith.corpus.options import ReadOptions
-from pairsmith.corpus.parts import Position
+from pairsmith.corpus.sources import Position
 from pairsmith.encoding.findings import Account
 from pairsmith.encoding.formatting import Evidence
+from pairsmith.shards.checksums import Checksum
 
 KIND = "pairsmith-shards"
-VERSION = 1
+VERSION = 2
 """Of the manifest."""
-STATE_VERSION = 2
+STATE_VERSION = 3
 """Of an unfinished run. One with a lower version starts again."""
 
 
@@ -36,10 +37,12 @@ class PackSettings(Struct, frozen=True):
     reading: ReadOptions
 
 
-class File(Struct):
-    name: Annotated[str, Meta(pattern=r"\A(train|val)\w*\.(bin|idx|npy|ds|ds\.index|lengths)\Z")]
+class File(Struct, omit_defaults=True):
+    name: Annotated[str, Meta(pattern=r"\A(train|val)\w*\.(bin|idx|npy|ds|ds\.index)\Z")]
     bytes: int
-    sha256: str
+    crc32: str = ""
+    """Version 1 has none."""
+    sha256: str = ""
 
 
 class Shard(Struct):
@@ -91,6 +94,8 @@ class Plan(Versioned, kw_only=True):
     """What an unfinished run set out to do."""
 
     settings: PackSettings
+    sha256: bool
+    """Whether the manifest is to have each file's."""
     watched: bool
     """Whether it refuses a formatted corpus."""
     inputs: list[tuple[str, str]]
@@ -101,11 +106,8 @@ class SplitState(Struct):
     shards: list[Shard] = field(default_factory=list)
     """The finished ones."""
     open: Shard = field(default_factory=Shard)
-    """Its one file is described as far as it goes."""
     pending: int = 0
     """The tokens of a document that has yet to end."""
-    lengths: File | None = None
-    """The length of every document so far, for formats with an index."""
 
 
 class Dealing(Struct):
@@ -119,7 +121,6 @@ class Checkpoint(Struct):
     """How far it has got. Whatever the files hold beyond this is written again."""
 
     position: Position = field(default_factory=Position)
-    consumed: int = 0
     documents: int = 0
     """That have ended."""
     account: Account = field(default_factory=Account)
@@ -127,3 +128,8 @@ class Checkpoint(Struct):
     dealing: Dealing = field(default_factory=Dealing)
     read: Totals = field(default_factory=Totals)
     splits: dict[str, SplitState] = field(default_factory=dict)
+    written: dict[str, Checksum] = field(default_factory=dict)
+    """Of each shard without its header, and of each split's file with the length of every document."""
+
+    def copy(self) -> "Checkpoint":
+        return json.decode(json.encode(self), type=Checkpoint)

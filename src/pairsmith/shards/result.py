@@ -1,6 +1,6 @@
 """The type of the dict that `pack` returns. It is the manifest of `records`, as plain JSON values."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from pairsmith.corpus.corpus import TotalsDict
 
@@ -8,7 +8,8 @@ from pairsmith.corpus.corpus import TotalsDict
 class ManifestFile(TypedDict):
     name: str
     bytes: int
-    sha256: str
+    crc32: str
+    sha256: NotRequired[str]
 
 
 class ManifestShard(TypedDict):

@@ -4,9 +4,9 @@ import copy
 
 import numpy as np
 
-from pairsmith.encoding.corpora import Encoded
 from pairsmith.encoding.findings import Account
 from pairsmith.errors import EncodeError, option
+from pairsmith.shards.parcels import Parcel
 
 _HARMFUL_SHARE = 0.01
 """Symbols that became the unknown token, for each token."""
@@ -18,16 +18,17 @@ class TooManyUnknown(EncodeError):
     """The tokenizer does not fit the corpus."""
 
 
-def check_block(before: Account, encoded: Encoded) -> None:
+def check_block(before: Account, parcel: Parcel) -> None:
     """`before` sums up the earlier blocks. Only documents' ends are judged, since blocks vary from run to run."""
-    findings = encoded.findings
-    if before.unknown_symbols < _SURE_COUNT and not findings.unknown_tokens:
+    findings = parcel.findings
+    most = before.unknown_symbols + findings.unknown_symbols
+    if most < _SURE_COUNT or most <= _HARMFUL_SHARE * before.tokens:
         return
     # The sums from the start of the corpus to the end of each document.
-    tokens = before.tokens + encoded.ends
+    tokens = before.tokens + parcel.ends.array(np.int64)[: findings.documents]
     symbols = np.full(len(tokens), before.unknown_symbols)
     if findings.unknown_tokens:
-        symbols += findings.unknown_symbols[: len(tokens)]
+        symbols += parcel.unknown_by_text.array(np.int64)[: len(tokens)]
     if np.any((symbols >= _SURE_COUNT) & (symbols > _HARMFUL_SHARE * tokens)):
         so_far = copy.copy(before)
         so_far.add(findings)

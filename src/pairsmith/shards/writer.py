@@ -1,215 +1,216 @@
-"""Writing ids to shards. Where a shard ends depends on the documents alone."""
+"""Giving each id its place in a shard. Where a shard ends depends on the documents alone.
 
-import contextlib
-import hashlib
+This is the one step that takes the whole corpus in order, so it only adds up sizes. It looks at documents' lengths
+only where a shard ends, and never at an id.
+"""
+
+import functools
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.errors import CorpusError, option_name
 from pairsmith.shards import formats
-from pairsmith.shards.records import Checkpoint, File, PackSettings, Shard, SplitShards, SplitState
+from pairsmith.shards.checksums import Checksum, ComingChecksum
+from pairsmith.shards.formats import LENGTH_BYTES
+from pairsmith.shards.parcels import DocumentRun, Fragment
+from pairsmith.shards.records import Checkpoint, Plan, Shard, SplitShards, SplitState
+from pairsmith.shards.scribe import GrowingFile, Scribe
+from pairsmith.shards.sealing import SealedFile, partial_path
+from pairsmith.shards.spool import Cargo, write_at
 
 
 class DamagedShard(Exception):
     """A file of an unfinished run is not as its checkpoint describes it. The argument is its name."""
 
 
-def partial_path(folder: Path, name: str) -> Path:
-    return folder / f"{name}.partial"
-
-
-class _Growing:
-    """A file that is hashed as it is written. Given `known`, it is checked that far, and goes on from there."""
-
-    def __init__(self, folder: Path, name: str, header: bytes = b"", known: File | None = None) -> None:
-        self.name, self.path = name, partial_path(folder, name)
-        if known and not self.path.is_file():
-            raise DamagedShard(name)
-        self._file = open(self.path, "r+b" if known else "w+b")  # noqa: SIM115
-        self._header = header
-        self._file.write(header)
-        self._hash_start(known.bytes if known else len(header))
-        if known and self.described() != known:
-            self.abandon()
-            raise DamagedShard(name)
-        self._file.truncate()
-
-    def _hash_start(self, size: int) -> None:
-        self._digest, buffer = hashlib.sha256(), memoryview(bytearray(min(size, 1 << 20)))
-        self._file.seek(0)
-        while got := self._file.readinto(buffer[: size - self._file.tell()]):
-            self._digest.update(buffer[:got])
-
-    def write(self, data: Any) -> None:
-        self._file.write(data)
-        self._digest.update(data)
-
-    def flush(self) -> None:
-        self._file.flush()
-
-    def described(self) -> File:
-        self.flush()
-        return File(self.name, self._file.tell(), self._digest.hexdigest())
-
-    def close(self, header: bytes = b"") -> File:
-        """If the header has changed, it is written again, and so all of the file must be hashed again."""
-        if header != self._header:
-            size = self._file.tell()
-            self._file.seek(0)
-            self._file.write(header)
-            self._hash_start(size)
-        described = self.described()
-        self._file.close()
-        return described
-
-    def abandon(self) -> None:
-        with contextlib.suppress(OSError):
-            self._file.close()
-
-
 class _SplitWriter:
-    """The shards of `train` or `val`. It keeps `state` up to date, but for the open files: see `flush`."""
+    """The shards of `train` or `val`. It keeps `state` up to date with what it has given to the scribe."""
 
-    def __init__(self, folder: Path, name: str, settings: PackSettings, state: SplitState) -> None:
-        self.folder, self.name, self.settings, self.state = folder, name, settings, state
-        self.format = formats.FORMATS[settings.format]
-        self.data: _Growing | None = None
-        self.lengths: _Growing | None = None
+    def __init__(self, writer: "ShardWriter", name: str) -> None:
+        self._writer, self._scribe, self._settings = writer, writer.scribe, writer.settings
+        self.name, self.state = name, writer.checkpoint.splits.setdefault(name, SplitState())
+        self._format = formats.FORMATS[writer.settings.format]
+        self._width = np.dtype(writer.settings.dtype).itemsize
+        self._longest = self._format.index.longest_document if self._format.index else None
+        self._data: GrowingFile | None = None
+        self._lengths: GrowingFile | None = None
+        self._sealed: list[list[SealedFile]] = []
+        self._sealed_documents = 0
+
+    def headers(self) -> dict[str, int]:
+        """The files that `state` needs, each with the size of its header."""
+        count = len(self.state.shards) + bool(self.state.open.tokens)
+        headers = {self._file_name(number, self._format.suffix): len(self._header(0)) for number in range(count)}
+        return headers | {f"{self.name}.lengths": 0} if self._format.index else headers
 
     def reopen(self) -> None:
-        for file in (file for shard in self.state.shards for file in shard.files):
-            _Growing(self.folder, file.name, known=file).close()  # this checks it
-        if self.state.open.files:
-            self._open(self.state.open.files[0])
-        if self.format.index:
-            self.lengths = _Growing(self.folder, f"{self.name}.lengths", known=self.state.lengths)
+        if self._format.index:
+            self._lengths = self._writer.open(f"{self.name}.lengths", 0)
+            self._lengths.is_read_here = True
+        for number, shard in enumerate(self.state.shards):
+            self._seal(number, shard, self._open(number))
+        if self.state.open.tokens:
+            self._data = self._open(len(self.state.shards))
 
-    def add(self, ids: NDArray[Any], ends: NDArray[np.int64]) -> None:
-        # A document with no ids at all, which needs eos_position="none", is left out.
-        ends = ends[np.diff(ends, prepend=-self.state.pending) > 0]
-        while len(ids) or len(ends):
-            full = self._full_at(len(ids), ends)
-            size = len(ids) if full is None else full
-            ending = int(np.searchsorted(ends, size, "right"))
-            self._append(ids[:size], ends[:ending])
+    def add_run(self, run: DocumentRun) -> None:
+        assert not self.state.pending, "a document has not ended"
+        self._add(run.ids, run.lengths)
+
+    def add_fragment(self, fragment: Fragment) -> None:
+        length = self.state.pending + fragment.ids.size // self._width
+        ends = fragment.is_last and length > 0
+        self._add(fragment.ids, Cargo(length.to_bytes(LENGTH_BYTES, "little") if ends else b""))
+        self.state.pending = 0 if fragment.is_last else length
+
+    def _add(self, ids: Cargo, lengths: Cargo) -> None:
+        """`lengths` has the documents that end within these ids."""
+        tokens, shard_size = ids.size // self._width, self._settings.shard_size
+        if self._longest and self.state.pending + tokens > self._longest:
+            self._refuse_too_long(int(lengths.array(np.int64).max(initial=0)), self._longest)
+        if shard_size is None or self.state.open.tokens + tokens < shard_size:
+            self._append(ids, lengths)
+            return
+        ends = np.cumsum(lengths.array(np.int64)) - self.state.pending
+        done = ended = 0
+        while done < tokens or ended < len(ends):
+            full = self._full_at(done + shard_size - self.state.open.tokens, tokens, ends[ended:])
+            end = tokens if full is None else full
+            ending = int(np.searchsorted(ends, end, "right"))
+            its_ids = ids.slice(done * self._width, end * self._width)
+            self._append(its_ids, lengths.slice(ended * LENGTH_BYTES, ending * LENGTH_BYTES))
             if full is not None:
                 self._close()
-            ids, ends = ids[size:], ends[ending:] - size
+            done, ended = end, ending
 
-    def _full_at(self, size: int, ends: NDArray[np.int64]) -> int | None:
-        """After how many of the coming ids the open shard is to be closed."""
-        if self.settings.shard_size is None:
-            return None
-        room = self.settings.shard_size - self.state.open.tokens
-        if not self.format.index:
-            return room if room < size else None
-        document = np.searchsorted(ends, room)
+    def _full_at(self, limit: int, tokens: int, ends: NDArray[np.int64]) -> int | None:
+        """After how many of the tokens the open shard is to be closed, if it has its size after `limit`."""
+        if not self._format.index:
+            return limit if limit < tokens else None
+        document = np.searchsorted(ends, limit)
         return int(ends[document]) if document < len(ends) else None
 
-    def _file_name(self, suffix: str) -> str:
-        if self.settings.shard_size is None:
-            return self.name + suffix
-        return f"{self.name}_{len(self.state.shards):06}{suffix}"
+    def _refuse_too_long(self, length: int, longest: int) -> None:
+        if length > longest:
+            raise CorpusError(
+                f"a document has {length:,} tokens, past the {self._settings.format} format's limit of {longest:,}. "
+                f"Name what divides the documents with {option_name('separator')} or {option_name('lines')}"
+            )
 
-    def _open(self, known: File | None = None) -> _Growing:
-        header = self.format.header(self.settings.dtype, self.settings.shard_size or 0)  # right, if it gets full
-        self.data = _Growing(self.folder, self._file_name(self.format.suffix), header, known)
-        return self.data
+    def _append(self, ids: Cargo, lengths: Cargo) -> None:
+        if ids.size:
+            self._data = self._data or self._open(len(self.state.shards))
+            self._scribe.append(self._data, ids)
+        if self._lengths:
+            self._scribe.append(self._lengths, lengths)
+        self.state.open.tokens += ids.size // self._width
+        self.state.open.documents += lengths.size // LENGTH_BYTES
 
-    def _append(self, ids: NDArray[Any], ends: NDArray[np.int64]) -> None:
-        data = self.data or self._open()
-        data.write(ids)
-        if self.lengths and (index := self.format.index):
-            lengths = np.diff(ends, prepend=-self.state.pending)
-            if lengths.max(initial=0) > index.longest_document:
-                raise CorpusError(
-                    f"a document has {lengths.max():,} tokens, past the {self.settings.format} format's limit of "
-                    f"{index.longest_document:,}. Name what divides the documents with {option_name('separator')} "
-                    f"or {option_name('lines')}"
-                )
-            self.lengths.write(lengths.astype("<i8"))
-        if len(ends):
-            self.state.pending = len(ids) - int(ends[-1])
-        else:
-            self.state.pending += len(ids)
-        self.state.open.tokens += len(ids)
-        self.state.open.documents += len(ends)
+    def _file_name(self, number: int, suffix: str) -> str:
+        return self.name + suffix if self._settings.shard_size is None else f"{self.name}_{number:06}{suffix}"
+
+    def _header(self, tokens: int) -> bytes:
+        return self._format.header(self._settings.dtype, tokens)
+
+    def _open(self, number: int) -> GrowingFile:
+        return self._writer.open(self._file_name(number, self._format.suffix), len(self._header(0)))
 
     def _close(self) -> None:
-        assert self.data is not None
-        shard = self.state.open
-        shard.files = [self.data.close(self.format.header(self.settings.dtype, shard.tokens))]
-        if self.lengths and (index := self.format.index):
-            self.lengths.flush()  # the index is made from that file
-            self.data = _Growing(self.folder, self._file_name(index.suffix))
-            for data in index.content(self.lengths.path, shard.documents, self.settings.dtype):
-                self.data.write(data)
-            shard.files.append(self.data.close())
-        self.state.shards.append(shard)
-        self.state.open, self.data = Shard(), None
+        assert self._data is not None
+        seal = functools.partial(self._seal, len(self.state.shards), self.state.open, self._data)
+        self.state.shards.append(self.state.open)
+        self.state.open, self._data = Shard(), None
+        self._scribe.then(seal)
 
-    def flush(self) -> None:
-        self.state.open.files = [self.data.described()] if self.data else []
-        self.state.lengths = self.lengths.described() if self.lengths else None
+    def _seal(self, number: int, shard: Shard, data: GrowingFile) -> None:
+        """All of the shard's ids and lengths are written. It gets its header, and workers go on with the rest."""
+        header, sha256 = self._header(shard.tokens), self._writer.sha256
+        write_at(data.descriptor, 0, [memoryview(header)])
+        self._scribe.close(data)
+        files = [SealedFile.written(self._scribe, data.path, Checksum.of([header]).then(data.written), sha256)]
+        if self._lengths and (index := self._format.index):
+            documents = range(self._sealed_documents, self._sealed_documents + shard.documents)
+            content = index.content(self._lengths.path, documents, self._settings.dtype)
+            path = partial_path(self._writer.folder, self._file_name(number, index.suffix))
+            files.append(SealedFile.to_write(self._scribe, path, content, sha256))
+        self._sealed.append(files)
+        self._sealed_documents += shard.documents
 
-    def finish(self) -> SplitShards:
-        if self.data:
+    def end(self) -> None:
+        if self._data:
             self._close()
-        shards = self.state.shards
-        return SplitShards(sum(shard.tokens for shard in shards), sum(shard.documents for shard in shards), shards)
 
-    def abandon(self) -> None:
-        for file in filter(None, (self.data, self.lengths)):
-            file.abandon()
+    def listing(self) -> SplitShards:
+        """For when it has ended, and the scribe is flushed."""
+        shards = self.state.shards
+        for shard, files in zip(shards, self._sealed, strict=True):
+            shard.files = [file.listed() for file in files]
+        return SplitShards(sum(shard.tokens for shard in shards), sum(shard.documents for shard in shards), shards)
 
 
 class ShardWriter:
     """Goes on from a checkpoint, and keeps it up to date. Raises DamagedShard if the files do not match it."""
 
-    def __init__(self, folder: Path, settings: PackSettings, checkpoint: Checkpoint) -> None:
-        self.settings, self.checkpoint = settings, checkpoint
-        self._type = formats.stored_type(settings.dtype)
-        self._splits = [
-            _SplitWriter(folder, name, settings, checkpoint.splits.setdefault(name, SplitState()))
-            for name in (("train", "val") if settings.val_ratio else ("train",))
-        ]
-        try:
-            for split in self._splits:
-                split.reopen()
-        except BaseException:
-            self.close()
-            raise
+    def __init__(self, folder: Path, plan: Plan, scribe: Scribe, known: Checkpoint | None) -> None:
+        self.folder, self.settings, self.sha256, self.scribe = folder.absolute(), plan.settings, plan.sha256, scribe
+        self.checkpoint = known or Checkpoint()
+        self._files: dict[str, GrowingFile] = {}
+        names = ("train", "val") if plan.settings.val_ratio else ("train",)
+        self._splits = [_SplitWriter(self, name) for name in names]
+        if known:
+            self._require_undamaged({name: size for split in self._splits for name, size in split.headers().items()})
+        for split in self._splits:
+            split.reopen()
 
-    def add(self, ids: NDArray[Any], ends: NDArray[np.int64], held: NDArray[np.bool_] | None) -> None:
-        """`held` says which documents go to `val`, with an entry too for one that goes on past the last end."""
-        ids = ids.view(self._type) if ids.itemsize == self._type.itemsize else ids.astype(self._type)
-        self.checkpoint.documents += len(ends)
-        if held is None:
-            self._splits[0].add(ids, ends)
-            return
-        lengths = np.diff(ends, prepend=0, append=len(ids))[: len(held)]
-        for split, chosen in zip(self._splits, (~held, held), strict=True):
-            if chosen.any():
-                its_ids = ids if chosen.all() else ids[np.repeat(chosen, lengths)]
-                ended = slice(len(ends))
-                split.add(its_ids, np.cumsum(lengths[ended][chosen[ended]]))
+    def _require_undamaged(self, headers: dict[str, int]) -> None:
+        written, coming = self.checkpoint.written, {}
+        for name, start in headers.items():
+            path = partial_path(self.folder, name)
+            if name not in written or not path.is_file() or os.path.getsize(path) < start + written[name].size:
+                raise DamagedShard(name)
+            coming[name] = ComingChecksum(self.scribe.read, path, start, written[name].size)
+        for name, checksum in coming.items():
+            if checksum.result() != written[name]:
+                raise DamagedShard(name)
+
+    def open(self, name: str, header_size: int) -> GrowingFile:
+        written = self.checkpoint.written.get(name, Checksum())
+        self._files[name] = self.scribe.open(partial_path(self.folder, name), header_size, written)
+        return self._files[name]
+
+    def add_runs(self, runs: list[DocumentRun]) -> None:
+        """One for each split."""
+        for split, run in zip(self._splits, runs, strict=True):
+            split.add_run(run)
+
+    def add_fragment(self, fragment: Fragment, held: bool) -> None:
+        """It goes to `val` if it is `held`."""
+        self._splits[held].add_fragment(fragment)
 
     def tokens(self, split: str) -> int:
-        """How many have been written to it."""
-        state = self.checkpoint.splits.get(split, SplitState())
+        """How many it has been given."""
+        state = self.checkpoint.splits[split]
         return sum(shard.tokens for shard in (*state.shards, state.open))
 
-    def flush(self) -> None:
-        """After this, the files hold all that the checkpoint says."""
-        for split in self._splits:
-            split.flush()
+    @property
+    def file_count(self) -> int:
+        return len(self._files)
+
+    def when_written(self, save: Callable[[Checkpoint], None]) -> None:
+        """Pass on the checkpoint as it is now, once the files hold all that it says."""
+        checkpoint, files = self.checkpoint.copy(), dict(self._files)
+
+        def complete() -> None:
+            checkpoint.written = {name: file.written for name, file in files.items()}
+            save(checkpoint)
+
+        self.scribe.then(complete)
 
     def finish(self) -> dict[str, SplitShards]:
-        return {split.name: split.finish() for split in self._splits}
-
-    def close(self) -> None:
         for split in self._splits:
-            split.abandon()
+            split.end()
+        self.scribe.flush()
+        return {split.name: split.listing() for split in self._splits}
