@@ -24,6 +24,8 @@ AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2"]
 BUILT_TWICE = {
     "pairsmith.models.bpe.chain",
     "pairsmith.models.bpe.short_merger",
+    "pairsmith.native.draft",
+    "pairsmith.native.probes",
     "pairsmith.splitting.spans",
 }
 """The kernels that gain from AVX2. src/pairsmith/native/builds.py chooses between their two builds."""

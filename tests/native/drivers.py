@@ -3,11 +3,13 @@
 import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.cache import Cache
+from cython.cimports.pairsmith.native.draft import Draft
 from cython.cimports.pairsmith.native.key_batch import KeyBatch
+from cython.cimports.pairsmith.native.probes import CacheSlot
+from cython.cimports.pairsmith.native.shared_cache import SharedCache
 from cython.cimports.pairsmith.native.table import Table, value_of
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import Keys, p_Question, p_Record, p_u8, p_u32, u32
+from cython.cimports.pairsmith.native.types import Keys, p_Record, p_u8, p_u32, u32
 from cython.cimports.pairsmith.native.utf8 import previous_character, read_character
 
 
@@ -71,31 +73,36 @@ def add_in_batches(table: Table, entries):
     table.add_batch(batch)
 
 
-def look_up(cache: Cache, wanted):
-    """One window of keys."""
-    text: Buffer = Buffer(b"".join(wanted))
+def look_up_and_fill(draft: Draft, windows, value_of_key):
+    """The keys that the draft asked for, and then its words and its marks. It leaves the GIL as the encoder does."""
     keys = cython.declare(Keys)
-    keys.text, keys.count, keys.bounds[0] = text.data, len(wanted), 0
-    for at, key in enumerate(wanted):
-        keys.bounds[at + 1] = keys.bounds[at] + len(key)
-    cache.look_up(address(keys))
-
-
-def answer_and_fill(cache: Cache, value_of_key):
-    """The keys that the cache asked for, and then its words and its marks."""
+    draft.cache.open()
+    for window in windows:
+        text: Buffer = Buffer(b"".join(window))
+        keys.text, keys.count, keys.bounds[0] = text.data, len(window), 0
+        for at, key in enumerate(window):
+            keys.bounds[at + 1] = keys.bounds[at] + len(key)
+        with cython.nogil:
+            draft.look_up(address(keys))
     asked, kept_alive = [], []
-    for at in range(cache.asked):
-        question: p_Question = cast(p_Question, cache.questions.data) + cast(cython.long, at)
-        asked.append(cache.texts.data[question.start : question.start + question.size])
+    for at in range(draft.asked):
+        asked.append(draft.question_key(at)[: draft.question(at).size])
         answer: Buffer = Buffer()
         for word in value_of_key(asked[-1]):
             answer.push_u32(word)
-        question.answer, question.count = answer.as_u32(), answer.count_u32()
+        draft.question(at).value.words, draft.question(at).value.count = answer.as_u32(), answer.count_u32()
         kept_alive.append(answer)
     words: Buffer = Buffer()
     marks: Buffer = Buffer()
-    cache.fill(words, marks)
+    with cython.nogil:
+        draft.fill(words, marks)
+        draft.cache.keep_up()
+    draft.cache.close()
     return asked, items(words, "u4"), items(marks, "i8")
+
+
+def cache_bytes(cache: SharedCache):
+    return cache.current.slot_count * cython.sizeof(CacheSlot) + cache.current.arena.capacity * cython.sizeof(u32)
 
 
 def load(texts: Texts, index):

@@ -4,15 +4,19 @@ from pairsmith.encoding.parts cimport PartEncoder
 from pairsmith.encoding.survey cimport Survey
 from pairsmith.models.segmenter cimport Segmenter
 from pairsmith.native.buffer cimport Buffer
-from pairsmith.native.cache cimport Cache
+from pairsmith.native.draft cimport Draft
+from pairsmith.native.shared_cache cimport CacheHandle
 from pairsmith.native.types cimport *
 from pairsmith.splitting.splitter cimport Splitter
+
+cdef bint has_marks(Buffer ids) noexcept nogil
 
 
 @cython.final
 cdef class Encoder:
     cdef Splitter splitter
-    cdef Cache spans
+    cdef CacheHandle cache
+    cdef Draft draft
     cdef Keys span_keys
     cdef Segmenter segmenter
     cdef PartEncoder parts
@@ -27,8 +31,8 @@ cdef class Encoder:
 
     cdef int add_document(self, bint continued, bint special_as_text) except -1 nogil
     cdef int flush(self) except -1 nogil
-    cdef bint has_marks(self) noexcept nogil
     cdef i64 remove_marks(self, p_i64 first_lost) except -1 nogil
 
     cdef int _add_segment(self, p_u8 text, i64 size) except -1 nogil
+    cdef int _answer(self) except -1 nogil
     cdef bint _hand_on(self, p_u8 span, i64 size) except -1 nogil

@@ -1,11 +1,11 @@
 """One thread's way from documents to ids.
 
     a document   is cut at added tokens into segments, and normalized
-    a segment    is cut at sure cuts into spans, which are looked up in a cache
+    a segment    is cut at sure cuts into spans, which are looked up in the cache that all threads share
     a span       that the cache lacks is split by the patterns into pieces
     a piece      goes to the model's segmenter: directly if it is a short span's only one, or else through parts.py
 
-A miss leaves a hole in the cache's draft of the result. A few hundred are filled together, so that their waits for
+A miss leaves a gap in a draft of the result. A few hundred are filled together, so that their waits for
 memory overlap.
 """
 
@@ -13,20 +13,20 @@ from typing import Any
 
 import cython
 from cython import NULL, address, cast
+from cython.cimports.pairsmith.encoding.kinds import PART, SPAN
 from cython.cimports.pairsmith.encoding.locator import Locator
-from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT, PartEncoder, answer, questions_of, whole_token
+from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT, PartEncoder, whole_token
 from cython.cimports.pairsmith.encoding.survey import Survey
 from cython.cimports.pairsmith.models.segmenter import LOST, UNKNOWN
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.cache import Cache
+from cython.cimports.pairsmith.native.draft import Draft, answer
+from cython.cimports.pairsmith.native.shared_cache import CacheHandle, SharedCache
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import Keys, i64, p_i32, p_i64, p_Keys, p_Question, p_u8, p_u32, u32
+from cython.cimports.pairsmith.native.types import Keys, i64, p_i32, p_i64, p_Keys, p_u8, p_u32, u32
 from cython.cimports.pairsmith.splitting.ranges import p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.spans import find_cuts
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
-_MOST_ASKED = cython.declare(i64, 512)
-_LONGEST_DRAFT = cython.declare(i64, 1 << 17)
 _MOST_RESERVED = cython.declare(i64, 1 << 23)
 
 
@@ -35,11 +35,12 @@ class Encoder:
 
     span_keys: Keys
 
-    def __init__(self, splitter: Splitter, segmenting: Any, seams: bytes, cache_bytes: i64) -> None:
+    def __init__(self, splitter: Splitter, segmenting: Any, seams: bytes, cache: SharedCache) -> None:
         self.splitter, self.segmenter = splitter, segmenting.segmenter()
-        self.spans = Cache(cache_bytes // 2)
-        self.parts = PartEncoder(segmenting.segmenter(), segmenting.whole_pieces, seams, cache_bytes // 4)
-        self.locator = Locator(splitter, self.segmenter, segmenting.whole_pieces, cache_bytes // 4)
+        self.cache = CacheHandle(cache)
+        self.draft = Draft(self.cache, SPAN)
+        self.parts = PartEncoder(segmenting.segmenter(), segmenting.whole_pieces, seams, Draft(self.cache, PART))
+        self.locator = Locator(splitter, self.segmenter, segmenting.whole_pieces, self.cache)
         self.is_simple, self.segmented, self.segmented_ends = Buffer(), Buffer(), Buffer()
         self.out, self.ends = Buffer(), Buffer()
         self.unknown_tokens, self.unknown_symbols = 0, Buffer()
@@ -62,6 +63,7 @@ class Encoder:
         self.out.clear()
         self.ends.clear()
         self.out.reserve(min(8 * texts.length, _MOST_RESERVED))  # untouched memory is free, and growing is not
+        self.cache.open()
         with cython.nogil:
             for index in range(texts.count):
                 texts.load(index, self.splitter.document)
@@ -70,16 +72,17 @@ class Encoder:
                 if survey is not None:
                     survey.add(self.splitter.document, index, opens, closes)
                 if opens and before.size:
-                    self.spans.draft.append(before.data, before.size)
+                    self.draft.words.append(before.data, before.size)
                 self.add_document(not opens, special_as_text)
                 if closes and after.size:
-                    self.spans.draft.append(after.data, after.size)
-                self.spans.mark()
+                    self.draft.words.append(after.data, after.size)
+                self.draft.mark()
                 if forbids_special and self.splitter.segments.saw_special:
                     first_special = index
                     break
             self.flush()
             lost: i64 = self.remove_marks(address(first_lost))
+        self.cache.close()
         return Buffer(self.ends), lost, first_lost if lost and job.unknown == "error" else first_special
 
     def scratch_bytes(self) -> int:
@@ -97,7 +100,7 @@ class Encoder:
             if segment.kind < 0:
                 self._add_segment(segments.text + segment.start, segment.end - segment.start)
             else:
-                self.spans.draft.push_u32(segment.kind)  # an added token's id
+                self.draft.words.push_u32(segment.kind)  # an added token's id
         return 0
 
     def _add_segment(self, text: p_u8, size: i64) -> cython.int:
@@ -106,35 +109,41 @@ class Encoder:
         position: i64 = 0
         while position < size:
             position = find_cuts(self.splitter.cuts.data, spans, position, size)
-            self.spans.look_up(spans)
-            if self.spans.asked >= _MOST_ASKED or self.spans.draft.size >= _LONGEST_DRAFT:
+            self.draft.look_up(spans)
+            if self.draft.is_due():
                 self.flush()
         return 0
 
     def flush(self) -> cython.int:
-        """Encode the spans that the cache lacks, and move its draft to `out`."""
-        questions: p_Question = questions_of(self.spans)
-        is_simple: p_u8 = self.is_simple.reserve(self.spans.asked)
+        """Move the draft to `out`."""
+        if self.draft.asked:
+            self._answer()
+        self.draft.fill(self.out, self.ends)
+        return self.cache.keep_up()
+
+    def _answer(self) -> cython.int:
+        """Encode the spans that the cache lacks."""
+        is_simple: p_u8 = self.is_simple.reserve(self.draft.asked)
         at: i64
         self.parts.start()
-        for at in range(self.spans.asked):
-            is_simple[at] = self._hand_on(self.spans.texts.data + questions[at].start, questions[at].size)
-        if self.spans.asked > self.segmenter.waiting:
+        for at in range(self.draft.asked):
+            is_simple[at] = self._hand_on(self.draft.question_key(at), self.draft.question(at).size)
+        if self.draft.asked > self.segmenter.waiting:
             self.parts.finish()
         self.segmenter.segment_all(self.segmented, self.segmented_ends)
         simple_bounds: p_i64 = self.segmented_ends.as_i64()
         other_bounds: p_i64 = self.parts.ends.as_i64()
-        for at in range(self.spans.asked):
+        for at in range(self.draft.asked):
             if is_simple[at]:
-                answer(questions + at, self.segmented, simple_bounds)
+                answer(self.draft.question(at), self.segmented, simple_bounds)
                 simple_bounds += 1
             else:
-                answer(questions + at, self.parts.ids, other_bounds)
+                answer(self.draft.question(at), self.parts.ids, other_bounds)
                 other_bounds += 1
-        return self.spans.fill(self.out, self.ends)
+        return 0
 
     def _hand_on(self, span: p_u8, size: i64) -> cython.bint:
-        """Split a span. Returns whether it is simple: one short piece, which the second cache would lack too."""
+        """Split a span. Returns whether it is simple: one short piece, which the cache would lack as a part too."""
         self.splitter.find_pieces(span, size)
         pieces: p_Range = self.splitter.pieces.ranges
         count: i64 = self.splitter.pieces.count
@@ -148,15 +157,6 @@ class Encoder:
         self.parts.end_span()
         return False
 
-    def has_marks(self) -> cython.bint:
-        """Whether `out` has any. It looks at every id, so that the loop becomes vector instructions."""
-        ids: p_i32 = cast(p_i32, self.out.data)
-        found: cython.int = 0
-        at: i64
-        for at in range(self.out.count_u32()):
-            found |= ids[at] >= LOST
-        return found
-
     def remove_marks(self, first_lost: p_i64) -> i64:
         """Take the marks out of `out`. Returns how many symbols were lost, and sets the first text that lost one.
 
@@ -164,7 +164,7 @@ class Encoder:
         """
         self.unknown_tokens = 0
         self.unknown_symbols.clear()
-        if not self.has_marks():
+        if not has_marks(self.out):
             return 0
         ids: p_u32 = self.out.as_u32()
         ends: p_i64 = self.ends.as_i64()
@@ -190,3 +190,13 @@ class Encoder:
         self.out.set_count_u32(kept)
         self.unknown_tokens = unknown_tokens
         return lost
+
+
+def has_marks(ids: Buffer) -> cython.bint:
+    """It looks at every id, so that the loop becomes vector instructions."""
+    signed_ids: p_i32 = cast(p_i32, ids.data)
+    found: cython.int = 0
+    at: i64
+    for at in range(ids.count_u32()):
+        found |= signed_ids[at] >= LOST
+    return found

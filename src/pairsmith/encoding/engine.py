@@ -28,6 +28,7 @@ from pairsmith.models.table import algorithm_of
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.concatenation import Concatenation
 from pairsmith.native.parallel import ordered_map
+from pairsmith.native.shared_cache import SharedCache
 from pairsmith.native.texts import SurrogateFound, Texts
 from pairsmith.spec import alphabet, controls
 from pairsmith.spec.spec import Spec
@@ -39,8 +40,8 @@ if TYPE_CHECKING:
     from pairsmith.corpus.corpus import Corpus, Progress, Totals
     from pairsmith.encoding.formatting import Sought
 
-CACHE_BYTES = 128 << 20
-"""For each thread that encodes."""
+CACHE_BYTES = 256 << 20
+"""For one tokenizer, however many threads use it."""
 _SEED_STEP = 0x9E3779B97F4A7C15
 """Between the seeds of two blocks."""
 
@@ -58,17 +59,18 @@ class Engine:
         self._algorithm = algorithm_of(spec)
         self._segmenting = segmenting = self._algorithm.segmenting(steering, guarded=guarded)
         self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else segmenting.never_joined)
-        self._needs_guard = not guarded and not all(map(self._is_always_split, segmenting.spelled_controls))
-        self._pool = Pool(functools.partial(_new_encoder, self.pipeline, segmenting, cache_bytes))
+        spelled = (text for text, id_ in self.controls.items() if id_ in segmenting.spelled_controls)
+        self._needs_guard = not guarded and not all(map(self._is_always_split, spelled))
+        seams = Cuts(segmenting.never_joined, np.zeros_like(segmenting.never_joined)).table()
+        self._pool = Pool(functools.partial(_new_encoder, self.pipeline, segmenting, seams, SharedCache(cache_bytes)))
         id_count = len(spec.model.vocab) + len(spec.added)
         self._usual_special = "text" if spec.config.get("split_special_tokens") else "match"
         self.short_texts = ShortTextEncoder(
             id_count, self._pool.idle, self.before, self.after, self._needs_guard, self._usual_special
         )
 
-    def _is_always_split(self, id_: int) -> bool:
+    def _is_always_split(self, token: str) -> bool:
         """Whether the pre-tokenizer cuts inside a token's text, so that the model never sees all of it."""
-        token = self.spec.tokens[id_] or ""
         if self.spec.model.continuing_subword_prefix and token.startswith(self.spec.model.continuing_subword_prefix):
             return False
         if self.spec.model.end_of_word_suffix:
@@ -77,7 +79,7 @@ class Engine:
         return any(self.pipeline.cuts.between[pair] for pair in pairwise(spelling))
 
     def _engine_for(self, job: Job) -> Engine:
-        """In a few files the model can spell a control token. Then text that must stay text has its own caches."""
+        """In a few files the model can spell a control token. Then text that must stay text has its own cache."""
         return self._guarded if self._needs_guard and job.special != "match" else self
 
     @functools.cached_property
@@ -221,6 +223,5 @@ class Engine:
         return tokens.array(LOCATED), bounds
 
 
-def _new_encoder(pipeline: Pipeline, segmenting: Segmenting, cache_bytes: int) -> Encoder:
-    seams = Cuts(segmenting.never_joined, np.zeros_like(segmenting.never_joined)).table()
-    return Encoder(pipeline.splitter(), segmenting, seams, cache_bytes)
+def _new_encoder(pipeline: Pipeline, segmenting: Segmenting, seams: bytes, cache: SharedCache) -> Encoder:
+    return Encoder(pipeline.splitter(), segmenting, seams, cache)

@@ -2,6 +2,7 @@ cimport cython
 from pairsmith.encoding.located cimport *
 from pairsmith.models.segmenter cimport Segmenter, p_Traced
 from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.shared_cache cimport CacheHandle
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
 from pairsmith.splitting.ranges cimport p_SplitText
@@ -13,8 +14,7 @@ cdef class Locator:
     cdef Splitter splitter
     cdef Segmenter segmenter
     cdef Table whole_pieces
-    cdef Table traces
-    cdef i64 cache_bytes
+    cdef CacheHandle cache
     cdef Buffer trace
     cdef Buffer located
     cdef Buffer ids

@@ -4,26 +4,28 @@ from typing import Any
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memcmp
+from cython.cimports.pairsmith.encoding.kinds import TRACED_PIECE
 from cython.cimports.pairsmith.encoding.located import Located, p_Located
 from cython.cimports.pairsmith.encoding.locator import count_located, located_in, set_count_located
 from cython.cimports.pairsmith.models.segmenter import Segmenter, Traced, p_Traced, push_traced
 from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.shared_cache import CacheHandle, Entry, Value
 from cython.cimports.pairsmith.native.table import Table, hash_bytes, value_of
 from cython.cimports.pairsmith.native.texts import Texts
 from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, u32, unlikely
 from cython.cimports.pairsmith.splitting.ranges import Range, p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
-_LONGEST_KEPT = cython.declare(i64, 128)
-
 
 class Locator:
-    """`traces` is a cache of pieces' tokens. `first_lost` is the character that the first lost symbol came from."""
+    """`first_lost` is the character that the first lost symbol came from."""
 
-    def __init__(self, splitter: Splitter, segmenter: Segmenter, whole_pieces: Table | None, cache_bytes: i64) -> None:
+    def __init__(
+        self, splitter: Splitter, segmenter: Segmenter, whole_pieces: Table | None, cache: CacheHandle
+    ) -> None:
         self.splitter, self.segmenter, self.whole_pieces = splitter, segmenter, whole_pieces
-        self.traces, self.cache_bytes = Table(), cache_bytes
+        self.cache = cache
         self.trace, self.located, self.ids = Buffer(), Buffer(), Buffer()
         self.lost, self.first_lost = 0, -1
 
@@ -41,6 +43,7 @@ class Locator:
         out.clear()
         self.lost, self.first_lost = 0, -1
         self.segmenter.sample(job.dropout, job.seed)
+        self.cache.open()
         with cython.nogil:
             for index in range(texts.count):
                 texts.load(index, self.splitter.document)
@@ -53,6 +56,7 @@ class Locator:
                 if forbids_special and self.splitter.segments.saw_special:
                     first_with_special = index
                     break
+        self.cache.close()
         self.segmenter.sample(0, 0)
         return ends, self.lost, first_with_loss if self.lost and job.unknown == "error" else first_with_special
 
@@ -62,6 +66,7 @@ class Locator:
         `widths` has the bytes that each id covers, or 0 if that varies: only such a token's piece is segmented again.
         """
         index: i64
+        self.cache.open()
         with cython.nogil:
             self.ids.clear()
             self.ids.append(out.data, out.size)
@@ -70,6 +75,7 @@ class Locator:
             for index in range(texts.count):
                 texts.load(index, self.splitter.document)
                 self._align_document(self._find_pieces(special_as_text), self.ids.as_u32(), widths.as_u32(), out)
+        self.cache.close()
 
     def _add_document(self, special_as_text: cython.bint, with_offsets: cython.bint, out: Buffer) -> cython.int:
         """Append each token of the splitter's document: a Located, or only its id."""
@@ -138,10 +144,13 @@ class Locator:
     def _trace_piece(self, text: p_u8, size: i64, origins: p_u32, tokens: cython.pointer[p_Traced]) -> i64:
         """Point `tokens` at a piece's tokens, from the cache if they are there, and return how many there are."""
         is_repeatable: cython.bint = not self.segmenter.is_sampling
-        known: p_Record = self.traces.find(text, size) if is_repeatable else NULL
-        if known != NULL:
-            tokens[0] = cast(p_Traced, value_of(known))
-            return known.value_size * cython.sizeof(u32) // cython.sizeof(Traced)
+        entry = cython.declare(Entry)
+        if is_repeatable:
+            self.cache.generation.probe_hashed(text, size, TRACED_PIECE, address(entry.probe))
+            known: Value = self.cache.generation.find(address(entry.probe))
+            if known.words != NULL and memcmp(known.words + known.count, text, size) == 0:
+                tokens[0] = cast(p_Traced, known.words)
+                return known.count * cython.sizeof(u32) // cython.sizeof(Traced)
         whole: p_Record = NULL
         if self.whole_pieces is not None and is_repeatable:
             whole = self.whole_pieces.find(text, size)
@@ -155,8 +164,9 @@ class Locator:
                     self.first_lost = origins[self.segmenter.first_lost]
                 self.lost += self.segmenter.lost
                 is_repeatable = False  # a loss has to be counted each time
-        if is_repeatable and size <= _LONGEST_KEPT:
-            self.traces.trim(self.cache_bytes)
-            memcpy(self.traces.insert(text, size, self.trace.count_u32()), self.trace.data, self.trace.size)
+        if is_repeatable:
+            entry.start, entry.size, entry.value = 0, size, Value(self.trace.as_u32(), self.trace.count_u32())
+            self.cache.generation.keep(address(entry), 1, text)
+            self.cache.keep_up()
         tokens[0] = cast(p_Traced, self.trace.data)
         return self.trace.size // cython.sizeof(Traced)

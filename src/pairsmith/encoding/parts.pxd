@@ -1,7 +1,7 @@
 cimport cython
 from pairsmith.models.segmenter cimport Segmenter
 from pairsmith.native.buffer cimport Buffer
-from pairsmith.native.cache cimport Cache
+from pairsmith.native.draft cimport Draft
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
 
@@ -14,7 +14,7 @@ cdef class PartEncoder:
     cdef Segmenter segmenter
     cdef Table whole_pieces
     cdef Buffer seams
-    cdef Cache cache
+    cdef Draft draft
     cdef Keys waiting
     cdef Keys cut
     cdef Buffer waiting_text
@@ -35,10 +35,3 @@ cdef class PartEncoder:
 # The token that a piece is as a whole, although the segmenter would cut it; or NULL.
 cdef inline p_Record whole_token(Table whole_pieces, p_u8 text, i64 size) noexcept nogil:
     return NULL if whole_pieces is None or size > whole_pieces.longest else whole_pieces.find(text, size)
-
-cdef inline p_Question questions_of(Cache cache) noexcept nogil:
-    return <p_Question>cache.questions.data
-
-# Answer a cache's question with the ids between two bounds.
-cdef inline void answer(p_Question question, Buffer ids, p_i64 bounds) noexcept nogil:
-    question.answer, question.count = ids.as_u32() + bounds[0], bounds[1] - bounds[0]

@@ -1,17 +1,17 @@
-"""The encoder's second cache, for the pieces of spans that the first one lacks.
+"""The encoder's second look into the cache, for the pieces of the spans that it lacks.
 
 A long piece is cut at the seams where the model never joins two bytes, since its parts come again more often than it
-does. The parts that this cache lacks go to the model's segmenter, a thousand or so at a time.
+does. The parts that it lacks too go to the model's segmenter, some hundreds at a time.
 """
 
 from typing import Any
 
 import cython
 from cython import NULL, address
-from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT, answer, questions_of, whole_token
+from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT, whole_token
 from cython.cimports.pairsmith.models.segmenter import Segmenter
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.cache import Cache
+from cython.cimports.pairsmith.native.draft import Draft, answer
 from cython.cimports.pairsmith.native.table import value_of
 from cython.cimports.pairsmith.native.types import (
     WINDOW,
@@ -20,14 +20,11 @@ from cython.cimports.pairsmith.native.types import (
     key_at,
     key_size_at,
     p_Keys,
-    p_Question,
     p_Record,
     p_u8,
     u32,
 )
 from cython.cimports.pairsmith.splitting.spans import find_cuts
-
-_MOST_ASKED = cython.declare(i64, 1024)
 
 
 class PartEncoder:
@@ -36,9 +33,9 @@ class PartEncoder:
     waiting: Keys
     cut: Keys
 
-    def __init__(self, segmenter: Segmenter, whole_pieces: Any, seams: bytes, cache_bytes: i64) -> None:
+    def __init__(self, segmenter: Segmenter, whole_pieces: Any, seams: bytes, draft: Draft) -> None:
         self.segmenter, self.whole_pieces, self.seams = segmenter, whole_pieces, Buffer(seams)
-        self.cache = Cache(cache_bytes)
+        self.draft = draft
         self.waiting_text, self.segmented, self.segmented_ends = Buffer(), Buffer(), Buffer()
         self.ids, self.ends = Buffer(), Buffer()
 
@@ -51,7 +48,7 @@ class PartEncoder:
         token: p_Record = whole_token(self.whole_pieces, text, size)
         if token != NULL:
             self._look_up()  # the ids of the parts before it come first
-            self.cache.draft.append(value_of(token), cython.sizeof(u32))
+            self.draft.words.append(value_of(token), cython.sizeof(u32))
             return 0
         if size <= LONGEST_UNCUT:
             return self._add_part(text, size)
@@ -66,7 +63,7 @@ class PartEncoder:
         return 0
 
     def end_span(self) -> cython.int:
-        """The cache takes an empty key for a mark, and reports where each mark ends up."""
+        """The draft takes an empty key for a mark, and reports where each mark ends up."""
         return self._add_part(self.seams.data, 0)
 
     def finish(self) -> cython.int:
@@ -74,29 +71,28 @@ class PartEncoder:
         return self._answer()
 
     def _add_part(self, text: p_u8, size: i64) -> cython.int:
-        self.waiting_text.append(text, size)
+        self.waiting_text.append_padded(text, size)
         self.waiting.count += 1
         self.waiting.bounds[self.waiting.count] = self.waiting_text.size
         if self.waiting.count == WINDOW // 2:
             self._look_up()
-            if self.cache.asked >= _MOST_ASKED:
+            if self.draft.is_due():
                 self._answer()
         return 0
 
     def _look_up(self) -> cython.int:
         self.waiting.text = self.waiting_text.data
-        self.cache.look_up(address(self.waiting))
+        self.draft.look_up(address(self.waiting))
         self.waiting.count = 0
         self.waiting_text.clear()
         return 0
 
     def _answer(self) -> cython.int:
-        """Segment the parts that the cache lacks, and move its draft to `ids`."""
-        questions: p_Question = questions_of(self.cache)
+        """Segment the parts that the cache lacks, and move the draft to `ids`."""
         at: i64
-        for at in range(self.cache.asked):
-            self.segmenter.add(self.cache.texts.data + questions[at].start, questions[at].size)
+        for at in range(self.draft.asked):
+            self.segmenter.add(self.draft.question_key(at), self.draft.question(at).size)
         self.segmenter.segment_all(self.segmented, self.segmented_ends)
-        for at in range(self.cache.asked):
-            answer(questions + at, self.segmented, self.segmented_ends.as_i64() + at)
-        return self.cache.fill(self.ids, self.ends)
+        for at in range(self.draft.asked):
+            answer(self.draft.question(at), self.segmented, self.segmented_ends.as_i64() + at)
+        return self.draft.fill(self.ids, self.ends)

@@ -1,4 +1,4 @@
-"""Keeping encoders and result buffers between blocks, since warm caches and touched memory are worth much."""
+"""Keeping encoders and result buffers between blocks, since memory that has been touched is worth much."""
 
 import contextlib
 from collections.abc import Callable, Iterator

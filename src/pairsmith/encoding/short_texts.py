@@ -4,7 +4,7 @@ from typing import Any
 
 import cython
 from cython import address
-from cython.cimports.pairsmith.encoding.encoder import Encoder
+from cython.cimports.pairsmith.encoding.encoder import Encoder, has_marks
 from cython.cimports.pairsmith.encoding.lists import ListMaker
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.texts import copy_text, view_text
@@ -43,8 +43,10 @@ class ShortTextEncoder:
         encoder: Encoder = self.idle.pop()
         ids = None
         if copy_text(address(view), encoder.splitter.document):
+            encoder.cache.open()
             self._draft(encoder, with_template, special_as_text)
             ids = self._result(encoder, may_lose)
+            encoder.cache.close()
         self.idle.append(encoder)  # not after an exception, which may leave it halfway
         return ids
 
@@ -52,18 +54,23 @@ class ShortTextEncoder:
         encoder.out.clear()
         encoder.ends.clear()
         if with_template and self.before.size:
-            encoder.spans.draft.append(self.before.data, self.before.size)
+            encoder.draft.words.append(self.before.data, self.before.size)
         if encoder.splitter.document.size <= _LONGEST_WITH_GIL:
             encoder.add_document(False, special_as_text)
         else:
             with cython.nogil:
                 encoder.add_document(False, special_as_text)
         if with_template and self.after.size:
-            encoder.spans.draft.append(self.after.data, self.after.size)
+            encoder.draft.words.append(self.after.data, self.after.size)
         return 0
 
     def _result(self, encoder: Encoder, may_lose: cython.bint) -> Any:
-        encoder.spans.mark()
+        words: Buffer = encoder.draft.words
+        if not (encoder.draft.gap_count() or encoder.out.size or has_marks(words)):  # the draft is the result already
+            ids = self.lists.to_list(words.as_u32(), words.count_u32())
+            words.clear()
+            return ids
+        encoder.draft.mark()
         encoder.flush()
         first_lost: i64 = -1
         if encoder.remove_marks(address(first_lost)) and not may_lose:

@@ -1,0 +1,260 @@
+"""A bounded cache from byte strings to lists of 32-bit words. Threads share it, and take no lock.
+
+A slot is written once and never changed. Its tail says how far that has got:
+
+    0 --compare and swap--> claimed --write head and words, then store with release--> the key's tail, and a state
+
+A reader loads the tail with acquire, and looks further only if it is its own key's. So it never sees half a slot.
+A key takes the first free slot from its home on. Frequent keys come early, so they nearly all get their homes.
+
+    a short key with up to 4 words    head and tail are the key    words are the value
+    a short key with more             head and tail are the key    words lead to the arena: [value]
+    any other key                     a hash and the size          words lead to the arena: [value] [key]
+
+Nothing is evicted. When a Generation fills up, one thread makes a larger copy while the others go on with the old one;
+at the limit it makes an empty one. The old one is freed when the last CacheHandle lets go of it.
+"""
+
+# mypy cannot see the methods that shared_cache.pxd defines.
+# mypy: disable-error-code="attr-defined"
+
+from __future__ import annotations
+
+import os
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.libc.stdint import UINT64_MAX
+from cython.cimports.libc.string import memcpy
+from cython.cimports.pairsmith.native.atomics import (
+    add_relaxed,
+    load_acquire,
+    load_relaxed,
+    replace_relaxed,
+    store_relaxed,
+    store_release,
+)
+from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.probes import KEY_BITS, CacheSlot, Homes, home_of, p_CacheSlot, p_KeyProbe
+from cython.cimports.pairsmith.native.shared_cache import (
+    ARENA_COUNT,
+    ARENA_OFFSET,
+    FARTHEST,
+    IN_ARENA,
+    IN_SLOT,
+    LONGEST_KEPT,
+    Value,
+    hashed_tail,
+    is_hashed,
+    p_Entry,
+    state_for,
+    with_state,
+    without_state,
+)
+from cython.cimports.pairsmith.native.table import hash_bytes
+from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, prefetch, u32, u64, unlikely
+
+_FREE = cython.declare(u64, 0)
+_CLAIMED = cython.declare(u64, UINT64_MAX)  # its state is none that a value has
+
+# The stages of a Generation.
+_IN_USE = cython.declare(u64, 0)
+_BEING_REPLACED = cython.declare(u64, 1)
+_REPLACED = cython.declare(u64, 2)
+
+_FIRST_SLOTS = 1 << 12
+_FIRST_ARENA_BYTES = 1 << 18
+_NEXT_SLOTS = {_FIRST_SLOTS: 1 << 15, 1 << 15: 1 << 17, 1 << 17: 1 << 19}
+"""Large steps while they cost little memory. After these, it doubles."""
+_LARGEST_ARENA_BYTES = 1 << 32
+
+
+class Arena:
+    """Memory that is handed out once. The system supplies only as much of it as gets written."""
+
+    def __init__(self, size: i64) -> None:
+        self.memory = Buffer()
+        self.words = cast(p_u32, self.memory.fresh(size))
+        self.capacity = size // cython.sizeof(u32)
+
+
+class Generation:
+    """`slot_count` is a power of two. A key's slot may lie up to FARTHEST after the last home."""
+
+    homes: Homes
+
+    def __init__(self, slot_count: u64, arena: Arena, older: Generation | None = None) -> None:
+        """With `older`, it starts with that one's keys."""
+        self.slot_count, self.arena, self.memory = slot_count, arena, Buffer()
+        if older is None:  # results never depend on these; crafted collisions do
+            self.homes.head_factor, self.homes.tail_factor, self.seed = _random_odd(), _random_odd(), _random_odd()
+        else:
+            self.homes, self.seed = older.homes, older.seed
+        self.homes.shift = 64 - int(slot_count - 1).bit_length()
+        self.homes.slots = cast(p_CacheSlot, self.memory.fresh((slot_count + FARTHEST) * cython.sizeof(CacheSlot)))
+        if older is not None:
+            with cython.nogil:
+                self._take_over(older)
+
+    def probe_hashed(self, key: p_u8, size: i64, kind: u64, probe: p_KeyProbe) -> cython.void:
+        """Make a probe that stands for a key by its hash. Whoever finds a value with it must compare the key."""
+        probe.head = hash_bytes(key, min(size, LONGEST_KEPT), self.seed)
+        probe.tail = hashed_tail(size, kind)
+        probe.home = home_of(self.homes, probe.head, probe.tail)
+
+    def find(self, probe: p_KeyProbe) -> Value:
+        """It is valid for as long as this generation lives."""
+        slot: p_CacheSlot = probe.home
+        while slot < probe.home + FARTHEST:
+            tail: u64 = load_acquire(address(slot.tail))
+            state: u64 = state_for(tail, probe)
+            if state <= IN_ARENA and slot.head == probe.head:
+                if state == IN_ARENA:
+                    return Value(self.arena.words + slot.words[ARENA_OFFSET], slot.words[ARENA_COUNT])
+                return Value(address(slot.words[0]), state)
+            if tail == _FREE:
+                break
+            slot += 1
+        return Value(NULL, 0)
+
+    def keep(self, entries: p_Entry, count: i64, keys: p_u8) -> cython.void:
+        """Store some entries, as far as there is room. Their values must have the slack of a Buffer after them."""
+        needed: u64 = 0
+        at: i64
+        for at in range(count):
+            needed += _arena_words(entries + at)
+        offset: u64 = add_relaxed(address(self.arena.used), needed) if needed else 0
+        if offset + needed > self.arena.capacity:
+            return
+        add_relaxed(address(self.key_count), count)
+        for at in range(count):
+            entry: p_Entry = entries + at
+            prefetch(entries[min(at + 8, count - 1)].probe.home)
+            slot: p_CacheSlot = self._claim(address(entry.probe)) if entry.size <= LONGEST_KEPT else NULL
+            if slot == NULL:
+                continue
+            state: u64 = IN_ARENA
+            if _arena_words(entry):
+                _write_record(entry, keys, self.arena.words + offset)
+                slot.words[ARENA_OFFSET], slot.words[ARENA_COUNT] = offset, entry.value.count
+                offset += _arena_words(entry)
+            else:
+                memcpy(slot.words, entry.value.words, cython.sizeof(slot.words))
+                state = entry.value.count
+            slot.head = entry.probe.head
+            store_release(address(slot.tail), with_state(entry.probe.tail, state))
+
+    def _claim(self, probe: p_KeyProbe) -> p_CacheSlot:
+        """A slot for this thread alone to write. NULL if none is free, or if another thread has stored the key."""
+        slot: p_CacheSlot = probe.home
+        while slot < probe.home + FARTHEST:
+            tail: u64 = load_acquire(address(slot.tail))
+            if tail == _FREE and replace_relaxed(address(slot.tail), _FREE, _CLAIMED):
+                return slot
+            if state_for(tail, probe) <= IN_ARENA and slot.head == probe.head:
+                break
+            slot += 1
+        return NULL
+
+    def _take_over(self, older: Generation) -> cython.void:
+        """Copy its keys, before other threads can see this generation. They keep their order, so both stream."""
+        highest_state: u64 = IN_ARENA if self.arena is older.arena else IN_SLOT
+        homes: Homes = self.homes
+        at: u64
+        for at in range(older.slot_count + FARTHEST):
+            old: p_CacheSlot = older.homes.slots + at
+            tail: u64 = load_acquire(address(old.tail))
+            if tail != _FREE and tail >> KEY_BITS <= highest_state:
+                home: p_CacheSlot = home_of(homes, old.head, without_state(tail))
+                slot: p_CacheSlot = home
+                while slot.tail != _FREE and slot < home + FARTHEST - 1:
+                    slot += 1
+                slot[0] = old[0]
+                self.key_count += 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _arena_words(entry: p_Entry) -> u64:
+    """The size of an entry's record, if it needs one. It is rounded up, so that a Value's last step stays inside."""
+    words: u64 = entry.value.count
+    if is_hashed(entry.probe.tail):
+        words += entry.size // cython.sizeof(u32) + 1
+    elif words <= IN_SLOT:
+        return 0
+    return (words + IN_SLOT - 1) // IN_SLOT * IN_SLOT if entry.size <= LONGEST_KEPT else 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_record(entry: p_Entry, keys: p_u8, record: p_u32) -> cython.void:
+    memcpy(record, entry.value.words, entry.value.count * cython.sizeof(u32))
+    if is_hashed(entry.probe.tail):
+        memcpy(record + entry.value.count, keys + entry.start, entry.size)
+
+
+def _random_odd() -> int:
+    return int.from_bytes(os.urandom(8)) | 1
+
+
+class SharedCache:
+    """It grows with use to at most `limit` bytes, half for slots and half for the arena."""
+
+    def __init__(self, limit: int) -> None:
+        self.most_slots = 1 << max((limit // 2 // cython.sizeof(CacheSlot)).bit_length() - 1, 1)
+        self.arena_bytes = min(limit // 2, _LARGEST_ARENA_BYTES)
+        first_arena: Arena = Arena(min(self.arena_bytes, _FIRST_ARENA_BYTES))
+        self.current = Generation(min(self.most_slots, _FIRST_SLOTS), first_arena)
+
+    def _renew(self, full: Generation) -> cython.int:
+        slots = min(_NEXT_SLOTS.get(full.slot_count, 2 * full.slot_count), self.most_slots)
+        arena: Arena = full.arena
+        if slots == full.slot_count or (_is_used_up(arena) and full.slot_count > _FIRST_SLOTS):
+            self.current = Generation(full.slot_count, Arena(self.arena_bytes))
+        elif full.slot_count == _FIRST_SLOTS:
+            self.current = Generation(slots, Arena(self.arena_bytes), full)
+        else:
+            self.current = Generation(slots, arena, full)
+        store_relaxed(address(full.stage), _REPLACED)
+        return 0
+
+
+class CacheHandle:
+    """One thread's hold on a cache. From `open` to `close`, its `generation` stays alive."""
+
+    def __init__(self, cache: SharedCache) -> None:
+        self.cache = cache
+
+    def keep_up(self) -> cython.int:
+        """Replace a full generation, or follow the thread that has. No value of the old one may be used afterwards."""
+        stage: u64 = load_relaxed(address(self.generation.stage))
+        if stage == _IN_USE and unlikely(_is_full(self.generation)):
+            if replace_relaxed(address(self.generation.stage), _IN_USE, _BEING_REPLACED):
+                with cython.gil:
+                    self.cache._renew(self.generation)
+                    self.open()
+        elif unlikely(stage == _REPLACED):
+            with cython.gil:
+                self.open()
+        return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_full(generation: Generation) -> cython.bint:
+    """Past five eighths, the searches grow long."""
+    return 8 * load_relaxed(address(generation.key_count)) > 5 * generation.slot_count or _is_used_up(generation.arena)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_used_up(arena: Arena) -> cython.bint:
+    return load_relaxed(address(arena.used)) > arena.capacity

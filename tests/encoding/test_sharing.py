@@ -1,0 +1,75 @@
+"""Threads share one tokenizer and its cache. `scripts/sanitize threads` runs these under ThreadSanitizer."""
+
+import os
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from scale_support import contents, write_jsonl
+from support import SUITE, random_text
+
+import pairsmith
+from pairsmith.corpus import blocks
+from pairsmith.encoding.engine import Engine
+from pairsmith.native.cpu import runs_avx2_kernels
+
+pytestmark = pytest.mark.filterwarnings("ignore::pairsmith.PairsmithWarning")
+
+
+@pytest.fixture(scope="module")
+def texts():
+    """Many new words, each of which several threads meet at about the same time."""
+    rng = random.Random(0)
+    words = "".join(SUITE.values()).split()
+    made_up = [rng.choice(words)[:6] + rng.choice(words) + random_text(rng, 2) for _ in range(20_000)]
+    return [" ".join(rng.choices(made_up[start : start + 2000], k=1000)) for start in range(0, 20_000, 200)]
+
+
+def with_cache(tok, cache_bytes):
+    copy = pairsmith.Tokenizer(tok.spec)
+    copy.engine = Engine(tok.spec, cache_bytes)
+    return copy
+
+
+@pytest.mark.parametrize("cache_bytes", [1 << 18, 1 << 24])
+@pytest.mark.parametrize("name", ["gpt2", "smollm2", "mistral", "bert"])
+def test_threads_that_encode_in_every_way_get_what_one_gets(name, cache_bytes, texts, loaded, monkeypatch):
+    """SmolLM2 loses symbols and BERT has unknown ones. Those are counted whichever thread has cached their span."""
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 16)
+
+    def batch(tok, threads):
+        found = tok.encode_batch(texts, unknown="drop", threads=threads)
+        return found.tolist(), found.lost
+
+    def one_by_one(tok, _):
+        return [tok.encode(text, unknown="drop") for text in texts]
+
+    def offsets(tok, threads):
+        return [row.offsets for row in tok.model_inputs_batch(texts[:30], unknown="drop", threads=threads)]
+
+    ways = [batch, one_by_one, offsets]
+    expected = [way(with_cache(loaded(name), 0), 1) for way in ways]
+    shared = with_cache(loaded(name), cache_bytes)
+    with ThreadPoolExecutor(len(ways)) as pool:
+        assert list(pool.map(lambda way: way(shared, 4), ways)) == expected
+
+
+def test_many_threads_pack_and_count_as_one_does(texts, loaded, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 16)
+    corpus = write_jsonl(tmp_path / "corpus.jsonl", texts)
+    for threads in (1, 8):
+        folder, tok = tmp_path / str(threads), pairsmith.Tokenizer(loaded("gpt2").spec)
+        pairsmith.pack(tok, corpus, folder, format="megatron", special="text", threads=threads)
+        pairsmith.tally(corpus, folder / "counts.tally", threads=threads)
+    assert contents(tmp_path / "1") == contents(tmp_path / "8")
+
+
+@pytest.mark.parametrize("baseline", ["0", "1"])
+def test_the_build_that_suits_the_processor_is_imported(baseline):
+    script = "import pairsmith.models.bpe.short_merger as kernel; print(kernel.__file__)"
+    environment = os.environ | {"PAIRSMITH_BASELINE": baseline}
+    path = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True).stdout
+    assert "short_merger" in path
+    assert (f"{os.sep}avx2{os.sep}" in path) == (runs_avx2_kernels() and baseline == "0")
