@@ -4,23 +4,18 @@ import bz2
 import gzip
 import lzma
 import random
-import sys
 
 import pytest
+import zstandard
 from corpus_support import quietly, read, write
 from support import Floor
 
 from pairsmith.corpus import compression
 from pairsmith.errors import CorpusError
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 
 def zstd_with_checksum(data):
-    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})
+    return zstandard.ZstdCompressor(write_checksum=True).compress(data)
 
 
 COMPRESSORS = {"gz": gzip.compress, "xz": lzma.compress, "bz2": bz2.compress, "zst": zstd_with_checksum}
@@ -68,9 +63,29 @@ def test_other_data_after_the_last_stream_is_an_error(suffix, tmp_path):
 
 
 def test_zstd_with_frames_to_skip_and_a_long_window(tmp_path):
-    compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    long_window = zstandard.ZstdCompressionParameters(window_log=31)
+    compressor = zstandard.ZstdCompressor(compression_params=long_window).compressobj()
     frame = compressor.compress(b"one") + compressor.flush()
     assert read(write(tmp_path / "a.zst", SKIPPABLE_FRAME + frame + SKIPPABLE_FRAME)) == ["one"]
+
+
+@pytest.mark.parametrize("read_bytes", [5, 1000, 1 << 19])
+@pytest.mark.parametrize("checksum", [False, True])
+def test_each_kind_of_zstd_block_is_read_and_may_not_be_cut(read_bytes, checksum, tmp_path, monkeypatch):
+    monkeypatch.setattr(compression, "_READ_BYTES", read_bytes)
+    rng = random.Random(0)
+    texts = ["stored", "a" * 300_000, "".join(rng.choices("abc ", k=9000)), "x"]
+    compressor, flush = (
+        zstandard.ZstdCompressor(write_checksum=checksum).compressobj(),
+        zstandard.COMPRESSOBJ_FLUSH_BLOCK,
+    )
+    frame = (
+        b"".join(compressor.compress(text.encode()) + compressor.flush(flush) for text in texts) + compressor.flush()
+    )
+    assert read(write(tmp_path / "a.zst", frame * 2)) == ["".join(texts) * 2]
+    for size in (*range(1, 50), *range(len(frame) - 20, len(frame))):
+        with pytest.raises(CorpusError, match="damaged or truncated"):
+            read(write(tmp_path / "a.zst", frame + frame[:size]))
 
 
 def test_the_older_lzma_format(tmp_path):

@@ -1,4 +1,4 @@
-"""Blocks: a megabyte or so of documents, the unit of work for a thread."""
+"""Blocks: a few megabytes of documents, the unit of work for a thread."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from pairsmith.errors import CorpusError
 from pairsmith.native.texts import NotText, Texts
 
 BLOCK_BYTES = 1 << 20
+_LARGEST_MULTIPLE = 4
+_ENOUGH_BLOCKS = 200
 
 Divide = Callable[[Any, int], int]
 """Given a text and a position, a place at or after it where the text may be divided, or -1."""
@@ -70,6 +72,11 @@ class Chunk(NamedTuple):
     """Bytes of input, for the progress bar."""
     files: range | None = None
     """This is only a mark, and the chunks up to the next are of the sources with these numbers."""
+
+
+def block_size(corpus_size: int) -> int:
+    """A large corpus has larger blocks, since each block holds the GIL for as long, whatever its size."""
+    return min(max(corpus_size // _ENOUGH_BLOCKS, BLOCK_BYTES), _LARGEST_MULTIPLE * BLOCK_BYTES)
 
 
 def parts(text: Any, divide: Divide | None, step: int) -> Iterator[tuple[int, int]]:

@@ -6,9 +6,10 @@ streams of a file are walked here.
 
 import io
 import re
-import sys
 from collections.abc import Callable
 from typing import Any
+
+from pairsmith.native.lending import copy_into
 
 SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".xz", ".lzma", ".bz2")
 MAGIC_BYTES = 10
@@ -18,9 +19,8 @@ _MAGIC = re.compile(
     rb"|(?P<xz>\xfd7zXZ\x00|\x5d\x00\x00)"
     rb"|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))"
 )
-_READ_BYTES = 1 << 17
-_ZSTD_HEADER_BYTES = 18
-_LARGEST_ZSTD_WINDOW_LOG = 31
+_READ_BYTES = 1 << 19
+_LARGEST_ZSTD_WINDOW = 1 << 31
 """What `zstd --long=31` writes."""
 
 
@@ -33,16 +33,16 @@ def compression_of(start: bytes) -> str | None:
     return found and found.lastgroup
 
 
-def has_large_window(start: bytes, most: int) -> bool:
-    """Whether a zstd file's decompressor takes more than `most` bytes. Only that format has windows of gigabytes."""
-    zstd = _zstd_module()
+def window_size(start: bytes) -> int:
+    """The memory that a file's decompressor takes, if that is zstd's. Only that format has windows of gigabytes."""
+    if compression_of(start) != "zstd":
+        return 0
+    import zstandard
+
     try:
-        zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: most.bit_length() - 1}).decompress(
-            start[:_ZSTD_HEADER_BYTES]
-        )
-    except zstd.ZstdError:
-        return True
-    return False
+        return zstandard.get_frame_parameters(start).window_size
+    except zstandard.ZstdError:  # reading the file reports that
+        return 0
 
 
 def decompressed(file: Any, compression: str) -> io.BufferedReader:
@@ -52,8 +52,8 @@ def decompressed(file: Any, compression: str) -> io.BufferedReader:
 class _Checked(io.RawIOBase):
     """Reads through a function, and raises Damaged for its `errors`."""
 
-    def __init__(self, read: Callable[[int], bytes], *errors: Any) -> None:
-        self._read = read
+    def __init__(self, read_into: Callable[[Any], int], *errors: Any) -> None:
+        self._read_into = read_into
         self._errors: tuple[type[Exception], ...] = (EOFError, *errors)
 
     def readable(self) -> bool:
@@ -61,13 +61,15 @@ class _Checked(io.RawIOBase):
 
     def readinto(self, target: Any) -> int:
         try:
-            data = self._read(len(target))
+            return self._read_into(target)
         except self._errors as error:
             if isinstance(error, OSError) and error.errno:  # the disk failed, not the data
                 raise
             raise Damaged(str(error)) from error
-        target[: len(data)] = data
-        return len(data)
+
+
+def _copying(read: Callable[[int], bytes]) -> Callable[[Any], int]:
+    return lambda target: copy_into(target, read(len(target)))
 
 
 class _Streams:
@@ -99,33 +101,30 @@ class _Streams:
 def _gzip(file: Any) -> _Checked:
     from isal import igzip, isal_zlib
 
-    return _Checked(igzip.IGzipFile(fileobj=file).read, OSError, isal_zlib.error)
-
-
-def _zstd_module() -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd
+    return _Checked(_copying(igzip.IGzipFile(fileobj=file).read), OSError, isal_zlib.error)
 
 
 def _zstd(file: Any) -> _Checked:
-    zstd = _zstd_module()
-    limits: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _LARGEST_ZSTD_WINDOW_LOG}
-    return _Checked(_Streams(file, lambda: zstd.ZstdDecompressor(options=limits)).read, zstd.ZstdError)
+    """Unlike the standard library's, this decompressor writes where it is told to, so nothing is copied."""
+    import zstandard
+
+    from pairsmith.corpus.zstd_frames import WholeFrames
+
+    frames: Any = WholeFrames(file, _READ_BYTES)
+    decompressor = zstandard.ZstdDecompressor(max_window_size=_LARGEST_ZSTD_WINDOW)
+    return _Checked(decompressor.stream_reader(frames, read_across_frames=True).readinto, zstandard.ZstdError)
 
 
 def _xz(file: Any) -> _Checked:
     import lzma
 
-    return _Checked(_Streams(file, lzma.LZMADecompressor).read, lzma.LZMAError)
+    return _Checked(_copying(_Streams(file, lzma.LZMADecompressor).read), lzma.LZMAError)
 
 
 def _bzip2(file: Any) -> _Checked:
     import bz2
 
-    return _Checked(_Streams(file, bz2.BZ2Decompressor).read, OSError)
+    return _Checked(_copying(_Streams(file, bz2.BZ2Decompressor).read), OSError)
 
 
 _OPENERS = {"gzip": _gzip, "zstd": _zstd, "xz": _xz, "bzip2": _bzip2}

@@ -17,7 +17,7 @@ from pairsmith.corpus.finding import find_sources
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import repaired, without_surrogates
-from pairsmith.corpus.sources import Position, Source, require_unchanged
+from pairsmith.corpus.sources import Position, Source, likely_content, require_unchanged
 from pairsmith.corpus.usage import with_every_option_used
 from pairsmith.errors import CorpusError, UsageError, option, warn
 from pairsmith.native.lanes import flattened, map_lanes
@@ -160,7 +160,7 @@ class Corpus:
         """
         first = first or Position()
         bookmark = Bookmark(self.sources, first, totals, reached)
-        size, cutting = self.size, Cutting(blocks.BLOCK_BYTES, divide, step)
+        size, cutting = self.size, Cutting(blocks.block_size(sum(map(likely_content, self.sources))), divide, step)
         with workers_for(threads) as workers, bookmark.blaming_changes():
             for outcome in self._outcomes(work, cutting, set_aside, first, workers):
                 bookmark.advance(outcome)

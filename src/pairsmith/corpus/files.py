@@ -4,16 +4,18 @@ import functools
 
 from pairsmith.corpus import urls
 from pairsmith.corpus.blocks import Chunk, Cutting
-from pairsmith.corpus.layout import COLUMNAR, Layout
+from pairsmith.corpus.layout import COLUMNAR, WHOLE_TEXT, Layout
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.ranges import PlainFile
 from pairsmith.corpus.raw import Raw
 from pairsmith.corpus.raw_blocks import block_of_files
 from pairsmith.corpus.sequential import stream_lane
+from pairsmith.corpus.small_files import read_files
 from pairsmith.corpus.sources import Source, require_unchanged
 from pairsmith.corpus.streams import Stream, open_stream
 from pairsmith.errors import PairsmithError
 from pairsmith.native.lanes import ALONE, Lane
+from pairsmith.own_files import HEAD_BYTES
 
 _COST_OF_A_FILE = 256
 """In bytes, so that a block of empty files is bounded too."""
@@ -37,8 +39,8 @@ def _lane_of_a_few(sources: list[Source], first: int, options: ReadOptions, cutt
     short: list[Raw] = []
     short_size = 0
     try:
-        for source in sources:
-            for item in _lane_of_one(source, options, cutting):
+        for source, content in zip(sources, _contents(sources), strict=True):
+            for item in _lane_of_one(source, content, options, cutting):
                 if isinstance(item, Raw):
                     short.append(item)
                     short_size += len(item.data)
@@ -55,17 +57,26 @@ def _lane_of_a_few(sources: list[Source], first: int, options: ReadOptions, cutt
         yield _chunk_of_files(short)
 
 
+def _contents(sources: list[Source]) -> list[bytes | None]:
+    """Of several small files on this machine. None for a file that is yet to be read."""
+    if len(sources) == 1 or any(urls.is_url(source.path) for source in sources):
+        return [None] * len(sources)
+    return read_files([source.path for source in sources], [source.size or 0 for source in sources])
+
+
 def _chunk_of_files(files: list[Raw]) -> Chunk:
     return Chunk(functools.partial(block_of_files, files), sum(file.source.size or len(file.data) for file in files))
 
 
-def _lane_of_one(source: Source, options: ReadOptions, cutting: Cutting) -> Lane:
-    with open_stream(source.path, options) as stream:
+def _lane_of_one(source: Source, content: bytes | None, options: ReadOptions, cutting: Cutting) -> Lane:
+    with open_stream(source.path, options, content) as stream:
         layout = Layout.of(source, stream, options)
         if layout.format == "json" or stream.takes_much_memory:
             yield ALONE
         if layout.format not in ("text", "jsonl"):
             yield from _record_lane(source, stream, options, layout.format, cutting.size)
+        elif layout == WHOLE_TEXT and len(stream.start) < min(HEAD_BYTES, cutting.size) and source.is_whole:
+            yield Raw(source, options, stream.head, stream.position, 0)
         elif _has_ranges(source, stream, options, layout, cutting):
             yield from PlainFile(source, stream, options, layout, cutting).lane()
         else:

@@ -99,6 +99,10 @@ class Layout:
         return 0
 
 
+WHOLE_TEXT = Layout("text")
+"""The file is one document."""
+
+
 def _after_last(data: Data, byte: bytes) -> int:
     """The position after the last of some byte, or 0. A memoryview has no `rfind`."""
     for end in range(len(data), 0, -_STRIDE):

@@ -20,10 +20,10 @@ from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import Raw
 from pairsmith.corpus.raw_blocks import block_of, too_long
 from pairsmith.corpus.sources import Source, require_unchanged
-from pairsmith.corpus.streams import Stream, copy_into
+from pairsmith.corpus.streams import Stream
 from pairsmith.errors import CorpusError
 from pairsmith.native.lanes import Lane
-from pairsmith.native.lending import lend
+from pairsmith.native.lending import copy_into, lend
 
 WINDOW = 1 << 16
 """How far the end of a document is sought before a document is divided."""
@@ -54,11 +54,13 @@ class PlainFile:
 
     def __init__(self, source: Source, stream: Stream, options: ReadOptions, layout: Layout, cutting: Cutting) -> None:
         self._descriptor = os.dup(stream.fileno())
-        self._source, self._options, self._layout, self._size = source, options, layout, cutting.size
+        self._source, self._options, self._layout = source, options, layout
         self._divide = cutting.divide if layout.format == "text" else None
         self._after_bom = stream.position
         self._first = source.start or stream.position
         self._last = source.start + source.length
+        cells = max(round(source.length / cutting.size), 1)
+        self._size = -(-source.length // cells)  # so that the last cell is no stump
 
     def __del__(self, close: Callable[[int], None] = os.close) -> None:  # `os` is gone when Python shuts down
         with contextlib.suppress(AttributeError):

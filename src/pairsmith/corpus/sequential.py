@@ -9,15 +9,15 @@ import numpy as np
 
 from pairsmith.corpus import streams
 from pairsmith.corpus.blocks import Block, Chunk, Cutting, parts
-from pairsmith.corpus.layout import Layout
+from pairsmith.corpus.layout import WHOLE_TEXT, Layout
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import Raw
 from pairsmith.corpus.raw_blocks import block_of, too_long
 from pairsmith.corpus.sources import Source
-from pairsmith.corpus.streams import Stream, copy_into
+from pairsmith.corpus.streams import Stream
 from pairsmith.corpus.usage import missing_separator
 from pairsmith.native.lanes import ALONE, Lane
-from pairsmith.native.lending import lend
+from pairsmith.native.lending import copy_into, lend
 
 
 def stream_lane(source: Source, stream: Stream, options: ReadOptions, layout: Layout, cutting: Cutting) -> Lane:
@@ -47,7 +47,7 @@ def stream_lane(source: Source, stream: Stream, options: ReadOptions, layout: La
             raise too_long(raw, 0)
         if lines is not None:
             lines += int(np.count_nonzero(np.frombuffer(raw.data, np.uint8) == ord("\n")))
-        if last and not (continued or unfinished) and layout == Layout("text"):
+        if last and not (continued or unfinished) and layout == WHOLE_TEXT:
             yield raw
         elif end:
             reached = stream.consumed if source.end is None else stream.position

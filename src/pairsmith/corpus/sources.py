@@ -6,13 +6,15 @@ import stat
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from pairsmith.corpus import urls
+from pairsmith.corpus import compression, urls
 from pairsmith.corpus.names import display_name, name_of, suffix_of
 from pairsmith.corpus.streams import open_raw
 from pairsmith.errors import CorpusError, describe_os_error
 from pairsmith.own_files import TALLY_MAGIC
 
 _NEVER_TALLIES = (".txt", ".md", ".jsonl", ".json", ".parquet")
+_COMPRESSED = (*compression.SUFFIXES, ".parquet")
+_USUAL_COMPRESSION = 3
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Source:
         """Bytes on disk from `start` to `end`; 0 for a pipe."""
         return (self.end or self.size or 0) - self.start
 
+    @property
+    def is_whole(self) -> bool:
+        return self.start == 0 and self.end is None
+
 
 class Position(NamedTuple):
     """A place in a corpus where reading may begin. Its fields are a number among the sources, and those of a Source."""
@@ -65,6 +71,11 @@ def local_source(path: str) -> Source:
     status = os.stat(path)
     size = status.st_size if stat.S_ISREG(status.st_mode) else None
     return Source(path, size, stamp=f"{status.st_mtime_ns} {status.st_ctime_ns}")
+
+
+def likely_content(source: Source) -> int:
+    """About how many bytes of text a source has, as far as its name and size tell."""
+    return source.length * (_USUAL_COMPRESSION if source.path.endswith(_COMPRESSED) else 1)
 
 
 def is_tally(source: Source) -> bool:

@@ -7,8 +7,6 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from pairsmith.corpus import compression, urls
 from pairsmith.corpus.names import STDIN, display_name, name_of
 from pairsmith.corpus.options import ReadOptions
@@ -19,7 +17,6 @@ MAX_UNDIVIDED = 2**30
 """The most bytes of one record, or of one document with no safe place to divide it."""
 MOST_BESIDE_OTHERS = 32 << 20
 """A file that takes more memory than this to read is not read side by side with others."""
-_WORTH_RELEASING = 1 << 18
 
 Data = bytes | bytearray | memoryview
 
@@ -39,7 +36,7 @@ class Stream:
         self._seekable = raw.seekable()
         magic = raw.peek(compression.MAGIC_BYTES)
         self.compression = compression.compression_of(magic)
-        self.takes_much_memory = self.compression == "zstd" and compression.has_large_window(magic, MOST_BESIDE_OTHERS)
+        self.takes_much_memory = bool(self.compression) and compression.window_size(magic) > MOST_BESIDE_OTHERS
         self._file = compression.decompressed(raw, self.compression) if self.compression else raw
         self._decoder = None if options.utf8 else codecs.getincrementaldecoder(options.encoding)("pairsmith.mark")
         self.start: bytes = self._file.read(HEAD_BYTES)
@@ -113,9 +110,10 @@ def as_file(stream: Stream) -> io.BufferedReader:
 
 
 @contextlib.contextmanager
-def open_stream(path: str, options: ReadOptions) -> Iterator[Stream]:
+def open_stream(path: str, options: ReadOptions, content: bytes | None = None) -> Iterator[Stream]:
+    """`content` is all of the file, if that has been read."""
     try:
-        with open_raw(path) as raw:
+        with open_raw(path) if content is None else io.BufferedReader(io.BytesIO(content)) as raw:
             stream = Stream(raw, options)
             is_stump = len(stream.start) < compression.MAGIC_BYTES and not stream.compression
             if is_stump and name_of(path).lower().endswith(compression.SUFFIXES):
@@ -131,14 +129,6 @@ def open_stream(path: str, options: ReadOptions) -> Iterator[Stream]:
 
 def unreadable(path: str, error: OSError) -> CorpusError:
     return CorpusError(f"cannot read {display_name(path)}: {describe_os_error(error)}")
-
-
-def copy_into(target: memoryview, source: Data) -> None:
-    """To the start of `target`. NumPy releases the GIL, which is worth it for many bytes."""
-    if len(source) < _WORTH_RELEASING:
-        target[: len(source)] = source
-    else:
-        np.frombuffer(target, np.uint8, len(source))[:] = np.frombuffer(source, np.uint8)
 
 
 def lines_before(path: str, options: ReadOptions, position: int) -> int:

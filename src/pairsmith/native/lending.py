@@ -1,13 +1,16 @@
 """Memory for one block after another. Fresh pages cost more than reading into them, so each thread reuses its own."""
 
 import threading
+from typing import Any
 
 import cython
-from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.libc.string import memcpy
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.types import i64
 
 _MOST_KEPT = cython.declare(i64, 4)
 _LARGEST_KEPT = cython.declare(i64, 16 << 20)
+_WORTH_RELEASING = cython.declare(i64, 1 << 17)
 _of_this_thread = threading.local()
 
 
@@ -25,3 +28,18 @@ def lend(size: i64) -> memoryview:
     buffer.clear()
     buffer.extend(size)
     return memoryview(buffer)
+
+
+def copy_into(target: memoryview, source: Any) -> int:
+    """Copy bytes to the start of `target`, and return their number."""
+    size: i64 = len(source)
+    if size > len(target):
+        raise IndexError("a copy past the end of a buffer")
+    if size < _WORTH_RELEASING:
+        target[:size] = source
+        return size
+    into: cython.p_void = memory_of(target)
+    out_of: cython.p_void = memory_of(source)
+    with cython.nogil:
+        memcpy(into, out_of, size)
+    return size

@@ -18,6 +18,7 @@ from cython.cimports.pairsmith.native.utf8 import is_valid, transcode
 from pairsmith.errors import PairsmithError
 
 _LONGEST = cython.declare(i64, 2**30 - 1)
+_WORTH_RELEASING = cython.declare(i64, 1 << 16)  # fewer bytes are checked before the GIL could change hands
 _COST_OF_A_TEXT = cython.declare(i64, 16)  # in a budget, beside its length, so that empty texts use it up too
 
 
@@ -65,6 +66,8 @@ def copy_text(view: p_TextView, target: Buffer) -> cython.bint:
 def is_utf8(data: Any) -> bool:
     view = cython.declare(TextView)
     _view_bytes(data, address(view))
+    if view.length < _WORTH_RELEASING:
+        return is_valid(view.data, view.length)
     with cython.nogil:
         valid: cython.bint = is_valid(view.data, view.length)
     return valid
