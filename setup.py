@@ -22,10 +22,12 @@ FLAGS = [*(["-O1", "-g1"] if SANITIZE else ["-O3", "-g0"]), "-fno-strict-aliasin
 IS_X86_64 = sysconfig.get_platform().endswith("x86_64")
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2"]
 BUILT_TWICE = {
+    "pairsmith.corpus.json_field",
     "pairsmith.models.bpe.chain",
     "pairsmith.models.bpe.short_merger",
     "pairsmith.native.draft",
     "pairsmith.native.probes",
+    "pairsmith.native.utf8",
     "pairsmith.splitting.spans",
 }
 """The kernels that gain from AVX2. src/pairsmith/native/builds.py chooses between their two builds."""
