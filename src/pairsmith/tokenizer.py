@@ -25,6 +25,7 @@ from pairsmith.inputs.options import ModelInputsArguments, ModelInputsBatchArgum
 from pairsmith.models.table import algorithm_of
 from pairsmith.options.calling import method_takes, takes
 from pairsmith.output import StrPath
+from pairsmith.short_calls import ShortCalls, with_short_decoding, with_short_encoding
 from pairsmith.spec import damage
 from pairsmith.spec.spec import Spec
 
@@ -44,7 +45,7 @@ _LONG_TEXT = 4096
 """From this many characters on, `count` makes no list of the ids."""
 
 
-class Tokenizer:
+class Tokenizer(ShortCalls):
     """A tokenizer, from `pairsmith.load` or `pairsmith.train`.
 
     It never changes, so threads can share it; it pickles, and works after a fork. The examples are with GPT-2.
@@ -77,11 +78,6 @@ class Tokenizer:
         return Decoder(self.spec, {token.id: text for text, token in normalized.items()})
 
     @cached_property
-    def _encode_short(self) -> Callable[[str | bytes, bool, str | None, str], list[int] | None]:
-        """Looked up once: for a short line, finding the method is a measurable part of the call."""
-        return self.engine.short_texts.encode
-
-    @cached_property
     def _input_maker(self) -> InputMaker:
         from pairsmith.inputs.making import InputMaker
 
@@ -102,6 +98,7 @@ class Tokenizer:
         maker = self._single_row_makers(pair is not None, **options)
         return None if maker is None else maker.make(text, pair)
 
+    @with_short_encoding
     def encode(
         self,
         text: str | bytes,
@@ -123,10 +120,6 @@ class Tokenizer:
         `unknown` says what a character with no token is, if there is no unknown token: an error, or left out.
         `dropout` skips each merge with this probability (True: the file's), repeatably if there is a `seed`.
         """
-        if dropout is None and seed is None and (template is True or template is False):
-            ids = self._encode_short(text, template, special, unknown)
-            if ids is not None:
-                return ids
         return self.encode_batch([text], template, special, unknown, dropout=dropout, seed=seed).tolist()[0]
 
     def encode_batch(
@@ -216,6 +209,7 @@ class Tokenizer:
             sides.append(options.pairs)
         return self._input_maker.batch(self.engine, sides, options, options.threads)
 
+    @with_short_decoding
     def decode(self, ids: Ids, skip_special: bool = False) -> str:
         """The text of some ids. Bytes that are not UTF-8 become U+FFFD.
 
@@ -241,9 +235,10 @@ class Tokenizer:
         arguments.require_order(rows, "rows of ids")
         skip_special = arguments.flag("skip_special", skip_special)
         texts: list[str] = []
+        decode = self.decoder.joiner.to_text if self.decoder.only_joins else self.decoder.decode
         try:
             for row in rows:
-                texts.append(self.decoder.decode(row, skip_special))
+                texts.append(decode(row, skip_special))
         except DecodeError as error:
             raise DecodeError(f"row {len(texts)}: {error}") from None
         return texts

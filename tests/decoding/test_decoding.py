@@ -1,6 +1,7 @@
 """Decoding gives the text of `tokenizers` 0.23.3, whole and streamed."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import outside
@@ -123,3 +124,46 @@ def test_whole_characters_stay_beside_fallback_bytes_that_end_inside_one(loaded)
     assert tok.decode(ids) == streamed(tok, ids) == "a\nꙮ\ufffd"
     tok = with_decoders(["<0xC3>", "<0xA9>", "▁a"], part("ByteFallback"), part("Metaspace", replacement="▁"))
     assert tok.decode([0, 1, 0, 2]) == streamed(tok, [0, 1, 0, 2]) == "é\ufffd a"
+
+
+BYTES = with_decoders(alphabet.SYMBOLS, part("ByteLevel"))
+"""Each id is the byte with its value."""
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_any_bytes_become_the_text_that_python_makes_of_them(seed):
+    rng = random.Random(seed)
+    whole = [character.encode() for character in "\0a\x7f\x80éÿĀж\u07ff\u0800文\ud7ff\ue000\uffff"] + [b"plain words"]
+    odd = ["🙂".encode(), b"\xc0\x80", b"\xe0\x9f\xbf", b"\xed\xa0\x80", b"\xc3", b"\xe6\x96", b"\x80", b"\xff"]
+    for _ in range(300):
+        bits = rng.sample(whole, rng.randint(1, 4)) + rng.sample(odd, rng.choice([0, 0, 1]))
+        data = b"".join(rng.choices(bits, k=rng.choice([0, 1, 2, 9, 40])))[: rng.choice([None, None, -1])]
+        text, wanted = BYTES.decode(list(data)), data.decode(errors="replace")
+        assert (text, text.isascii()) == (wanted, wanted.isascii())
+
+
+@pytest.mark.parametrize("repeats", [1, 3000, 400_000])
+def test_rows_of_any_length_type_and_layout(repeats):
+    text = "aé" * repeats
+    ids = np.frombuffer(text.encode(), np.uint8)
+    for kind in ("uint16", "int32", "uint32", "int64") + ("uint8", "int16", ">u4", "uint64") * (repeats == 1):
+        assert BYTES.decode(ids.astype(kind)) == text
+    unaligned = np.frombuffer(b"\0" + ids.astype("int64").tobytes(), "int64", offset=1)
+    for row in (ids.tolist(), ids.astype("uint32").repeat(2)[::2], unaligned):
+        assert BYTES.decode(row) == text
+
+
+@pytest.mark.parametrize("bad", [256, -1, -100, 2**31, 2**32 + 97, -(2**32) + 97, 2**64 + 97, True, 97.0, "a", None])
+def test_the_first_id_that_has_no_token_is_named(bad):
+    rows = [[97, bad, 999], (np.int64(97), bad, "b")]
+    if type(bad) is int:
+        rows += [np.array([97, bad, 999], kind) for kind in ("int32", "int64") if abs(bad) < np.iinfo(kind).max]
+    for row in rows:
+        with pytest.raises(DecodeError, match=f"^id {bad!r} at position 1 is not in the vocabulary, .* end at 255$"):
+            BYTES.decode(row)
+
+
+def test_threads_share_a_decoder():
+    texts = [f"{number} é " * number for number in range(0, 2000, 10)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(BYTES.decode, (list(text.encode()) for text in texts))) == texts

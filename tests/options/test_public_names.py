@@ -16,9 +16,7 @@ from support import SUITE
 import pairsmith
 
 METHODS = {
-    name: member
-    for name, member in vars(pairsmith.Tokenizer).items()
-    if inspect.isfunction(member) and not name.startswith("_")
+    name: member for name, member in vars(pairsmith.Tokenizer).items() if callable(member) and not name.startswith("_")
 }
 FUNCTIONS = {name: getattr(pairsmith, name) for name in pairsmith.__all__ if name.islower()}
 CALLABLES = FUNCTIONS | METHODS

@@ -4,22 +4,20 @@ A decoder is a chain of steps from a list of strings to a list of strings (chain
 each token a fixed spelling and joining those. The Joiner does that from a table, and only the rest runs in Python:
 
     GPT-2    ByteLevel                                all from the table
-    Llama 2  Replace, ByteFallback, Fuse, Strip       Strip runs on the joined text
-    BERT     WordPiece                                from the table, but for the first token, which gets no space
+    Llama 2  Replace, ByteFallback, Fuse, Strip       likewise, and the Joiner strips the front
+    BERT     WordPiece                                likewise, but for the first token, which gets no space
 
 Any other chain runs token by token.
 """
 
 import codecs
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from pairsmith.arguments import flag, id_list
 from pairsmith.decoding import chain
-from pairsmith.decoding.joiner import Joiner, UnknownId
+from pairsmith.decoding.joiner import Joiner
 from pairsmith.errors import DecodeError
 from pairsmith.native.strings import Strings
 from pairsmith.spec import components as parts
@@ -57,6 +55,10 @@ def _spell_with_fallback(token: str) -> bytes:
     return token.encode() if byte is None else bytes([byte])
 
 
+def _is_one_byte(text: str) -> bool:
+    return len(text) == 1 and text.isascii()
+
+
 class Decoder:
     def __init__(self, spec: Spec, normalized: dict[int, str]) -> None:
         """`normalized` has the added tokens that are matched, and so decoded, in normalized form."""
@@ -70,9 +72,15 @@ class Decoder:
             self._steps = [parts.ByteLevel()] if spec.byte_level else None
         self._replacements, self._spelling, self._rest = _plan(self._steps or [])
         self._is_word_piece = isinstance(self._spelling, parts.WordPieceDecoder)
-        self._joiner = self._new_joiner()
         self.exact_bytes = isinstance(self._spelling, parts.ByteLevel) and not self._rest
         """Whether the text is just the tokens' bytes."""
+        self.joiner = self._new_joiner()
+        match self._rest:
+            case [parts.StripDecoder(content=content, start=most, stop=0), *rest] if _is_one_byte(content):
+                self.joiner.set_stripping(ord(content), most)
+                self._rest = rest
+        self.only_joins = self._spelling is not None and not self._rest
+        """Whether the Joiner's text is the result."""
 
     @cached_property
     def tokens(self) -> list[str | None]:
@@ -86,11 +94,12 @@ class Decoder:
         """Each token's bytes as far as it can tell by itself, so a WordPiece token keeps its prefix."""
         if self._is_word_piece:
             return [None if token is None else self._replaced(token).encode() for token in self.tokens]
-        return self._joiner.spellings()
+        return list(map(self.joiner.spelling, range(self._spec.size)))
 
     def _new_joiner(self) -> Joiner:
         """Of two tokens with one id, the later counts, as in `Spec.tokens`."""
-        spec, joiner = self._spec, Joiner(self._spec.size)
+        spec = self._spec
+        joiner = Joiner(spec.size, cache(self._first_word_piece) if self._is_word_piece else None)
         hidden = {id_: text for text, id_ in spec.hidden}
         added = {token.id: token.content for token in spec.added} | self._normalized
         joiner.enter(list(hidden), self._spelled(Strings(hidden.values())))
@@ -119,41 +128,27 @@ class Decoder:
             token = chain.replace(step, token)
         return token
 
+    def _first_word_piece(self, id_: int) -> bytes:
+        return chain.word_piece(self._spelling, self._replaced(self.tokens[id_] or ""), is_first=True).encode()
+
     def decode(self, ids: Any, skip_special: bool) -> str:
-        if self.exact_bytes:
-            return self.join(ids, skip_special, b"replace")
         if self._spelling is None:
             return self._decode_token_by_token(ids, skip_special)
-        if self._is_word_piece:
-            return self.decode_bytes(ids, skip_special).decode()
-        return chain.run(self._rest, [self.join(ids, skip_special, b"replace")])
+        return chain.run(self._rest, [self.joiner.to_text(ids, skip_special)])
 
     def decode_bytes(self, ids: Any, skip_special: bool) -> bytes:
         if self._spelling is None:
             return self._decode_token_by_token(ids, skip_special).encode()
-        data = self._join_word_pieces(ids, skip_special) if self._is_word_piece else self.join(ids, skip_special, None)
+        data = self.joiner.to_bytes(ids, skip_special)
         if not self._rest:
             return data
         # The steps take text, and this way bytes that are not UTF-8 pass through them unchanged.
         text = chain.run(self._rest, [data.decode(errors="surrogateescape")])
         return text.encode(errors="surrogateescape")
 
-    def _join_word_pieces(self, ids: Any, skip_special: bool) -> bytes:
-        """Join the tokens from the table, and then spell the first again, as the first."""
-        if not isinstance(ids, np.ndarray):
-            ids = id_list(ids)  # they are read twice, and an iterator would be used up
-        data: bytes = self.join(ids, skip_special, None)
-        for id_ in map(int, ids):
-            if not (skip_special and id_ in self.special):
-                text = self._replaced(self.tokens[id_] or "")
-                as_first = chain.word_piece(self._spelling, text, is_first=True).encode()
-                as_joined = self.join([id_], False, None)
-                return as_first + data[len(as_joined) :]
-        return b""
-
     def _decode_token_by_token(self, ids: Any, skip_special: bool) -> str:
         ids = id_list(ids)
-        self.join(ids, skip_special, None)  # this only checks the ids
+        self.joiner.to_bytes(ids, skip_special)  # this only checks the ids
         tokens = [self.tokens[id_] or "" for id_ in self.kept(ids, skip_special)]
         return " ".join(tokens) if self._steps is None else chain.run(self._steps, tokens)
 
@@ -166,18 +161,6 @@ class Decoder:
     def is_unsettled(self, id_: int) -> bool:
         """Whether the token is a fallback byte whose text is known only when its run of bytes has ended."""
         return self._spelling is None and chain.fallback_byte(self.tokens[id_] or "") is not None
-
-    def join(self, ids: Any, skip_special: bool, errors: bytes | None) -> Any:
-        """The tokens as the table spells them, as bytes if `errors` is None. Every id is checked."""
-        try:
-            return self._joiner.join(ids, skip_special, errors)
-        except UnknownId as error:
-            id_, position = error.args
-            if hasattr(id_, "__len__") and not isinstance(id_, str):
-                raise DecodeError("expected one row of ids, not several; decode_batch takes those") from None
-            raise DecodeError(
-                f"id {id_!r} at position {position} is not in the vocabulary, whose ids end at {self._spec.size - 1}"
-            ) from None
 
 
 class DecodeStream:
@@ -201,7 +184,7 @@ class DecodeStream:
         decoder = self._decoder
         is_one = type(ids) is int or not isinstance(ids, Iterable) or getattr(ids, "ndim", None) == 0
         new: list[Any] = [ids] if is_one else id_list(ids)
-        data = decoder.join(new, self._skip_special, None)
+        data = decoder.joiner.to_bytes(new, self._skip_special)
         if decoder.exact_bytes:
             return self._utf8.decode(data)
         self._recent += decoder.kept(new, self._skip_special)

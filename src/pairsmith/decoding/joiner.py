@@ -1,73 +1,57 @@
-"""Joining the bytes of tokens: the inner loop of decoding."""
+"""Joining the bytes of tokens: the inner loop of decoding.
 
-import operator
-from collections.abc import Iterable
+a list or an array  --ids.py-->  32-bit ids  --a table of entries-->  bytes  --text.py-->  str
+"""
+
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cython
 import numpy as np
-from cython import address, cast
-from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
+from cython import cast
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pairsmith.decoding.joiner import (
-    CHUNK,
+from cython.cimports.pairsmith.decoding.entries import (
+    BEYOND_ASCII,
     IS_HOLE,
     IS_LONG,
     IS_SPECIAL,
     LONGEST_SHORT,
-    RUN,
     SIZE_BITS,
-    IdChunk,
+    UNUSUAL,
     TokenEntry,
     p_LongToken,
     p_TokenEntry,
 )
+from cython.cimports.pairsmith.decoding.ids import read_ids
+from cython.cimports.pairsmith.decoding.text import is_ascii, text_of_ascii, text_of_utf8
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.strings import Strings
-from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32, unlikely
+from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u8, unlikely
 
-from pairsmith.arguments import flag, id_list
+from pairsmith.arguments import flag
+from pairsmith.decoding.ids import unknown_id
 
 _LARGEST_KEPT = cython.declare(i64, 4 << 20)
-
-_ndarray = np.ndarray
-_UINT32 = np.dtype(np.uint32)
-
-
-class UnknownId(Exception):
-    """The arguments are the id and its position."""
+_RUN = cython.declare(i64, 4096)  # ids for which room is made at a time
+_MOST_IDS_WITH_GIL = cython.declare(i64, 2048)
 
 
-def _index(item: Any) -> int:
-    if isinstance(item, bool):  # a mask is no row of ids
-        raise TypeError
-    return operator.index(item)
+class Workspace:
+    """The memory of one call."""
 
-
-@cython.cfunc
-def _is_plain_array(ids: Any) -> cython.bint:
-    """Whether the ids can be read where they lie."""
-    return type(ids) is _ndarray and ids.dtype is _UINT32 and ids.ndim == 1 and ids.flags.c_contiguous
-
-
-@cython.cfunc
-def _as_list(ids: Any) -> list:
-    if type(ids) is list:
-        return ids
-    if type(ids) is _ndarray and ids.ndim:
-        return ids.tolist()
-    return id_list(ids)
+    def __init__(self) -> None:
+        self.ids, self.out, self.points = Buffer(), Buffer(), Buffer()
+        self.tags = 0
 
 
 class Joiner:
-    """Threads can share one, because each call writes to a buffer that it takes out of `spare`."""
+    """Threads can share one, because each call takes the `spare` workspace, or else makes its own."""
 
-    def __init__(self, count: i64) -> None:
-        """None of the `count` ids has a token yet."""
-        self.count = count
+    def __init__(self, count: i64, opening: Callable[[int], bytes] | None) -> None:
+        """None of the `count` ids has a token yet. `opening` spells the first token, where that differs."""
+        self.count, self.opening = count, opening
         self.memory, self.long_tokens = Buffer(), Buffer()
-        self.spare: list[Any] = []
+        self.spare: Workspace | None = None
         self.entries = cast(p_TokenEntry, self.memory.fresh(count * cython.sizeof(TokenEntry)))
         id_: i64
         for id_ in range(count):
@@ -89,93 +73,113 @@ class Joiner:
                 token.offset, token.size = self.long_tokens.size, size
                 self.long_tokens.append(spellings.start(at), size)
                 entry.tag = IS_LONG
+            if not is_ascii(spellings.start(at), size):
+                entry.tag |= BEYOND_ASCII
 
     def set_special(self, ids: Iterable[int]) -> None:
         for id_ in ids:
             self.entries[id_].tag |= IS_SPECIAL
 
-    def spellings(self) -> list[bytes | None]:
-        """Those of all ids, with None for one that no token has."""
-        return [None if self.entries[id_].tag & IS_HOLE else self.join([id_], False, None) for id_ in range(self.count)]
+    def set_stripping(self, byte: u8, most: i64) -> None:
+        """From now on, a result loses up to `most` of this byte from its front."""
+        self.stripped, self.most_stripped = byte, most
 
-    def join(self, ids: object, skip_special: object, errors: bytes | None) -> Any:
-        """The tokens' bytes; or, given the name of an error handler, their text."""
+    def spelling(self, id_: i64) -> bytes | None:
+        entry: p_TokenEntry = self.entries + id_
+        if entry.tag & IS_HOLE:
+            return None
+        if entry.tag & IS_LONG:
+            token: p_LongToken = cast(p_LongToken, entry)
+            return self.long_tokens.data[token.offset : token.offset + token.size]
+        return entry.text[: entry.tag & SIZE_BITS]
+
+    def to_text(self, ids: object, skip_special: object, /) -> str:
+        return self.join(ids, skip_special, True)
+
+    def to_bytes(self, ids: object, skip_special: object, /) -> bytes:
+        return self.join(ids, skip_special, False)
+
+    def join(self, ids: object, skip_special: object, as_text: cython.bint) -> Any:
         if type(skip_special) is not bool:
             skip_special = flag("skip_special", skip_special)
-        out: Buffer = self.spare.pop() if self.spare else Buffer()
-        out.clear()
-        if _is_plain_array(ids):
-            self._join_array(ids, skip_special, out)
+        work: Workspace = Workspace() if self.spare is None else self.spare
+        self.spare = None
+        row = read_ids(ids, work.ids, self.entries)
+        good: i64 = self._append_all(work, skip_special is True)
+        if good < work.ids.count_u32():
+            raise unknown_id(row, good, self.count - 1)
+
+        start: i64 = 0
+        while start < min(self.most_stripped, work.out.size) and work.out.data[start] == self.stripped:
+            start += 1
+        data: p_u8 = work.out.data + start
+        size: i64 = work.out.size - start
+        if not as_text:
+            result = data[:size]
+        elif work.tags & BEYOND_ASCII:
+            result = text_of_utf8(data, size, work.points)
         else:
-            self._join_list(_as_list(ids), skip_special, out)
-        if errors is None:
-            result = out.data[: out.size]
-        else:
-            result = PyUnicode_DecodeUTF8(cast(cython.p_char, out.data), out.size, errors)
-        if out.capacity <= _LARGEST_KEPT:
-            self.spare.append(out)
+            result = text_of_ascii(data, size)
+        if work.out.capacity + work.ids.capacity <= _LARGEST_KEPT:
+            self.spare = work
         return result
 
-    def _join_array(self, ids: object, skip_special: cython.bint, out: Buffer) -> cython.int:
-        view = cython.declare(cython.Py_buffer)
-        PyObject_GetBuffer(ids, address(view), PyBUF_SIMPLE)  # the array cannot be resized while it is viewed
-        count: i64 = view.len // cython.sizeof(u32)
-        try:
-            with cython.nogil:
-                good: i64 = self._append(cast(p_u32, view.buf), count, skip_special, out)
-        finally:
-            PyBuffer_Release(address(view))
-        if good < count:
-            raise UnknownId(int(cast(object, ids)[good]), good)
-        return 0
+    def _append_all(self, work: Workspace, skip_special: cython.bint) -> i64:
+        """Join the tokens up to the first id that has none, and return where that is."""
+        work.out.clear()
+        work.tags = 0
+        at: i64 = 0 if self.opening is None else self._append_opening(work, skip_special)
+        if work.ids.count_u32() <= _MOST_IDS_WITH_GIL:
+            return self._append(work, at, skip_special)
+        with cython.nogil:
+            return self._append(work, at, skip_special)
 
-    def _join_list(self, ids: list, skip_special: cython.bint, out: Buffer) -> cython.int:
-        chunk = cython.declare(IdChunk)
-        start: i64 = 0
-        while start < len(ids):
-            count: i64 = 0
-            while count < CHUNK and start + count < len(ids):
-                item = ids[start + count]
-                try:
-                    chunk[count] = item if type(item) is int else _index(item)
-                except (OverflowError, TypeError):
-                    raise UnknownId(item, start + count) from None
-                count += 1
-            good: i64 = self._append(chunk, count, skip_special, out)
-            if good < count:
-                raise UnknownId(chunk[good], start + good)
-            start += count
-        return 0
+    def _append_opening(self, work: Workspace, skip_special: cython.bint) -> i64:
+        """Append the first token that is not skipped, and return where to go on."""
+        ids: p_u32 = work.ids.as_u32()
+        at: i64
+        for at in range(work.ids.count_u32()):
+            if ids[at] >= self.count or self.entries[ids[at]].tag & IS_HOLE:
+                return at
+            if not (skip_special and self.entries[ids[at]].tag & IS_SPECIAL):
+                spelling: bytes = self.opening(ids[at])  # type: ignore[misc]
+                work.out.append(cast(p_u8, spelling), len(spelling))
+                work.tags = 0 if is_ascii(work.out.data, work.out.size) else BEYOND_ASCII
+                return at + 1
+        return work.ids.count_u32()
 
-    def _append(self, ids: p_u32, count: i64, skip_special: cython.bint, out: Buffer) -> i64:
-        """Append the tokens up to the first id that has none, and return how many that were."""
+    def _append(self, work: Workspace, at: i64, skip_special: cython.bint) -> i64:
+        """Append the tokens from `at` up to the first id that has none, and return where that is."""
+        ids: p_u32 = work.ids.as_u32()
+        count: i64 = work.ids.count_u32()
         entries: p_TokenEntry = self.entries
         known: i64 = self.count
         entry_bytes: i64 = cython.sizeof(TokenEntry)
-        at: i64 = 0
+        tags: u8 = 0
         while at < count:
-            stop: i64 = min(at + RUN, count)
-            target: p_u8 = out.reserve((stop - at) * entry_bytes)
+            stop: i64 = min(at + _RUN, count)
+            target: p_u8 = work.out.reserve((stop - at) * entry_bytes)
             while at < stop:
                 if unlikely(ids[at] >= known):
                     return at
                 entry: p_TokenEntry = entries + ids[at]
-                size: u32 = entry.tag
+                tag: u8 = entry.tag
+                size: i64 = tag & SIZE_BITS
                 memcpy(target, entry, entry_bytes)  # the next token overwrites what is too much
-                if unlikely(size > LONGEST_SHORT):
-                    if entry.tag & IS_HOLE:
+                if unlikely(tag & UNUSUAL):
+                    if tag & IS_HOLE:
                         return at
-                    if skip_special and entry.tag & IS_SPECIAL:
-                        size = 0
-                    elif entry.tag & IS_LONG:
+                    if skip_special and tag & IS_SPECIAL:
+                        size = tag = 0
+                    elif tag & IS_LONG:
                         token: p_LongToken = cast(p_LongToken, entry)
                         size = token.size
-                        out.set_end(target)
-                        target = out.reserve(size + (stop - at) * entry_bytes)
+                        work.out.set_end(target)
+                        target = work.out.reserve(size + (stop - at) * entry_bytes)
                         memcpy(target, self.long_tokens.data + token.offset, size)
-                    else:
-                        size = entry.tag & SIZE_BITS
+                tags |= tag
                 target += size
                 at += 1
-            out.set_end(target)
+            work.out.set_end(target)
+        work.tags |= tags
         return count
