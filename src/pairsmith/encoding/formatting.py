@@ -9,6 +9,7 @@ import dataclasses
 import enum
 import functools
 import itertools
+import threading
 from collections.abc import Iterator
 
 from msgspec import Struct, field
@@ -61,12 +62,15 @@ class Sought:
         self.trie = dfa.of_literals(text.encode() for text in self.texts) if texts else None
         self.numbers = Table()
         self.numbers.put_all((text.encode(), number) for number, text in enumerate(self.texts))
+        self._of_this_thread = threading.local()
 
     def survey(self, job: Job) -> Survey:
-        """For one block."""
+        """For one block, on this thread."""
         if not job.counts_literals or self.trie is None:
             return Survey(None, None, False, job.fingerprinted)
-        return Survey(Automaton(self.trie), self.numbers, job.watched, job.fingerprinted)
+        if not hasattr(self._of_this_thread, "matcher"):
+            self._of_this_thread.matcher = Automaton(self.trie)
+        return Survey(self._of_this_thread.matcher, self.numbers, job.watched, job.fingerprinted)
 
 
 class _Side(enum.Enum):

@@ -6,6 +6,7 @@ import cython
 import msgspec
 import numpy as np
 from cython import cast
+from cython.cimports.libc.string import memchr, memcmp
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u32, u8, u32
@@ -15,41 +16,50 @@ _ESCAPES = cython.declare(Strings, Strings(msgspec.json.encode(chr(byte))[1:-1] 
 _LONGEST_ESCAPE = cython.declare(i64, 6)
 
 
-def vocab_members(texts: Strings, ids: Any) -> bytes:
-    """As in `"a":0,"b":1`, in the order of the ids."""
+def vocab_members(texts: Strings, ids: Any, between: Buffer) -> Buffer:
+    """As in `"a": 0, "b": 1` if that comma and space are what goes `between`. They come in the order of the ids."""
     order = np.argsort(ids, kind="stable")
     places: p_i64 = cast(p_i64, memory_of(order))
     id_at: p_u32 = cast(p_u32, memory_of(ids))
     out: Buffer = Buffer()
     at: i64
-    for at in range(texts.count()):
-        if at:
-            _write_byte(out, ord(","))
-        _write_byte(out, ord('"'))
-        _write_escaped(out, texts, places[at])
-        _write_byte(out, ord('"'))
-        _write_byte(out, ord(":"))
-        _write_number(out, id_at[places[at]])
-    return out.data[: out.size]
+    with cython.nogil:
+        for at in range(texts.count()):
+            if at:
+                out.append_padded(between.data, between.size)
+            _write_byte(out, ord('"'))
+            _write_escaped(out, texts, places[at])
+            _write_byte(out, ord('"'))
+            _write_byte(out, ord(":"))
+            _write_byte(out, ord(" "))
+            _write_number(out, id_at[places[at]])
+    return out
 
 
-def merge_lines(sides: Strings) -> bytes:
-    """As in `"h e","he y"`."""
+def merge_lines(sides: Strings, between: Buffer, comment: bytes) -> Buffer | None:
+    """As in `"h e", "he y"`. None if a line could be misread: it has another space, or starts as a comment does."""
+    comment_start: p_u8 = cast(p_u8, comment)
+    comment_size: i64 = len(comment)
     out: Buffer = Buffer()
     at: i64
-    for at in range(0, sides.count(), 2):
-        if at:
-            _write_byte(out, ord(","))
-        _write_byte(out, ord('"'))
-        _write_escaped(out, sides, at)
-        _write_byte(out, ord(" "))
-        _write_escaped(out, sides, at + 1)
-        _write_byte(out, ord('"'))
-    return out.data[: out.size]
+    with cython.nogil:
+        is_clear: cython.bint = memchr(sides.data.data, ord(" "), sides.data.size) == cython.NULL
+        for at in range(0, sides.count(), 2):
+            if sides.size(at) >= comment_size and memcmp(sides.start(at), comment_start, comment_size) == 0:
+                is_clear = False
+            if at:
+                out.append_padded(between.data, between.size)
+            _write_byte(out, ord('"'))
+            _write_escaped(out, sides, at)
+            _write_byte(out, ord(" "))
+            _write_escaped(out, sides, at + 1)
+            _write_byte(out, ord('"'))
+    return out if is_clear else None
 
 
 @cython.cfunc
 @cython.inline
+@cython.nogil
 @cython.exceptval(-1, check=False)
 def _write_byte(out: Buffer, byte: u8) -> cython.int:
     out.reserve(1)[0] = byte
@@ -58,6 +68,7 @@ def _write_byte(out: Buffer, byte: u8) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(-1, check=False)
 def _write_escaped(out: Buffer, texts: Strings, index: i64) -> cython.int:
     text: p_u8 = texts.start(index)
@@ -79,6 +90,7 @@ def _write_escaped(out: Buffer, texts: Strings, index: i64) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(-1, check=False)
 def _write_number(out: Buffer, number: u32) -> cython.int:
     if number >= 10:

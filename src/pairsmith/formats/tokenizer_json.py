@@ -16,6 +16,7 @@ from pairsmith.folders.saved_configuration import as_saved
 from pairsmith.formats import bpe_json, json_versions, json_writing, slow_files
 from pairsmith.formats.interface import Supplied
 from pairsmith.formats.opening import OpenFile
+from pairsmith.native.buffer import Buffer
 from pairsmith.native.texts import is_utf8
 from pairsmith.own_files import TOKENIZER_FILES
 from pairsmith.spec import components as parts
@@ -41,6 +42,8 @@ _STEPS = {
     "decoder": (parts.Decoder, "decoders"),
 }
 """What may stand under each key, and the key under which a Sequence there has its members."""
+_MODEL_LINE, _TABLE_LINE = b"\n    ", b"\n      "
+"""How a written line starts in the model, and in its vocabulary or merges."""
 
 
 # Reading
@@ -161,27 +164,54 @@ def _type_names(union: object) -> list[str]:
 
 def write(spec: Spec) -> dict[str, bytes]:
     """The content of each of FILES, and of any file that the tokenizer's class needs besides."""
-    document: dict[str, Any] = {"version": "1.0"} | {part: getattr(spec, part) for part in _PARTS}
-    textless = [token for token in spec.added_tokens if not token.content]
-    document["added_tokens"] = [*textless, *spec.added]
-    document["model"] = replace(spec.model, vocab=_written_vocab(spec))
-    if isinstance(spec.model, BPE):
-        document["model"] = replace(document["model"], merges=_written_merges(spec.model))
     saved = as_saved(spec)
-    contents = json_file.dump(document), json_file.dump(saved.config)
+    contents = b"".join(_written(spec)), json_file.dump(saved.config)
     return dict(zip(FILES, contents, strict=True)) | slow_files.write(saved) | saved.folder.companions
 
 
-def _written_vocab(spec: Spec) -> Any:
-    """In the order of the ids. Shadowed entries repeat a key, which no dict can, so they are spliced in as text."""
-    shadowed = b"".join(b"%s:%d," % (msgspec.json.encode(text), id_) for text, id_ in spec.shadowed)
-    return Raw(b"{%s%s}" % (shadowed, json_writing.vocab_members(spec.flat_vocab.texts, spec.vocab_ids)))
+def sha256(spec: Spec) -> str:
+    """Of the tokenizer.json that `write` gives."""
+    import hashlib
+
+    digest = hashlib.sha256()
+    for piece in _written(spec):
+        digest.update(piece)
+    return digest.hexdigest()
 
 
-def _written_merges(model: BPE) -> Any:
-    """As lines, which more readers take, unless a line could be misread."""
-    lines = b"[%s]" % json_writing.merge_lines(FlatMerges.of(model.merges).sides)
-    has_token_with_space = lines.count(b" ") != len(model.merges)
-    comment = f'"{bpe_json.COMMENT}'.encode()
-    has_comment = lines.startswith(b"[" + comment) or b"," + comment in lines
-    return list(model.merges) if has_token_with_space or has_comment else Raw(lines)
+def _written(spec: Spec) -> list[Any]:
+    """The file in pieces. The vocabulary and the merges are nearly all of it, and are put in where they stand empty."""
+    document: dict[str, Any] = {"version": "1.0"} | {part: getattr(spec, part) for part in _PARTS}
+    textless = [token for token in spec.added_tokens if not token.content]
+    document["added_tokens"] = [*textless, *spec.added]
+    document["model"] = replace(spec.model, vocab={})
+    tables = {b'"vocab": {': _written_vocab(spec)}
+    if isinstance(spec.model, BPE) and (lines := _written_merges(spec.model)):
+        document["model"] = replace(document["model"], merges=[])
+        tables[b'"merges": ['] = [lines]
+    elif isinstance(spec.model, BPE):
+        document["model"] = replace(document["model"], merges=list(spec.model.merges))
+    rest, pieces = json_file.dump(document), []
+    for opening, entries in tables.items():
+        if entries:
+            start = rest.rindex(_MODEL_LINE + opening) + len(_MODEL_LINE + opening)
+            pieces += [rest[:start], _TABLE_LINE, *entries, _MODEL_LINE]
+            rest = rest[start:]
+    return [*pieces, rest]
+
+
+def _written_vocab(spec: Spec) -> list[Any]:
+    """In the order of the ids, after the shadowed entries, which repeat a key."""
+    if not spec.model.vocab:
+        return []
+    between = b"," + _TABLE_LINE
+    shadowed = [b"%s: %d%s" % (msgspec.json.encode(text), id_, between) for text, id_ in spec.shadowed]
+    return [*shadowed, json_writing.vocab_members(spec.flat_vocab.texts, spec.vocab_ids, Buffer(between))]
+
+
+def _written_merges(model: BPE) -> Buffer | None:
+    """As lines, which more readers take. None if there are none, or if a line could be misread."""
+    if not model.merges:
+        return None
+    sides = FlatMerges.of(model.merges).sides
+    return json_writing.merge_lines(sides, Buffer(b"," + _TABLE_LINE), bpe_json.COMMENT.encode())

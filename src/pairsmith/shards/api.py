@@ -1,7 +1,6 @@
 """`pairsmith.pack`."""
 
 import dataclasses
-import hashlib
 import os
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from pairsmith.corpus.resources import Resources, amount
 from pairsmith.encoding.job import Job, packed
 from pairsmith.errors import PairsmithError, UsageError, option, option_name
 from pairsmith.formats import tokenizer_json
+from pairsmith.native.parallel import Workers
 from pairsmith.options.calling import takes
 from pairsmith.shards import formats
 from pairsmith.shards.folder import ShardFolder, plan_of
@@ -45,10 +45,13 @@ def pack(options: PackArguments) -> PackManifest:
     size = _shard_size(options.format, options.shard_size)
     eos_position = options.eos_position or formats.FORMATS[options.format].eos_position
     tok = as_tokenizer(options.tokenizer)
-    job = tok.engine.corpus_job(options.template, options.special, options.unknown)
-    corpus = Corpus.found(options.files, options.texts, options.part(ReadOptions))
+    with Workers(resources.threads) as workers:
+        digest = workers.submit(tokenizer_json.sha256, tok.spec)
+        job = tok.engine.corpus_job(options.template, options.special, options.unknown)
+        corpus = Corpus.found(options.files, options.texts, options.part(ReadOptions))
+        tokenizer_sha256 = digest.result()
     settings = PackSettings(
-        tokenizer_sha256=hashlib.sha256(tokenizer_json.write(tok.spec)["tokenizer.json"]).hexdigest(),
+        tokenizer_sha256=tokenizer_sha256,
         vocab_size=tok.vocab_size,
         format=options.format,
         dtype=formats.choose_dtype(options.format, options.dtype, tok.vocab_size),
@@ -87,7 +90,7 @@ def _eos_id(tok: Tokenizer, given: str | None) -> int:
     naming = f"Name one with {option_name('eos_token')}"
     if text is None:
         raise PairsmithError(f"{tok.name} has no end-of-text token. {naming}, or use {option('eos_position', 'none')}")
-    if (id_ := tok.token_to_id(text)) is None:
+    if (id_ := tok.spec.id_of(text)) is None:
         raise PairsmithError(f"the end-of-text token {text!r} is not in {tok.name}. {naming}")
     return id_
 
