@@ -85,11 +85,12 @@ def against_peers(data: Inputs) -> Iterator[Row]:
         return run(script, size, megabytes, inputs.peers())
 
     seen_bytes = PAIRSMITH.format(options=LIKE_THE_PEERS | {"alphabet": "seen"})  # gigabpe has no other way
-    yield Row(
-        "96,000 tokens on the mix",
-        partial(run, seen_bytes, 96_000, None),
-        {inputs.versioned("gigabpe"): partial(run_peer, GIGABPE, 96_000, None)},
-    )
+    for text, megabytes in (("the mix", None), ("100 MB of the mix", 100)):
+        yield Row(
+            f"96,000 tokens on {text}",
+            partial(run, seen_bytes, 96_000, megabytes),
+            {inputs.versioned("gigabpe"): partial(run_peer, GIGABPE, 96_000, megabytes)},
+        )
     yield Row(
         "32,000 tokens on 20 MB of the mix",
         partial(run, PAIRSMITH.format(options=LIKE_THE_PEERS), 32_000, 20),

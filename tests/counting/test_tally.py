@@ -9,14 +9,14 @@ from collections import Counter
 
 import pytest
 import regex
-from scale_support import documents, write_jsonl
+from scale_support import documents, shrink, write_jsonl
 from support import Floor
 
 import pairsmith
 from pairsmith import PairsmithError
 from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.resources import Resources
-from pairsmith.counting import store
+from pairsmith.counting import budget, store
 from pairsmith.counting.counts import count_pieces
 from pairsmith.patterns import well_known
 from pairsmith.training import presets
@@ -96,6 +96,27 @@ def test_many_tallies_add_up_through_small_blocks(tmp_path, monkeypatch):
     files = [tally(tmp_path / f"{number}.tally", [text + "."], preset="llama3") for number, text in enumerate(A[:70])]
     groups, _ = parse(tally(tmp_path / "sum", files=files).read_bytes())
     assert groups[""] == expected_counts(text + "." for text in A[:70])
+
+
+@pytest.mark.parametrize("threads", [1, 4, 70])
+@pytest.mark.parametrize("room", [0, 20_000, 10**7])
+def test_counts_are_exact_however_little_room_the_threads_have(room, threads, tmp_path, monkeypatch):
+    """Counters then evict, are dropped for those of other groups, and have their spans split early."""
+    shrink(monkeypatch)
+    limits = budget.CountingLimits(threads, counter=room, counters_of_a_thread=room, spans=room, pieces=None)
+    monkeypatch.setattr(budget, "counting_limits", lambda *_: limits)
+    source = write_jsonl(tmp_path / "a.jsonl", A)
+    written = tally(tmp_path / "a.tally", files=source, group_field="group", preset="llama3", threads=threads)
+    expected = {name: expected_counts(t for t in A if len(t) % 2 == odd) for odd, name in enumerate("ab")}
+    assert parse(written.read_bytes())[0] == expected
+
+
+def test_many_pieces_that_start_alike_are_sorted_on_threads(tmp_path):
+    rng = random.Random(0)
+    starts = ["", "", "prefixed", "пример"]
+    text = " ".join(rng.choice(starts) + "".join(rng.choices("abcdeé", k=rng.randint(1, 9))) for _ in range(60_000))
+    groups, _ = parse(tally(tmp_path / "a.tally", [text], preset="llama3", threads=5).read_bytes())
+    assert groups == {"": expected_counts([text])}
 
 
 def test_groups_are_kept(tmp_path):

@@ -14,7 +14,7 @@ from pairsmith.models.bpe.pairs import Pairs
 from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import Words
 from pairsmith.models.learning import TrainingCounts
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
@@ -24,7 +24,7 @@ from pairsmith.training.settings import TrainingOptions
 
 
 def grown(words, vocab_size, min_frequency=1, max_token_length=64):
-    table = Table()
+    table = CountTable()
     table.add_all((word.encode(), count) for word, count in words.items())
     options = TrainingOptions(preset="whitespace", min_frequency=min_frequency, max_token_length=max_token_length)
     spec = presets.skeleton(options)
@@ -34,7 +34,7 @@ def grown(words, vocab_size, min_frequency=1, max_token_length=64):
 
 def merged_bytes(counts, vocab_size, minimum=1, floor=0, threads=None, unused_ids=0):
     """The merges of a vocabulary that starts with the bytes, and the count of each."""
-    table = Table()
+    table = CountTable()
     table.add_all(counts.items())
     words = Words()
     words.add_pieces(table, array("I", range(256)), True)

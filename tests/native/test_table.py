@@ -29,16 +29,12 @@ def test_counts_add_up_and_keep_their_order_however_they_come(seed):
     rng = random.Random(seed)
     keys = [b"", *random_keys(rng, rng.choice([10, 3000]))]
     table, wanted = Table(), Counter()
-    for way in rng.sample(["one by one", "in batches", "from a table"] * 2, 6):
+    for way in rng.sample(["one by one", "in batches"] * 3, 6):
         entries = [(rng.choice(keys), rng.choice([1, 2**40])) for _ in range(rng.choice([1, 256, 257, 2000]))]
         if way == "one by one":
             table.add_all(entries)
-        elif way == "in batches":
-            drivers().add_in_batches(table, [(Buffer(key), amount) for key, amount in entries])
         else:
-            other = Table()
-            other.add_all(entries)
-            table.absorb(other)
+            drivers().add_in_batches(table, [(Buffer(key), amount) for key, amount in entries])
         for key, amount in entries:
             wanted[key] += amount
         assert list(table.counts()) == list(wanted.items()), way

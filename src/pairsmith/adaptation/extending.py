@@ -12,7 +12,7 @@ from pairsmith.counting.plan import UNGROUPED
 from pairsmith.errors import option, warn
 from pairsmith.evaluation.suites import SuiteSource
 from pairsmith.formats.gguf import llama_cpp_warning
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting import combining_marks
 from pairsmith.tokenizer import Tokenizer
@@ -65,7 +65,7 @@ def run_extension(
     return new
 
 
-def _warn_of_cuts_at_marks(spec: Spec, pieces: Table) -> None:
+def _warn_of_cuts_at_marks(spec: Spec, pieces: CountTable) -> None:
     if not combining_marks.cuts_at_marks(spec):
         return
     if (share := combining_marks.share_cut_at_marks(pieces)) >= _MANY_CUT_AT_MARKS:

@@ -15,7 +15,7 @@ from pairsmith.errors import PairsmithError, warn
 from pairsmith.evaluation.suites import SuiteSource
 from pairsmith.models.rules import stand_ins
 from pairsmith.models.table import algorithm_of
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
 from pairsmith.tokenizer import Tokenizer
@@ -40,7 +40,7 @@ def run_pruning(
             f"cannot prune to {vocab_size:,} tokens: the alphabet and the added tokens need {needed:,}"
         )
 
-    pieces, excerpts = Table(), []
+    pieces, excerpts = CountTable(), []
     if corpus:
         counts = count_corpus(corpus, split_into_words(old.spec), resources, sample_of(options))
         pieces, excerpts = counts.groups[UNGROUPED], counts.excerpts

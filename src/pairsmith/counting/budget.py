@@ -19,6 +19,13 @@ from pairsmith.native.parallel import thread_count
 _FIXED = 130 * 10**6
 """Python, the libraries, blocks of text, the vocabulary and the report."""
 _FOR_A_THREAD = 32 * 10**6
+_SHARES = 8
+"""Of the rest, counters and spans get one each and pieces two. Growing the tables and sorting them take the others."""
+_ALL_COUNTERS, _SMALLEST_COUNTER, _LARGEST_COUNTER = 80 << 20, 5 << 18, 10 << 20
+"""Many threads get less each, so that memory hardly grows with their number."""
+_GROUPS_AT_FULL_SIZE = 4
+_SPANS = 96 << 20
+"""Unspaced scripts make nearly every span distinct, so there is a limit even without `max_memory`."""
 _FOR_A_PIECE, _FOR_A_BYTE = 24, 16
 """The table, the cells, the pairs and their positions, as measured on random words, which need the most."""
 _HIGHEST_COUNT = 1 << 16
@@ -59,11 +66,30 @@ class _Histogram(NamedTuple):
         }
 
 
-def counting_share(memory: int, threads: int | None) -> tuple[int, int]:
-    """How many threads may count, and the bytes for each one's tables."""
-    available = memory - _FIXED
-    threads = min(thread_count(threads), max(available // _FOR_A_THREAD, 1))
-    return threads, available // threads // 3  # growing a table and sorting it take the other two thirds
+class CountingLimits(NamedTuple):
+    """How many threads may count, and the bytes that their tables may take."""
+
+    threads: int
+    counter: int
+    counters_of_a_thread: int
+    """A thread has a counter for each group."""
+    spans: int
+    """Of all groups together. Past this, some are split into pieces and forgotten."""
+    pieces: int | None
+    """Likewise. Past this, some go to disk."""
+
+
+def counting_limits(memory: int | None, threads: int | None) -> CountingLimits:
+    threads = thread_count(threads)
+    if memory is not None:
+        threads = min(threads, max((memory - _FIXED) // _FOR_A_THREAD, 1))
+    counter = min(max(_ALL_COUNTERS // threads, _SMALLEST_COUNTER), _LARGEST_COUNTER)
+    limits = CountingLimits(threads, counter, _GROUPS_AT_FULL_SIZE * counter, _SPANS, None)
+    if memory is None:
+        return limits
+    share = (memory - _FIXED) // _SHARES
+    for_a_thread = min(limits.counters_of_a_thread, share // threads)
+    return CountingLimits(threads, min(counter, for_a_thread), for_a_thread, min(_SPANS, share), 2 * share)
 
 
 def threshold(store: Store, memory: int) -> tuple[int, dict[str, Any]]:

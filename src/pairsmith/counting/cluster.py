@@ -10,7 +10,7 @@ from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.resources import Resources
 from pairsmith.counting.excerpts import Excerpts
 from pairsmith.counting.plan import CountingPlan
-from pairsmith.counting.store import SortedRun, merged, run_of
+from pairsmith.counting.store import SortedRun, Store, merged, run_of
 from pairsmith.counting.threads import Gathered, count_on_threads
 
 _PARTS_IN_MEMORY = 16
@@ -55,7 +55,7 @@ def count_on_cluster(corpus: Corpus, plan: CountingPlan, resources: Resources, i
 
 
 def _count_part(plan: CountingPlan, corpus: Corpus, threads: int | None) -> _PartCounts:
-    found = Gathered()
+    found = Gathered(Store(threads))
     count_on_threads(corpus, plan, Resources(threads=threads), found)
     records = {group: b"".join(found.store.records(group)) for group in found.store.groups}
     return _PartCounts(records, found.totals, found.excerpts.texts)

@@ -11,14 +11,14 @@ from pairsmith.counting.gathering import gathering, text_and_tallies
 from pairsmith.counting.plan import WHOLE_CORPUS, CountingPlan, Sample
 from pairsmith.counting.tally_file import Tally
 from pairsmith.errors import CorpusError, option, option_name
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec.spec import Spec
 
 
 class Counts(Struct, frozen=True):
     """How often each piece occurs."""
 
-    groups: dict[str, Table]
+    groups: dict[str, CountTable]
     """There is only `UNGROUPED`, unless the corpus was counted by group."""
     totals: Totals
     excerpts: list[bytes]

@@ -33,7 +33,7 @@ def has_text(text: Corpus) -> bool:
 @contextlib.contextmanager
 def gathering(text: Corpus, tallies: list[Tally], plan: CountingPlan, resources: Resources) -> Iterator[Gathered]:
     """Give every count, with none left out. A tally that does not fit the plan is refused before any text is read."""
-    with contextlib.closing(Store(spilling=resources.memory is not None)) as store:
+    with contextlib.closing(Store(resources.threads, spilling=resources.memory is not None)) as store:
         gathered = Gathered(store)
         for tally in tallies:
             _require_fit(tally, plan)

@@ -22,7 +22,8 @@ from cython.cimports.pairsmith.counting.entries import (
     p_Counted,
     p_SortKey,
 )
-from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
+from cython.cimports.pairsmith.native.count_table import CountTable, Outbox
 from cython.cimports.pairsmith.native.table import Table, count_of, key_of
 from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u64, prefetch, u64, u128
 from cython.cimports.pairsmith.native.utf8 import is_valid
@@ -30,6 +31,9 @@ from cython.cimports.pairsmith.native.utf8 import is_valid
 MAX_BYTES = 2**60
 """The most text that counts may stand for; sums of counts then fit in 64 bits."""
 _MAX_BYTES = cython.declare(u64, MAX_BYTES)
+BLOCK = 1 << 16
+"""About the bytes in a block."""
+_BLOCK = cython.declare(i64, BLOCK)
 _PREFETCH_AHEAD = cython.declare(i64, 16)
 
 
@@ -98,11 +102,9 @@ def _compare(left: p_u8, left_size: u64, right: p_u8, right_size: u64) -> cython
 @cython.nogil
 @cython.exceptval(check=False)
 def _compare_sort_keys(left: p_const, right: p_const) -> cython.int:
-    one: p_SortKey = cast(p_SortKey, left)
-    other: p_SortKey = cast(p_SortKey, right)
-    if one.prefix != other.prefix:  # this nearly always decides, and the records need not be fetched
-        return -1 if one.prefix < other.prefix else 1
-    return _compare(key_of(one.record), one.record.key_size, key_of(other.record), other.record.key_size)
+    one: p_Record = cast(p_SortKey, left).record
+    other: p_Record = cast(p_SortKey, right).record
+    return _compare(key_of(one), one.key_size, key_of(other), other.key_size)
 
 
 @cython.cfunc
@@ -118,33 +120,53 @@ def _prefix_of(record: p_Record) -> u64:
     return prefix
 
 
+def sort_keys_of(table: Table) -> Any:
+    """A row for each piece: a number that sorts as its first eight bytes do, and its address in the table."""
+    rows: Buffer = Buffer()
+    keys: p_SortKey = cast(p_SortKey, rows.extend(table.count * cython.sizeof(SortKey)))
+    record: p_Record = NULL
+    at: i64
+    with cython.nogil:
+        for at in range(table.count):
+            record = table.following(record)
+            keys[at].prefix, keys[at].record = _prefix_of(record), record
+    return rows.array("uint64").reshape(-1, 2)
+
+
+def blocks_of(sort_keys: Any) -> list[bytes]:
+    """The records for rows of `sort_keys_of` that are sorted by their numbers. Their tables must still exist."""
+    keys: p_SortKey = cast(p_SortKey, memory_of(sort_keys))
+    count: i64 = len(sort_keys)
+    out: Buffer = Buffer()
+    bounds: Buffer = Buffer()
+    start: i64 = 0
+    at: i64
+    with cython.nogil:
+        _break_ties(keys, count)
+        bounds.push_i64(0)
+        for at in range(count):
+            prefetch(keys[min(at + _PREFETCH_AHEAD, count - 1)].record)
+            record: p_Record = keys[at].record
+            _write_record(out, key_of(record), record.key_size, count_of(record))
+            if out.size - start >= _BLOCK or at == count - 1:
+                start = out.size
+                bounds.push_i64(start)
+    return [out.data[bounds.as_i64()[at] : bounds.as_i64()[at + 1]] for at in range(bounds.count_i64() - 1)]
+
+
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _sort(table: Table, keys: p_SortKey) -> cython.void:
-    record: p_Record = NULL
-    at: i64
-    for at in range(table.count):
-        record = table.following(record)
-        keys[at].prefix, keys[at].record = _prefix_of(record), record
-    qsort(keys, table.count, cython.sizeof(SortKey), _compare_sort_keys)
-
-
-def records_of(table: Table) -> bytes:
-    """A table's counts as one block."""
-    order: Buffer = Buffer()
-    out: Buffer = Buffer()
-    at: i64
-    with cython.nogil:
-        keys: p_SortKey = cast(p_SortKey, order.extend(table.count * cython.sizeof(SortKey)))
-        _sort(table, keys)
-        for at in range(table.count):
-            prefetch(keys[min(at + _PREFETCH_AHEAD, table.count - 1)].record)
-            record: p_Record = keys[at].record
-            _write_record(out, key_of(record), record.key_size, count_of(record))
-    order.clear()
-    order.resize(0)  # give its memory back before the block is copied
-    return out.data[: out.size]
+def _break_ties(keys: p_SortKey, count: i64) -> cython.void:
+    """Sort each stretch of keys that have the same prefix."""
+    start: i64 = 0
+    end: i64
+    for end in range(1, count + 1):
+        prefetch(keys[min(end + _PREFETCH_AHEAD, count - 1)].record)
+        if end == count or keys[end].prefix != keys[start].prefix:
+            if end - start > 1:
+                qsort(keys + start, end - start, cython.sizeof(SortKey), _compare_sort_keys)
+            start = end
 
 
 def merge(left_block: bytes, right_block: bytes) -> tuple[bytes, bytes, bytes]:
@@ -174,16 +196,18 @@ def merge(left_block: bytes, right_block: bytes) -> tuple[bytes, bytes, bytes]:
     return out.data[: out.size], left[: left_end - left], right[: right_end - right]
 
 
-def add_records(table: Table, block: bytes, least: u64) -> None:
+def add_records(table: CountTable, block: bytes, least: u64) -> None:
     """Add the pieces whose count is at least `least`."""
     padded: Buffer = Buffer(block)
+    outbox: Outbox = Outbox(table)
     at: p_u8 = padded.data
     entry = cython.declare(Counted)
     with cython.nogil:
         while at < padded.end():
             at = _read_record(at, address(entry))
             if entry.count >= least:
-                table.add(entry.key, entry.size, entry.count)
+                outbox.push(entry.key, entry.size, entry.count)
+        outbox.send()
 
 
 def sizes_and_counts(block: bytes) -> Any:

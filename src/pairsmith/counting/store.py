@@ -8,14 +8,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
-from pairsmith.counting import sorted_counts
+from pairsmith.counting import sorted_counts, sorting
 from pairsmith.errors import OutputError, describe_os_error
+from pairsmith.native.count_table import CountTable
+from pairsmith.native.parallel import ordered_map
 from pairsmith.native.table import Table
 
 SortedRun = Callable[[], Iterator[bytes]]
 """Gives blocks of sorted records, as often as it is called."""
 
-BLOCK = 1 << 16
+BLOCK = sorted_counts.BLOCK
 _MERGED_AT_ONCE = 32
 
 
@@ -68,11 +70,12 @@ def merged(runs: list[SortedRun]) -> Iterator[bytes]:
 
 
 class Store:
-    """When `spilling`, all that is added goes to a temporary file with no name, which no crash can leave behind."""
+    """When `spilling`, records go to a temporary file with no name, which no crash can leave behind."""
 
-    def __init__(self, spilling: bool = False) -> None:
+    def __init__(self, threads: int | None, spilling: bool = False) -> None:
+        self.threads = threads
         self.spilling = spilling
-        self._tables: dict[str, Table] = {}
+        self._tables: dict[str, CountTable] = {}
         self._runs: dict[str, list[SortedRun]] = {}
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
@@ -81,16 +84,15 @@ class Store:
     def groups(self) -> list[str]:
         return sorted(self._tables.keys() | self._runs.keys())
 
-    def add_table(self, group: str, table: Table) -> None:
-        """Take the table over. Threads may call this at the same time only when spilling."""
-        if self.spilling:
-            self.add_records(group, sorted_counts.records_of(table))
-            return
-        if present := self._tables.get(group):
-            smaller, larger = sorted((present, table), key=len)
-            larger.absorb(smaller)
-            table = larger
-        self._tables[group] = table
+    def table(self, group: str) -> CountTable:
+        """The group's table, to which any thread may add."""
+        if group not in self._tables:
+            self._tables.setdefault(group, CountTable(self.threads))  # another thread may have been quicker
+        return self._tables[group]
+
+    def spill_part(self, group: str, part: Table) -> None:
+        """Write out a part that was taken from the group's table. Threads may call this at the same time."""
+        self.add_run(group, self._spill(sorting.sorted_blocks_of_part(part)))
 
     def add_records(self, group: str, records: bytes) -> None:
         self.add_run(group, self._spill([records]) if self.spilling else run_of(records))
@@ -101,25 +103,26 @@ class Store:
     def records(self, group: str) -> Iterator[bytes]:
         """The group's sum, in order."""
         if group in self._tables:
-            self.add_records(group, sorted_counts.records_of(self._tables.pop(group)))
+            blocks = sorting.sorted_blocks(self._tables.pop(group))
+            self.add_run(group, self._spill(blocks) if self.spilling else functools.partial(iter, blocks))
         runs = self._runs[group]
         while len(runs) > _MERGED_AT_ONCE:
             runs.append(self._spill(merged(runs[:_MERGED_AT_ONCE])))
             del runs[:_MERGED_AT_ONCE]
         return merged(runs)
 
-    def take_table(self, group: str, lowest_count: int = 1) -> Table:
+    def take_table(self, group: str, lowest_count: int = 1) -> CountTable:
         """The group's pieces that occur at least so often. The store is left without the group."""
         runs: list[SortedRun]
         if lowest_count > 1:  # only the sum of a piece's counts shows whether it stays
-            table = Table()
+            table = CountTable(self.threads)
             runs = [functools.partial(self.records, group)]
         else:  # the runs need no merging, since the table adds them up
-            table = self._tables.pop(group) if group in self._tables else Table()
+            table = self._tables.pop(group) if group in self._tables else CountTable(self.threads)
             runs = self._runs.get(group, [])
-        for run in runs:
-            for block in run():
-                sorted_counts.add_records(table, block, lowest_count)
+        blocks = (block for run in runs for block in run())
+        for _ in ordered_map(lambda block: sorted_counts.add_records(table, block, lowest_count), blocks, self.threads):
+            pass
         self._runs.pop(group, None)
         return table
 

@@ -1,6 +1,7 @@
 """Counting the pieces of text on this machine's threads, with seeded sampling and by group."""
 
 import threading
+from collections.abc import Iterator
 
 from msgspec import Struct, field
 
@@ -9,13 +10,15 @@ from pairsmith.corpus.blocks import Block
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.resources import Resources
 from pairsmith.counting import budget
-from pairsmith.counting.counter import Counter
+from pairsmith.counting.counter import Counter, split_spans
 from pairsmith.counting.excerpts import Excerpts, excerpts_of
 from pairsmith.counting.plan import UNGROUPED, CountingPlan
 from pairsmith.counting.store import Store
-from pairsmith.native.parallel import ordered_map
+from pairsmith.native.count_table import CountTable
+from pairsmith.native.parallel import Workers, as_it_is
 from pairsmith.native.table import Table
 from pairsmith.native.texts import SurrogateFound
+from pairsmith.splitting.splitter import Splitter
 
 _EMPTY_COUNTER = 1 << 18
 """The bytes that a Counter takes besides its tables."""
@@ -24,66 +27,116 @@ _EMPTY_COUNTER = 1 << 18
 class Gathered(Struct, frozen=True):
     """All that counting has found so far."""
 
-    store: Store = field(default_factory=Store)
+    store: Store
     totals: Totals = field(default_factory=Totals)
     excerpts: Excerpts = field(default_factory=Excerpts)
 
 
 def count_on_threads(corpus: Corpus, plan: CountingPlan, resources: Resources, into: Gathered) -> None:
-    """Each thread has a counter for each group. Under `max_memory` it hands them in when they grow too large."""
-    threads, memory_of_a_thread = resources.threads, None
-    if resources.memory:
-        threads, memory_of_a_thread = budget.counting_share(resources.memory, resources.threads)
-    counters_by_thread: dict[int, dict[str, Counter]] = {}
+    limits = budget.counting_limits(resources.memory, resources.threads)
+    counting = _Counting(plan, limits, into.store)
+    with Workers(limits.threads) as workers:
+        for excerpts in corpus.map(
+            counting.count_block,
+            plan.divider,
+            totals=into.totals,
+            threads=workers,
+            progress=resources.progress,
+            stage="Counting",
+            step=plan.step,
+            set_aside=as_it_is,
+        ):
+            into.excerpts.offer(excerpts)
+        counting.finish(workers)
 
-    def count_block(block: Block) -> list[bytes]:
-        counters = counters_by_thread.setdefault(threading.get_ident(), {})
-        excerpts = _count_block(block, plan, counters)
-        if memory_of_a_thread and _memory_of(counters) > memory_of_a_thread:
-            for group in list(counters):
-                into.store.add_table(group, counters.pop(group).finish())
+
+class _Counting:
+    """Each thread has a counter for each group. They share the group's spans, which become the store's pieces."""
+
+    def __init__(self, plan: CountingPlan, limits: budget.CountingLimits, store: Store) -> None:
+        self.plan, self.limits, self.store = plan, limits, store
+        self.counters_by_thread: dict[int, dict[str, Counter]] = {}
+        self.splitters_by_thread: dict[int, Splitter] = {}
+        self.spans: dict[str, CountTable] = {}
+
+    def count_block(self, block: Block) -> list[bytes]:
+        """Count the block's sample, and return its excerpts."""
+        plan = self.plan
+        counters = self.counters_by_thread.setdefault(threading.get_ident(), {})
+        texts_by_group = block.by_group() if plan.by_group else {UNGROUPED: block.texts}
+        excerpts = []
+        bytes_read = 0
+        for group, texts in texts_by_group.items():
+            chosen = sampling.sample(texts, plan.sample.ratio, plan.sample.seed, plan.divider) if plan.step else texts
+            counter = counters.pop(group) if group in counters else self._new_counter(group)
+            counters[group] = counter  # so the last is the one that was used last
+            try:
+                counter.count(chosen)
+            except SurrogateFound as found:  # its index is among the chosen texts; the caller needs one in the block
+                broken = chosen[found.args[0]]
+                index = next(index for index in range(len(block.texts)) if block.texts[index] == broken)
+                raise SurrogateFound(index) from None
+            bytes_read += chosen.bytes_read
+            excerpts += excerpts_of(chosen, texts.length, plan.corpus_size)
+        block.texts.bytes_read = bytes_read  # the corpus adds this to its totals
+        self._finish_idle(counters)
+        self._keep_within_limits()
         return excerpts
 
-    for excerpts in corpus.map(
-        count_block,
-        plan.divider,
-        totals=into.totals,
-        threads=threads,
-        progress=resources.progress,
-        stage="Counting",
-        step=plan.step,
-    ):
-        into.excerpts.offer(excerpts)
-    unfinished = [entry for counters in counters_by_thread.values() for entry in counters.items()]
-    for group, table in ordered_map(_finish, unfinished, threads):
-        into.store.add_table(group, table)
+    def finish(self, workers: Workers) -> None:
+        counters = [counter for own in self.counters_by_thread.values() for counter in own.values()]
+        self.counters_by_thread.clear()
+        list(workers.map(self._finish_counter, _drained(counters)))
+        parts = ((group, spans.take_part(at)) for group, spans in self.spans.items() for at in range(len(spans.parts)))
+        list(workers.map(lambda task: self._split(*task), (task for task in parts if task[1])))
+
+    def _new_counter(self, group: str) -> Counter:
+        if group not in self.spans:
+            self.store.table(group)  # a group with no text exists too
+            self.spans.setdefault(group, CountTable(self.limits.threads))  # another thread may have been quicker
+        return Counter(self._splitter(), self.spans[group], self.limits.counter)
+
+    def _splitter(self) -> Splitter:
+        thread = threading.get_ident()
+        if thread not in self.splitters_by_thread:
+            self.splitters_by_thread[thread] = self.plan.pipeline.splitter()
+        return self.splitters_by_thread[thread]
+
+    def _finish_counter(self, counter: Counter) -> None:
+        counter.finish()
+        self._keep_within_limits()
+
+    def _finish_idle(self, counters: dict[str, Counter]) -> None:
+        """With many groups, a thread keeps only the counters that it used last."""
+        memory = sum(counter.memory() + _EMPTY_COUNTER for counter in counters.values())
+        while len(counters) > 1 and memory > self.limits.counters_of_a_thread:
+            counter = counters.pop(next(iter(counters)))
+            memory -= counter.memory() + _EMPTY_COUNTER
+            counter.finish()
+
+    def _keep_within_limits(self) -> None:
+        while taken := _take_excess(self.spans, self.limits.spans):
+            self._split(*taken)
+
+    def _split(self, group: str, spans: Table) -> None:
+        split_spans(spans, self._splitter(), self.store.table(group))
+        if self.limits.pieces is not None:
+            pieces = {name: self.store.table(name) for name in list(self.spans)}
+            while taken := _take_excess(pieces, self.limits.pieces):
+                self.store.spill_part(*taken)
 
 
-def _count_block(block: Block, plan: CountingPlan, counters: dict[str, Counter]) -> list[bytes]:
-    """Add the block's sample to the counters, and return its excerpts."""
-    texts_by_group = block.by_group() if plan.by_group else {UNGROUPED: block.texts}
-    excerpts = []
-    bytes_read = 0
-    for group, texts in texts_by_group.items():
-        chosen = sampling.sample(texts, plan.sample.ratio, plan.sample.seed, plan.divider) if plan.step else texts
-        if group not in counters:
-            counters[group] = Counter(plan.pipeline.splitter())
-        try:
-            counters[group].count(chosen)
-        except SurrogateFound as found:  # it has an index among the chosen texts, and the caller needs one in the block
-            broken = chosen[found.args[0]]
-            index = next(index for index in range(len(block.texts)) if block.texts[index] == broken)
-            raise SurrogateFound(index) from None
-        bytes_read += chosen.bytes_read
-        excerpts += excerpts_of(chosen, texts.length, plan.corpus_size)
-    block.texts.bytes_read = bytes_read  # the corpus adds this to its totals
-    return excerpts
+def _take_excess(tables: dict[str, CountTable], limit: int) -> tuple[str, Table] | None:
+    """If the tables are too large together, remove the largest part of the largest, and return it with its group."""
+    sizes = {group: table.memory() for group, table in list(tables.items())}
+    if sum(sizes.values()) <= limit:
+        return None
+    group = max(sizes, key=sizes.__getitem__)
+    part = tables[group].take_largest_part()
+    return (group, part) if part else None
 
 
-def _memory_of(counters: dict[str, Counter]) -> int:
-    return sum(counter.memory() + _EMPTY_COUNTER for counter in counters.values())
-
-
-def _finish(entry: tuple[str, Counter]) -> tuple[str, Table]:
-    group, counter = entry
-    return group, counter.finish()
+def _drained(items: list[Counter]) -> Iterator[Counter]:
+    """So that each is freed once it has been used."""
+    while items:
+        yield items.pop()

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec.spec import Spec
 
 _PIECES_AT_ONCE = 1 << 18
@@ -38,7 +38,7 @@ class CountedRows(NamedTuple):
     """How often each piece occurs."""
 
 
-def encode_counted(encoder: ModelEncoder, pieces: Table) -> Iterator[CountedRows]:
+def encode_counted(encoder: ModelEncoder, pieces: CountTable) -> Iterator[CountedRows]:
     """Encode some of the pieces at a time, so that they are never all Python objects at once."""
     entries = pieces.counts()
     while counts := dict(islice(entries, _PIECES_AT_ONCE)):

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from pairsmith.corpus.corpus import Progress
 from pairsmith.models.counted_pieces import MakeEncoder
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec.models import Model
 
 
@@ -33,16 +33,16 @@ class LearningTools(Struct, frozen=True):
 class LanguageCounts(Struct, frozen=True):
     """A language that the vocabulary is to be fair to."""
 
-    training: Table
+    training: CountTable
     """The pieces of its share of the corpus, from which its tokens are learned."""
-    parallel: Table
+    parallel: CountTable
     """The pieces of the text that every language has, which shows who is worst off."""
 
 
 class TrainingCounts(Struct):
     """What a learner learns from."""
 
-    pieces: Table
+    pieces: CountTable
     """The whole corpus, with each group weighted as the mix says."""
     unit: int = 1
     """What one occurrence counts in `pieces`. It is above 1 if the mix has fractional weights."""
@@ -53,7 +53,7 @@ class TrainingCounts(Struct):
 
     def release(self) -> None:
         """Free the tables. A learner calls this once it has its own form of them, so that their memory serves it."""
-        self.pieces = Table()
+        self.pieces = CountTable()
         self.languages = {}
 
 
@@ -75,7 +75,7 @@ class Learned(Struct, frozen=True):
 
 
 class Learner(Protocol):
-    def add_alphabet(self, pieces: Table, *, all_bytes: bool) -> Model:
+    def add_alphabet(self, pieces: CountTable, *, all_bytes: bool) -> Model:
         """The model with the tokens that it needs to spell these pieces, or any bytes. Training starts from that."""
 
     def train(self, counts: TrainingCounts, vocab_size: int, smaller_sizes: Collection[int] = ()) -> Learned:
@@ -84,5 +84,5 @@ class Learner(Protocol):
     def add_superwords(self, counts: TrainingCounts, vocab_size: int, max_words: int) -> Learned:
         """Grow a trained model further, on pieces that are wider than those that it was trained on."""
 
-    def extend(self, pieces: Table, add: int) -> Model:
+    def extend(self, pieces: CountTable, add: int) -> Model:
         """Anyone's model with at most `add` more tokens. Every id stays, those of added tokens too."""

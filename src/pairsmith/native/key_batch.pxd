@@ -1,5 +1,4 @@
 cimport cython
-from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.types cimport *
 
 cdef enum:
@@ -8,12 +7,11 @@ cdef enum:
 
 @cython.final
 cdef class KeyBatch:
-    cdef Keys keys
-    cdef Buffer text
-    cdef u64 amounts[BATCH]
+    cdef Lookup lookups[BATCH]
+    cdef i64 count
 
-    cdef int push(self, p_u8 key, i64 size, u64 amount) except -1 nogil
-    cdef void clear(self) noexcept nogil
+    cdef inline void push(self, p_u8 key, i64 size, u64 amount) noexcept nogil:
+        self.lookups[self.count], self.count = Lookup(key, size, amount, 0), self.count + 1
 
     cdef inline bint is_full(self) noexcept nogil:
-        return self.keys.count == BATCH
+        return self.count == BATCH

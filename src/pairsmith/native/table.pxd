@@ -8,6 +8,7 @@ cdef enum:
     COUNT_WORDS = 2  # a 64-bit count, in 32-bit words
 
 cdef u64 hash_bytes(p_u8 key, i64 size, u64 seed) noexcept nogil
+cdef void hash_all(p_Lookup lookups, i64 count, u64 seed) noexcept nogil
 cdef bint same_bytes(p_u8 one, p_u8 other, i64 size) noexcept nogil
 
 # The room that a key takes in a Record: its head and tail at least, and whole 64-bit words.
@@ -42,17 +43,17 @@ cdef inline u32 entry_offset(u64 entry) noexcept nogil:
 cdef inline bint entry_has_hash(u64 entry, u64 hashed) noexcept nogil:
     return (entry ^ hashed) >> 32 == 0
 
-# Where the search for a key starts. The slot is even, so that the next one is in the same cache line.
+# Where the search for a key starts, by its hash or its entry. The slot is even, so the next is in the same cache line.
 cdef inline u64 home_slot(u64 hashed, u64 slot_count) noexcept nogil:
-    return hashed & (slot_count - 2)
+    return hashed >> 32 & (slot_count - 2)
 
 
 @cython.final
 cdef class Table:
     cdef Buffer index
+    cdef Buffer moving  # the entries, while the index grows
     cdef p_u64 slots
     cdef Buffer arena
-    cdef Buffer lookups
     cdef u64 seed
     cdef i64 slot_count
     cdef readonly i64 count
@@ -64,16 +65,13 @@ cdef class Table:
     cdef p_Record following(self, p_Record record) noexcept nogil
     cdef p_Record find(self, p_u8 key, i64 size) noexcept nogil
     cdef p_u32 insert(self, p_u8 key, i64 size, i64 words) except NULL nogil
-    cdef int add(self, p_u8 key, i64 size, u64 amount) except -1 nogil
     cdef int add_batch(self, KeyBatch batch) except -1 nogil
+    cdef int add_hashed(self, p_Lookup lookups, i64 count) except -1 nogil
     cdef int read_batch(self, KeyBatch batch, Buffer counts) except -1 nogil
 
-    cdef p_Lookup _prepare(self, p_Keys keys) except NULL nogil
-    cdef void _hash_keys(self, p_Keys keys, p_Lookup lookups) noexcept nogil
-    cdef void _guess_records(self, p_Lookup lookups, i64 count) noexcept nogil
+    cdef void _guess_records(self, p_Lookup lookups, i64 count, p_u32 guesses) noexcept nogil
     cdef p_Record _probe(self, p_u8 key, i64 size, u64 hashed) noexcept nogil
     cdef p_Record _insert(self, p_u8 key, i64 size, u64 hashed, i64 words) except NULL nogil
-    cdef void _link(self, u64 hashed, p_Record record) noexcept nogil
+    cdef void _link(self, u64 entry) noexcept nogil
     cdef int _grow_index(self) except -1 nogil
-    cdef int _reindex(self, i64 slot_count) except -1 nogil
-    cdef p_Record _link_some(self, p_Record record) noexcept nogil
+    cdef int _new_index(self, i64 slot_count) except -1 nogil

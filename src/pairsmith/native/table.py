@@ -6,8 +6,8 @@ Records lie in an arena in the order they came, so the frequent keys, which come
     index   [    0    ] [hash | 7] [hash | 3] [    0    ]
     arena   0: no key   3: "the", 41   7: "cat", 2
 
-A lookup is two cache misses, one after the other. To hide them, a batch of keys goes through three passes: hash each
-and prefetch its slot; read each slot and prefetch its record; compare each key with its record and count it.
+A lookup is two cache misses, one after the other. To hide them, a batch of keys goes through three passes: prefetch
+each one's slot; read each slot and prefetch its record; compare each key with its record and count it.
 
 Every key must be followed by 16 readable bytes, as anything in a Buffer is.
 """
@@ -20,9 +20,9 @@ from typing import Any
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.key_batch import KeyBatch
+from cython.cimports.pairsmith.native.key_batch import BATCH, KeyBatch
 from cython.cimports.pairsmith.native.mixing import golden
 from cython.cimports.pairsmith.native.table import (
     COUNT_WORDS,
@@ -38,28 +38,25 @@ from cython.cimports.pairsmith.native.table import (
     value_of,
 )
 from cython.cimports.pairsmith.native.types import (
-    Lookup,
     Record,
     i64,
-    key_at,
-    key_size_at,
-    p_Keys,
     p_Lookup,
     p_Record,
     p_u8,
     p_u32,
     p_u64,
     prefetch,
+    u32,
     u64,
     u128,
     unlikely,
 )
 
 _SLOT_BYTES = cython.declare(i64, 8)
-_FIRST_SLOTS = cython.declare(i64, 1 << 10)
+_FIRST_SLOTS = cython.declare(i64, 1 << 6)
 _MEDIUM_SLOTS = cython.declare(i64, 1 << 16)
-_LARGE_SLOTS = cython.declare(i64, 1 << 20)
-_MEDIUM_ARENA = cython.declare(i64, 64 << 20)
+_LARGE_SLOTS = cython.declare(i64, 1 << 17)
+_LARGE_ARENA = cython.declare(i64, 64 << 20)
 _MAX_U32 = cython.declare(i64, 0xFFFF_FFFF)
 _MAX_ARENA = cython.declare(i64, 8 * _MAX_U32)  # as far as an entry's offset reaches
 # For each size up to 16, the bits of a key's first and second eight bytes that belong to the key.
@@ -122,6 +119,19 @@ def hash_bytes(key: p_u8, size: i64, seed: u64) -> u64:
     return _hash(key, size, _head(key, size), _tail(key, size), seed)
 
 
+def hash_all(lookups: p_Lookup, count: i64, seed: u64) -> cython.void:
+    at: i64
+    for at in range(count):
+        key: p_u8 = lookups[at].key
+        size: i64 = lookups[at].size
+        lookups[at].hashed = _hash(key, size, _head(key, size), _tail(key, size), seed)
+
+
+def random_seed() -> int:
+    """Results never depend on a seed. Crafted collisions do."""
+    return int.from_bytes(os.urandom(8))
+
+
 def same_bytes(one: p_u8, other: p_u8, size: i64) -> cython.bint:
     """Compare 16 bytes or more."""
     different: u64 = 0
@@ -148,14 +158,11 @@ def _has_key(record: p_Record, key: p_u8, size: i64, head: u64, tail: u64) -> cy
 class Table:
     """`longest` is the size of the longest key that it ever held."""
 
-    def __init__(self) -> None:
+    def __init__(self, seed: int | None = None) -> None:
         self.longest = 0
-        self.lookups = Buffer()
-        self.seed = int.from_bytes(os.urandom(8))  # results never depend on it; crafted collisions do
-        self.index = Buffer()
-        self.arena = Buffer()
-        self.count = 0
-        self.slot_count = _FIRST_SLOTS
+        self.seed = random_seed() if seed is None else seed
+        self.index, self.moving, self.arena = Buffer(), Buffer(), Buffer()
+        self._new_index(_FIRST_SLOTS)
         self.clear()
 
     def clear(self) -> cython.int:
@@ -163,13 +170,14 @@ class Table:
         blank: p_Record = cast(p_Record, self.arena.zeroed(cython.sizeof(Record)))
         blank.head = 1
         self.count = 0
-        return self._reindex(self.slot_count)
+        memset(self.slots, 0, _SLOT_BYTES * self.slot_count)
+        return 0
 
     def trim(self, limit: i64) -> cython.int:
         """Empty the table if it has grown past `limit` bytes."""
         if unlikely(self.memory() > limit):
             if _SLOT_BYTES * self.slot_count > limit // 2:
-                self.slot_count = _FIRST_SLOTS
+                self._new_index(_FIRST_SLOTS)
             self.clear()
         return 0
 
@@ -191,80 +199,59 @@ class Table:
         """Add a key that is absent, and return where to write its value."""
         return value_of(self._insert(key, size, hash_bytes(key, size, self.seed), words))
 
-    def add(self, key: p_u8, size: i64, amount: u64) -> cython.int:
-        """Add to a key's count."""
-        hashed: u64 = hash_bytes(key, size, self.seed)
-        record: p_Record = self._probe(key, size, hashed)
-        if record == NULL:
-            record = self._insert(key, size, hashed, COUNT_WORDS)
-        add_to_count(record, amount)
-        return 0
-
     def add_batch(self, batch: KeyBatch) -> cython.int:
         """Add its amount to each key's count, and empty the batch."""
-        keys: p_Keys = address(batch.keys)
-        lookups: p_Lookup = self._prepare(keys)
+        hash_all(batch.lookups, batch.count, self.seed)
+        self.add_hashed(batch.lookups, batch.count)
+        batch.count = 0
+        return 0
+
+    def add_hashed(self, lookups: p_Lookup, count: i64) -> cython.int:
+        """The same for up to BATCH keys that were hashed with this table's seed."""
+        guesses = cython.declare(u32[BATCH])
+        self._guess_records(lookups, count, guesses)
         at: i64
-        for at in range(keys.count):
-            key: p_u8 = key_at(keys, at)
-            size: i64 = key_size_at(keys, at)
-            lookup: p_Lookup = lookups + at
-            record: p_Record = cast(p_Record, self.arena.as_u64() + lookup.offset)
-            if unlikely(not _has_key(record, key, size, lookup.head, lookup.tail)):
-                record = self._probe(key, size, lookup.hashed)
+        for at in range(count):
+            key: p_u8 = lookups[at].key
+            size: i64 = lookups[at].size
+            record: p_Record = cast(p_Record, self.arena.as_u64() + guesses[at])
+            if unlikely(not _has_key(record, key, size, _head(key, size), _tail(key, size))):
+                record = self._probe(key, size, lookups[at].hashed)
                 if record == NULL:
-                    record = self._insert(key, size, lookup.hashed, COUNT_WORDS)
-            add_to_count(record, batch.amounts[at])
-        batch.clear()
+                    record = self._insert(key, size, lookups[at].hashed, COUNT_WORDS)
+            add_to_count(record, lookups[at].amount)
         return 0
 
     def read_batch(self, batch: KeyBatch, counts: Buffer) -> cython.int:
         """Append each key's count, or 0, to `counts`, and empty the batch."""
-        keys: p_Keys = address(batch.keys)
-        lookups: p_Lookup = self._prepare(keys)
-        found: p_u64 = counts.extend_u64(keys.count)
+        lookups: p_Lookup = batch.lookups
+        guesses = cython.declare(u32[BATCH])
+        hash_all(lookups, batch.count, self.seed)
+        self._guess_records(lookups, batch.count, guesses)
+        found: p_u64 = counts.extend_u64(batch.count)
         at: i64
-        for at in range(keys.count):
-            record: p_Record = self._probe(key_at(keys, at), key_size_at(keys, at), lookups[at].hashed)
+        for at in range(batch.count):
+            record: p_Record = self._probe(lookups[at].key, lookups[at].size, lookups[at].hashed)
             found[at] = 0 if record == NULL else count_of(record)
-        batch.clear()
+        batch.count = 0
         return 0
 
-    def _prepare(self, keys: p_Keys) -> p_Lookup:
-        """The first two passes over a batch."""
-        lookups: p_Lookup = cast(p_Lookup, self.lookups.reserve(cython.sizeof(Lookup) * keys.count))
-        self._hash_keys(keys, lookups)
-        self._guess_records(lookups, keys.count)
-        return lookups
-
-    def _hash_keys(self, keys: p_Keys, lookups: p_Lookup) -> cython.void:
-        """Hash each key, and prefetch its slot."""
-        slots: p_u64 = self.slots
-        slot_count: u64 = self.slot_count
-        seed: u64 = self.seed
-        at: i64
-        for at in range(keys.count):
-            key: p_u8 = key_at(keys, at)
-            size: i64 = key_size_at(keys, at)
-            head: u64 = _head(key, size)
-            tail: u64 = _tail(key, size)
-            hashed: u64 = _hash(key, size, head, tail, seed)
-            lookups[at].head, lookups[at].tail, lookups[at].hashed = head, tail, hashed
-            prefetch(slots + home_slot(hashed, slot_count))
-
-    def _guess_records(self, lookups: p_Lookup, count: i64) -> cython.void:
-        """Note for each key the record that is probably its own, and prefetch it."""
+    def _guess_records(self, lookups: p_Lookup, count: i64, guesses: p_u32) -> cython.void:
+        """The first two passes. Note for each key the offset of the record that is probably its own."""
         slots: p_u64 = self.slots
         slot_count: u64 = self.slot_count
         arena: p_u64 = self.arena.as_u64()
         at: i64
         for at in range(count):
-            home: p_u64 = slots + home_slot(lookups[at].hashed, slot_count)
-            is_second: cython.bint = not entry_has_hash(home[0], lookups[at].hashed)
-            offset: u64 = entry_offset(home[is_second])  # no branch, because it could not be predicted
-            prefetch(arena + offset)
-            prefetch(arena + offset + 3)  # the count, which may lie in the next cache line
-            lookups[at].offset = offset
+            prefetch(slots + home_slot(lookups[at].hashed, slot_count))
+        for at in range(count):
+            hashed: u64 = lookups[at].hashed
+            home: p_u64 = slots + home_slot(hashed, slot_count)
+            # These take no branch, because it could not be predicted.
+            entry: u64 = home[not entry_has_hash(home[0], hashed)]
+            guesses[at] = entry_offset(entry) * entry_has_hash(entry, hashed)
+            prefetch(arena + guesses[at])
+            prefetch(arena + guesses[at] + 3)  # the count, which may lie in the next cache line
 
     def _probe(self, key: p_u8, size: i64, hashed: u64) -> p_Record:
         slots: p_u64 = self.slots
@@ -286,58 +273,48 @@ class Table:
             raise MemoryError("a table holds 32 GiB, and keys of 4 GiB, at most")
         if 2 * self.count >= self.slot_count:
             self._grow_index()
-        record: p_Record = cast(p_Record, self.arena.extend(record_size(size, words)))
+        record: p_Record = cast(p_Record, self.arena.reserve(record_size(size, words)))
+        self.arena.size += record_size(size, words)
         record.key_size, record.value_size = size, words
         record.head, record.tail = _head(key, size), _tail(key, size)
         if size > SHORT_KEY:
             memcpy(key_of(record) + SHORT_KEY, key + SHORT_KEY, size - SHORT_KEY)
         cast(p_u64, value_of(record))[0] = 0  # where there is no value, this falls in the arena's slack
-        self._link(hashed, record)
+        self._link(index_entry(hashed, cast(p_u64, record) - self.arena.as_u64()))
         self.count += 1
         self.longest = max(self.longest, size)
         return record
 
-    def _link(self, hashed: u64, record: p_Record) -> cython.void:
-        """Enter a record in the first free slot from its home on."""
+    def _link(self, entry: u64) -> cython.void:
+        """Put an entry in the first free slot from its home on."""
         slots: p_u64 = self.slots
         last_slot: u64 = self.slot_count - 1
-        at: u64 = home_slot(hashed, self.slot_count)
+        at: u64 = home_slot(entry, self.slot_count)
         while slots[at]:
             at = (at + 1) & last_slot
-        slots[at] = index_entry(hashed, cast(p_u64, record) - self.arena.as_u64())
+        slots[at] = entry
 
     def _grow_index(self) -> cython.int:
-        """Grow in large steps while that costs little memory, because each step links every record again."""
-        factor: i64 = 4 if self.slot_count < _LARGE_SLOTS else 2
-        return self._reindex(factor * self.slot_count)
-
-    def _reindex(self, slot_count: i64) -> cython.int:
-        """Link the records anew, oldest first, so that the frequent ones get their home slots."""
-        self.slots = cast(p_u64, self.index.fresh(_SLOT_BYTES * slot_count))
-        self.slot_count = slot_count
-        if _MEDIUM_SLOTS <= slot_count <= _LARGE_SLOTS:
+        """An entry tells its home, so no record is read, and both indexes are gone through in order."""
+        entries: p_u64 = self.moving.reserve_u64(self.count)
+        count: i64 = 0
+        at: i64
+        for at in range(self.slot_count):
+            entries[count] = self.slots[at]
+            count += self.slots[at] != 0  # a branch here could not be predicted
+        self._new_index(self.slot_count * (4 if self.slot_count < _MEDIUM_SLOTS else 2))
+        for at in range(count):
+            self._link(entries[at])
+        self.moving.resize(0)
+        if self.slot_count == _LARGE_SLOTS:
             # Untouched memory is free, and moving the arena later would break up its huge pages.
-            self.arena.reserve(max(_MEDIUM_ARENA - self.arena.size, 0))
-        record: p_Record = self.following(NULL)
-        while record != NULL:
-            record = self._link_some(record)
+            self.arena.reserve(max(_LARGE_ARENA - self.arena.size, 0))
         return 0
 
-    def _link_some(self, record: p_Record) -> p_Record:
-        """Link up to 64 records from this one on, with their slots prefetched together. Returns the next one."""
-        hashes = cython.declare(u64[64])
-        records = cython.declare(p_Record[64])
-        waiting: i64 = 0
-        while record != NULL and waiting < 64:
-            records[waiting] = record
-            hashes[waiting] = hash_bytes(key_of(record), record.key_size, self.seed)
-            prefetch(self.slots + home_slot(hashes[waiting], self.slot_count))
-            waiting += 1
-            record = self.following(record)
-        at: i64
-        for at in range(waiting):
-            self._link(hashes[at], records[at])
-        return record
+    def _new_index(self, slot_count: i64) -> cython.int:
+        self.slots = cast(p_u64, self.index.fresh(_SLOT_BYTES * slot_count))
+        self.slot_count = slot_count
+        return 0
 
     # For Python callers.
 
@@ -355,23 +332,10 @@ class Table:
 
     def add_all(self, entries: Any) -> None:
         """Add (key, count) pairs."""
-        padded: Buffer = Buffer()
-        key: bytes
-        for key, amount in entries:
-            padded.clear()
-            padded.append(cast(p_u8, key), len(key))
-            self.add(padded.data, padded.size, amount)
-
-    def absorb(self, other: Table) -> None:
-        """Add another table's counts."""
         batch: KeyBatch = KeyBatch()
-        with cython.nogil:
-            record: p_Record = other.following(NULL)
-            while record != NULL:
-                batch.push(key_of(record), record.key_size, count_of(record))
-                if batch.is_full():
-                    self.add_batch(batch)
-                record = other.following(record)
+        for key, amount in entries:
+            padded: Buffer = Buffer(key)
+            batch.push(padded.data, padded.size, amount)
             self.add_batch(batch)
 
     def counts(self) -> Iterator[tuple[bytes, int]]:

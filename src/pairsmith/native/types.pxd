@@ -46,51 +46,13 @@ cdef inline p_u8 key_at(p_Keys keys, i64 index) noexcept nogil:
 cdef inline i64 key_size_at(p_Keys keys, i64 index) noexcept nogil:
     return keys.bounds[index + 1] - keys.bounds[index]
 
-# A key on its way into a table, and the record that is probably its own.
+# A key on its way into a table, and what is to be added to its count.
 cdef struct Lookup:
-    u64 head
-    u64 tail
-    u64 hashed
-    u64 offset
-ctypedef Lookup* p_Lookup
-
-# Half a cache line. See cache.py.
-cdef struct Slot:
-    u64 head
-    u64 tail
-    u32 words[4]
-ctypedef Slot* p_Slot
-
-# A key as a cache sees it, and the line where it belongs.
-cdef struct Probe:
-    u64 head
-    u64 tail
-    p_Slot line
-ctypedef Probe* p_Probe
-
-# A value that is on its way from a cache's arena to its place in the draft.
-cdef struct Fetch:
-    p_Slot slot
-    p_u8 record
-    i64 count
-    i64 position
-    i64 key
-ctypedef Fetch* p_Fetch
-
-# A key that a cache has no value for, until its caller sets `answer` and `count`.
-cdef struct Question:
-    p_Slot slot
-    i64 start
+    p_u8 key
     i64 size
-    p_u32 answer
-    i64 count
-ctypedef Question* p_Question
-
-# A place in a cache's draft where a question's answer goes; or a mark, if the question is -1.
-cdef struct Hole:
-    i64 position
-    i64 question
-ctypedef Hole* p_Hole
+    u64 amount
+    u64 hashed
+ctypedef Lookup* p_Lookup
 
 # Someone else's text: UTF-8 (width 0), or the code points of a str at 1, 2 or 4 bytes each.
 cdef struct TextView:

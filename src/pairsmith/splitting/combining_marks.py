@@ -11,7 +11,7 @@ import regex
 from msgspec.structs import replace
 
 from pairsmith.errors import PairsmithError, option_name
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.patterns import well_known
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
@@ -51,7 +51,7 @@ def keeping_marks(spec: Spec) -> Spec:
     return result
 
 
-def share_cut_at_marks(pieces: Table) -> float:
+def share_cut_at_marks(pieces: CountTable) -> float:
     """The share of pieces that start with a mark."""
     cut = total = 0
     for piece, count in pieces.counts():

@@ -1,11 +1,12 @@
 """The language mix: how much each group of a corpus counts."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from msgspec import Struct
 
 from pairsmith.errors import CorpusError
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 
 _FINE_UNIT = 64
 """Counts are integers, so under fractional factors they are kept in 64ths."""
@@ -18,9 +19,9 @@ class Mix(Struct, frozen=True):
     """How many times each group's text counts. A group that does not count is left out."""
 
     @classmethod
-    def of(cls, groups: Mapping[str, Table], weights: Mapping[str, float], temperature: float) -> "Mix":
+    def of(cls, groups: Mapping[str, CountTable], weights: Mapping[str, float], temperature: float) -> "Mix":
         """Shares go as size ** (1 / temperature), with the total unchanged; then each is multiplied by its weight."""
-        sizes = {name: _bytes_of_text(table) for name, table in groups.items()}
+        sizes = {name: table.total_bytes() for name, table in groups.items()}
         used = {name: size for name, size in sizes.items() if size and weights.get(name, 1)}
         if not used:
             raise CorpusError("every group that has text has the weight 0; there is nothing to train on")
@@ -35,17 +36,11 @@ class Mix(Struct, frozen=True):
         all_whole = all(factor % 1 == 0 for factor in self.factors.values())
         return 1 if all_whole else _FINE_UNIT
 
-    def take_sum(self, groups: dict[str, Table]) -> Table:
+    def take_sum(self, groups: dict[str, CountTable]) -> CountTable:
         """Add up the groups' counts, each times its factor. `groups` is emptied on the way, to free its memory."""
-        total = Table()
-        unit = self.unit
+        total = CountTable(max(table.threads for table in groups.values()))
         for name in self.factors.keys() & groups.keys():
-            table = groups.pop(name)
-            factor = self.factors[name] * unit
-            if factor == 1:
-                total.absorb(table)
-            else:
-                total.add_all((piece, round(count * factor)) for piece, count in table.counts())
+            groups.pop(name).map(partial(total.absorb, factor=self.factors[name] * self.unit))
         groups.clear()
         return total
 
@@ -57,7 +52,3 @@ class Mix(Struct, frozen=True):
             name: {"bytes": size, "factor": round(factors[name], 4), "share": round(size * factors[name] / total, 4)}
             for name, size in self.sizes.items()
         }
-
-
-def _bytes_of_text(pieces: Table) -> int:
-    return sum(len(piece) * count for piece, count in pieces.counts())

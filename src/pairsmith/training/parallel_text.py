@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from pairsmith.counting.counter import Counter
+from pairsmith.counting.counter import Counter, split_spans
 from pairsmith.errors import CorpusError, option_name
 from pairsmith.evaluation.languages import language_of
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.native.texts import Texts
 from pairsmith.splitting.pipeline import Pipeline
 
@@ -13,6 +13,7 @@ ParallelText = dict[str, list[str]]
 """The lines of each language."""
 
 _MOST_LISTED = 6
+_COUNTER_BYTES = 1 << 20
 
 
 def read(folder: str) -> ParallelText:
@@ -46,7 +47,11 @@ def _of_same_language(name: str, others: Collection[str]) -> list[str]:
     return [other for other in others if language_of(other) == language] if language else []
 
 
-def count_lines(lines: list[str], pipeline: Pipeline) -> Table:
-    counter = Counter(pipeline.splitter())
+def count_lines(lines: list[str], pipeline: Pipeline) -> CountTable:
+    spans, pieces, splitter = CountTable(), CountTable(), pipeline.splitter()
+    counter = Counter(splitter, spans, _COUNTER_BYTES)
     counter.count(Texts(lines))
-    return counter.finish()
+    counter.finish()
+    for part in spans.parts:
+        split_spans(part, splitter, pieces)
+    return pieces

@@ -19,7 +19,7 @@ from pairsmith.counting.counts import count_corpus
 from pairsmith.errors import PairsmithError, UsageError, option, option_name, warn
 from pairsmith.formats.gguf import llama_cpp_warning
 from pairsmith.models.learning import Fairness, Learned
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training import presets, superwords
@@ -48,7 +48,7 @@ class Run:
 def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources) -> Run:
     started = time.perf_counter()
     spec = presets.skeleton(options)
-    _with_alphabet(spec, Table(), options, resources)  # a size that no corpus fits in is refused before the work
+    _with_alphabet(spec, CountTable(), options, resources)  # a size that no corpus fits in is refused before the work
     weighting = Weighting(options)
     _refuse_before_counting(corpus, options, resources, weighting)
     _warn_before_counting(options)
@@ -91,7 +91,7 @@ def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources)
     )
 
 
-def _with_alphabet(spec: Spec, pieces: Table, options: TrainingOptions, resources: Resources) -> Spec:
+def _with_alphabet(spec: Spec, pieces: CountTable, options: TrainingOptions, resources: Resources) -> Spec:
     """The alphabet must fit in every size that was asked for."""
     model = learner_for(spec, options, resources).add_alphabet(pieces, all_bytes=options.alphabet == "full")
     smallest = min([options.vocab_size, *options.sweep])

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pairsmith.counting.plan import UNGROUPED
 from pairsmith.errors import UsageError, option, option_name, warn
 from pairsmith.models.learning import LanguageCounts, TrainingCounts
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.training import parallel_text
@@ -39,7 +39,7 @@ class Weighting:
         if options.temperature != 1 and len(groups) == 1:
             raise UsageError(f"{option_name('temperature')} has no effect on one group. {_describe(groups)}")
 
-    def set_mix(self, groups: dict[str, Table]) -> None:
+    def set_mix(self, groups: dict[str, CountTable]) -> None:
         """Decide from the groups' sizes how much each one counts."""
         options = self.options
         self.require_groups(groups)
@@ -54,7 +54,7 @@ class Weighting:
                 f"{', '.join(unserved)}"
             )
 
-    def take_counts(self, groups: dict[str, Table], spec: Spec) -> TrainingCounts:
+    def take_counts(self, groups: dict[str, CountTable], spec: Spec) -> TrainingCounts:
         """`spec` is what split the pieces. `groups` is emptied, so that the learner can free the tables."""
         if self.mix is None:
             return TrainingCounts(groups.pop(UNGROUPED))

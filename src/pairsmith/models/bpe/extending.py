@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from pairsmith.models import rules
 from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import symbols_seen
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
 
 
-def missing_symbols(spec: Spec, pieces: Table, min_frequency: int) -> dict[str, float]:
+def missing_symbols(spec: Spec, pieces: CountTable, min_frequency: int) -> dict[str, float]:
     """The symbols that occur and have no token, with their counts, the most frequent first."""
     seen = symbols_seen(pieces, spec.byte_level)
     if spec.byte_level:
@@ -34,7 +34,7 @@ def missing_symbols(spec: Spec, pieces: Table, min_frequency: int) -> dict[str, 
     return {character: count for character, count in ranked if count >= min_frequency}
 
 
-def _count_characters(characters: list[str], pieces: Table) -> dict[str, int]:
+def _count_characters(characters: list[str], pieces: CountTable) -> dict[str, int]:
     if not characters:
         return {}
     counts = dict.fromkeys(characters, 0)

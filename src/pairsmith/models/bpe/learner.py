@@ -21,7 +21,7 @@ from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import Words, symbols_seen
 from pairsmith.models.counted_pieces import ModelEncoder, encode_counted
 from pairsmith.models.learning import Fairness, Learned, LearningTools, TokenLimits, TrainingCounts
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
@@ -40,7 +40,7 @@ class BpeLearner:
         self.limits = limits
         self.tools = tools
 
-    def add_alphabet(self, pieces: Table, *, all_bytes: bool) -> BPE:
+    def add_alphabet(self, pieces: CountTable, *, all_bytes: bool) -> BPE:
         if not self.spec.byte_level:
             symbols = [chr(point) for point in symbols_seen(pieces, bytewise=False)]
         elif all_bytes:
@@ -63,7 +63,7 @@ class BpeLearner:
         fairness = self._grow(vocabulary, counts, partial(_words_of_tokens, self._encoder), vocab_size)
         return Learned(vocabulary.to_model(), fairness=fairness)
 
-    def extend(self, pieces: Table, add: int) -> BPE:
+    def extend(self, pieces: CountTable, add: int) -> BPE:
         """extending.py says why this merges on trial, and keeps only a part."""
         missing = extending.missing_symbols(self.spec, pieces, self.limits.min_frequency)
         trial = self._vocabulary(*rules.conventions_of(self.spec))
@@ -80,7 +80,7 @@ class BpeLearner:
         return Vocabulary(self.spec, self.limits.max_token_length, all_rules)
 
     def _grow(
-        self, vocabulary: Vocabulary, counts: TrainingCounts, words_of: Callable[[Table], Words], vocab_size: int
+        self, vocabulary: Vocabulary, counts: TrainingCounts, words_of: Callable[[CountTable], Words], vocab_size: int
     ) -> Fairness | None:
         """Merge up to this size, and fairly if the counts have languages."""
         mix = words_of(counts.pieces)
@@ -129,14 +129,14 @@ class BpeLearner:
     def _encoder(self) -> ModelEncoder:
         return self.tools.make_encoder(self.spec)
 
-    def _words_of_symbols(self, pieces: Table) -> Words:
+    def _words_of_symbols(self, pieces: CountTable) -> Words:
         """Before the first merge each symbol is a token, so no encoder is needed."""
         words = Words()
         words.add_pieces(pieces, _ids_of_symbols(self.spec), self.spec.byte_level)
         return words
 
 
-def _words_of_tokens(encoder: ModelEncoder, pieces: Table) -> Words:
+def _words_of_tokens(encoder: ModelEncoder, pieces: CountTable) -> Words:
     words = Words()
     for rows in encode_counted(encoder, pieces):
         words.add_rows(rows.ids, rows.bounds, rows.counts)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from pairsmith.models.bpe.origins import last_joins, merged
 from pairsmith.models.counted_pieces import MakeEncoder, encode_counted
-from pairsmith.native.table import Table
+from pairsmith.native.count_table import CountTable
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
 
@@ -46,14 +46,14 @@ class BpePruner:
                     waiting += self.origins[token].parts
         return len(needed)
 
-    def prune(self, pieces: Table, vocab_size: int, make_encoder: MakeEncoder) -> BPE:
+    def prune(self, pieces: CountTable, vocab_size: int, make_encoder: MakeEncoder) -> BPE:
         kept = self._remove_leaves(self._count_uses(pieces, make_encoder), vocab_size)
         model = self.spec.bpe
         vocab = {token: id_ for token, id_ in model.vocab.items() if token in kept}
         merges = [(left, right) for left, right in model.merges if left + right in kept and {left, right} <= kept]
         return replace(model, vocab=vocab, merges=merges)
 
-    def _count_uses(self, pieces: Table, make_encoder: MakeEncoder) -> dict[str, float]:
+    def _count_uses(self, pieces: CountTable, make_encoder: MakeEncoder) -> dict[str, float]:
         """How often the model gives each token for these pieces."""
         uses = np.zeros(len(self.spec.tokens))
         if pieces:

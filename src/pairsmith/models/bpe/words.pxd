@@ -9,7 +9,9 @@ cdef enum:
     DIGIT_BITS = 7
     DIGIT_LIMIT = 1 << DIGIT_BITS
     PLACES = 8  # so many digits hold the rest of 64 bits
-    CELLS_BETWEEN_CHECKS = 1 << 22
+
+cdef inline u32 digit_at(u64 count, u32 place) noexcept nogil:
+    return count >> (SMALL_BITS + DIGIT_BITS * place) & (DIGIT_LIMIT - 1)
 
 cdef inline u32 code_of_digit(u32 digit, u32 place) noexcept nogil:
     return SMALL_LIMIT + DIGIT_LIMIT * place + digit
@@ -23,8 +25,5 @@ cdef class Words:
     cdef Buffer cells
     cdef u64 weights[CODE_COUNT]
     cdef readonly u64 token_total
-    cdef i64 next_check
 
-    cdef int _add_word(self, i64 size, u64 count) except -1
-    cdef int _add_copy(self, i64 start, i64 size, u32 code) except -1
-    cdef int _check(self) except -1
+    cdef p_u32 _make_room(self, i64 cell_count) except NULL

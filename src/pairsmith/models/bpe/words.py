@@ -13,49 +13,58 @@ Few words are that frequent, and so counts stay exact to 64 bits in cells of 32.
 """
 
 import sys
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import cython
+import numpy as np
 from cython import NULL, address, cast
-from cython.cimports.cpython.exc import PyErr_CheckSignals
+from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.models.bpe.cells import WALL, make_cell, token_in
 from cython.cimports.pairsmith.models.bpe.words import (
-    CELLS_BETWEEN_CHECKS,
     DIGIT_LIMIT,
     PLACES,
     SMALL_LIMIT,
     code_of_digit,
+    digit_at,
     weight_of_digit,
 )
-from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
+from cython.cimports.pairsmith.native.count_table import CountTable
 from cython.cimports.pairsmith.native.table import Table, count_of, key_of
-from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, u32, u64, unlikely
+from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, p_u64, u32, u64
 from cython.cimports.pairsmith.native.utf8 import FIRST_NON_ASCII, read_character
 
 from pairsmith.errors import CorpusError
 
-MAX_CELLS = 2**32 - 2
+_MOST_CELLS = cython.declare(i64, 2**32 - 2)
 """A position in the cells has 32 bits."""
 
 
-def symbols_seen(pieces: Table, bytewise: cython.bint) -> list[int]:
+def symbols_seen(pieces: CountTable, bytewise: cython.bint) -> list[int]:
     """The bytes, or the code points, that occur in the pieces."""
-    flags: Buffer = Buffer()
-    seen: p_u8 = flags.zeroed(256 if bytewise else sys.maxunicode + 1)
+    return sorted(set().union(*pieces.map(partial(_symbols_in, bytewise=bytewise))))
+
+
+def _symbols_in(part: Table, bytewise: cython.bint) -> list[int]:
+    flags = np.zeros(256 if bytewise else sys.maxunicode + 1, bool)
+    seen: p_u8 = cast(p_u8, memory_of(flags))
     symbol = cython.declare(u32)
-    record: p_Record = pieces.following(NULL)
-    while record != NULL:
-        at: i64 = 0
-        while at < record.key_size:
-            at += _read_symbol(key_of(record) + at, record.key_size - at, bytewise, address(symbol))
-            seen[symbol] = True
-        record = pieces.following(record)
-    flag_count: i64 = flags.size
-    return [at for at in range(flag_count) if seen[at]]
+    with cython.nogil:
+        record: p_Record = part.following(NULL)
+        while record != NULL:
+            at: i64 = 0
+            while at < record.key_size:
+                at += _read_symbol(key_of(record) + at, record.key_size - at, bytewise, address(symbol))
+                seen[symbol] = True
+            record = part.following(record)
+    return flags.nonzero()[0].tolist()
 
 
 @cython.cfunc
 @cython.inline
+@cython.nogil
 @cython.exceptval(check=False)
 def _read_symbol(text: p_u8, available: i64, bytewise: cython.bint, symbol: p_u32) -> i64:
     """Read a byte or a character into `symbol`, and return its size."""
@@ -74,7 +83,6 @@ class Words:
         self.cells = Buffer()
         self.cells.push_u32(make_cell(WALL, 0))
         self.token_total = 0
-        self.next_check = CELLS_BETWEEN_CHECKS
         small: i64
         place: i64
         digit: i64
@@ -84,25 +92,37 @@ class Words:
             for digit in range(DIGIT_LIMIT):
                 self.weights[code_of_digit(digit, place)] = weight_of_digit(digit, place)
 
-    def add_pieces(self, pieces: Table, ids: Any, bytewise: cython.bint) -> None:
+    def add_pieces(self, pieces: CountTable, ids: Any, bytewise: cython.bint) -> None:
         """Add counted pieces. `ids` is a 32-bit array with the token of each byte or code point that occurs."""
-        id_buffer: Buffer = Buffer(ids)
-        id_of: p_u32 = id_buffer.as_u32()
+        sizes = pieces.map(partial(_cells_for, bytewise=bytewise))
+        starts = list(accumulate(sizes, initial=self.cells.count_u32()))
+        self._make_room(sum(sizes))
+        self.cells.set_count_u32(starts.pop())
+        token_total: u64
+        for token_total in pieces.map(partial(self._lay_out, ids=ids, bytewise=bytewise), starts):
+            self.token_total += token_total
+
+    def _lay_out(self, part: Table, start: i64, ids: Any, bytewise: cython.bint) -> int:
+        """Write the words of one part from the cell `start` on, and return their weighted number of tokens."""
+        id_of: p_u32 = cast(p_u32, memory_of(ids))
+        cell: p_u32 = self.cells.as_u32() + start
+        token_total: u64 = 0
         symbol = cython.declare(u32)
-        self.cells.reserve_u32(pieces.arena.size // 2)  # a guess: about half of a table's bytes are its keys
-        record: p_Record = pieces.following(NULL)
-        while record != NULL:
-            text: p_u8 = key_of(record)
-            text_size: i64 = record.key_size
-            draft: p_u32 = self.cells.reserve_u32(text_size + 1)
-            size: i64 = 0
-            at: i64 = 0
-            while at < text_size:
-                at += _read_symbol(text + at, text_size - at, bytewise, address(symbol))
-                draft[size] = make_cell(id_of[symbol], 0)
-                size += 1
-            self._add_word(size, count_of(record))
-            record = pieces.following(record)
+        with cython.nogil:
+            record: p_Record = part.following(NULL)
+            while record != NULL:
+                size: i64 = _symbol_count(record, bytewise)
+                token_total += size * count_of(record)
+                if _copy_count(size, count_of(record)):
+                    text: p_u8 = key_of(record)
+                    end: p_u8 = text + record.key_size
+                    at: i64
+                    for at in range(size):
+                        text += _read_symbol(text, end - text, bytewise, address(symbol))
+                        cell[at] = id_of[symbol]
+                    cell = _finish_word(cell, size, count_of(record))
+                record = part.following(record)
+        return token_total
 
     def add_rows(self, ids: Any, bounds: Any, counts: Any) -> None:
         """Add words that are tokens already: 32-bit ids, the 64-bit bounds of each word, and 64-bit counts."""
@@ -110,54 +130,99 @@ class Words:
         bound_buffer: Buffer = Buffer(bounds)
         count_buffer: Buffer = Buffer(counts)
         row: i64
-        at: i64
         for row in range(min(bound_buffer.count_i64() - 1, count_buffer.count_u64())):
             start: i64 = bound_buffer.as_i64()[row]
             end: i64 = bound_buffer.as_i64()[row + 1]
             if not 0 <= start <= end <= id_buffer.count_u32():
                 raise IndexError("a word lies outside the ids")
-            tokens: p_u32 = id_buffer.as_u32() + start
             size: i64 = end - start
-            draft: p_u32 = self.cells.reserve_u32(size + 1)
-            for at in range(size):
-                draft[at] = make_cell(tokens[at], 0)
-            self._add_word(size, count_buffer.as_u64()[row])
+            count: u64 = count_buffer.as_u64()[row]
+            self.token_total += size * count
+            copies: i64 = _copy_count(size, count)
+            if copies:
+                cell: p_u32 = self._make_room(copies * (size + 1))
+                memcpy(cell, id_buffer.as_u32() + start, size * cython.sizeof(u32))
+                self.cells.set_end(_finish_word(cell, size, count))
 
-    def _add_word(self, size: i64, count: u64) -> cython.int:
-        """Add the word that was drafted just past the last cell, in as many copies as its count takes."""
-        self.token_total += size * count
-        if size < 2:  # it has no pair
-            return 0
-        start: i64 = self.cells.count_u32()
-        small_part: u32 = count % cast(u64, SMALL_LIMIT)
-        if small_part:
-            self._add_copy(start, size, small_part)
-        rest: u64 = count // cast(u64, SMALL_LIMIT)
-        place: u32 = 0
-        while rest:
-            digit: u32 = rest % cast(u64, DIGIT_LIMIT)
-            if digit:
-                self._add_copy(start, size, code_of_digit(digit, place))
-            rest //= cast(u64, DIGIT_LIMIT)
-            place += 1
-        if unlikely(self.cells.count_u32() >= self.next_check):
-            self._check()
-        return 0
-
-    def _add_copy(self, start: i64, size: i64, code: u32) -> cython.int:
-        """Append the word at `start` with this code, and a wall. The first copy lies over the draft itself."""
-        copy: p_u32 = self.cells.extend_u32(size + 1)
-        word: p_u32 = self.cells.as_u32() + start  # only now, since the cells may have moved
-        at: i64
-        for at in range(size):
-            copy[at] = make_cell(token_in(word[at]), code)
-        copy[size] = make_cell(WALL, 0)
-        return 0
-
-    def _check(self) -> cython.int:
-        """Let Ctrl-C through, and stop if the cells could pass their limit before the next check."""
-        PyErr_CheckSignals()
-        self.next_check = self.cells.count_u32() + CELLS_BETWEEN_CHECKS
-        if self.next_check > MAX_CELLS:
+    def _make_room(self, cell_count: i64) -> p_u32:
+        if self.cells.count_u32() + cell_count > _MOST_CELLS:
             raise CorpusError("the distinct pieces hold more than the limit of 4 billion symbols; train on a sample")
-        return 0
+        return self.cells.reserve_u32(cell_count)
+
+
+def _cells_for(part: Table, bytewise: cython.bint) -> int:
+    cell_count: i64 = 0
+    with cython.nogil:
+        record: p_Record = part.following(NULL)
+        while record != NULL:
+            size: i64 = _symbol_count(record, bytewise)
+            cell_count += _copy_count(size, count_of(record)) * (size + 1)
+            record = part.following(record)
+    return cell_count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _symbol_count(record: p_Record, bytewise: cython.bint) -> i64:
+    if bytewise:
+        return record.key_size
+    symbol = cython.declare(u32)
+    count: i64 = 0
+    at: i64 = 0
+    while at < record.key_size:
+        at += _read_symbol(key_of(record) + at, record.key_size - at, bytewise, address(symbol))
+        count += 1
+    return count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _take_code(count: p_u64) -> u32:
+    """Subtract the lowest part that is not zero from a count, and return its code."""
+    small_part: u32 = count[0] % cast(u64, SMALL_LIMIT)
+    if small_part:
+        count[0] -= small_part
+        return small_part
+    place: u32 = 0
+    while not digit_at(count[0], place):
+        place += 1
+    digit: u32 = digit_at(count[0], place)
+    count[0] -= weight_of_digit(digit, place)
+    return code_of_digit(digit, place)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _copy_count(size: i64, count: u64) -> i64:
+    """How often a word is laid out. One of a single token has no pair, and is left out."""
+    copies: i64 = 0
+    while count:
+        _take_code(address(count))
+        copies += 1
+    return copies if size > 1 else 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _finish_word(word: p_u32, size: i64, count: u64) -> p_u32:
+    """Turn a word's bare ids into cells with a wall after them, add its other copies, and return where they end."""
+    code: u32 = _take_code(address(count))
+    at: i64
+    for at in range(size):
+        word[at] = make_cell(word[at], code)
+    word[size] = make_cell(WALL, 0)
+    copy: p_u32 = word + size + 1
+    while count:
+        code = _take_code(address(count))
+        for at in range(size + 1):
+            copy[at] = make_cell(token_in(word[at]), code)
+        copy += size + 1
+    return copy
