@@ -75,6 +75,13 @@ def replace(step: parts.Replace, token: str) -> str:
     return step.content.join(kept)
 
 
+def replace_in_all(step: parts.Replace, tokens: Strings) -> Strings:
+    if not step.pattern.string:
+        return Strings(replace(step, token) for token in tokens.decoded())
+    old, new = step.pattern.string.encode(), step.content.encode()
+    return tokens.rewritten(lambda token: token.replace(old, new), containing=old[0])
+
+
 def word_piece(step: parts.WordPieceDecoder, token: str, *, is_first: bool) -> str:
     """A token that continues a word loses its prefix, and any other gets a space. The first stays as it is."""
     if not is_first:

@@ -50,9 +50,9 @@ def _plan(steps: list[Any]) -> _Plan:
     return _Plan([], None, [])
 
 
-def _spell_with_fallback(token: str) -> bytes:
-    byte = chain.fallback_byte(token) if token.startswith("<0x") else None  # a quick test spares most the regex
-    return token.encode() if byte is None else bytes([byte])
+def _as_fallback(token: bytes) -> bytes:
+    byte = chain.fallback_byte(token.decode())
+    return token if byte is None else bytes([byte])
 
 
 def _is_one_byte(text: str) -> bool:
@@ -112,12 +112,12 @@ class Decoder:
 
     def _spelled(self, tokens: Strings) -> Strings:
         """Each token as it stands after another."""
-        if self._replacements:
-            tokens = Strings(map(self._replaced, tokens.decoded()))
+        for step in self._replacements:
+            tokens = chain.replace_in_all(step, tokens)
         if isinstance(self._spelling, parts.ByteLevel):
             return chain.byte_level_bytes(tokens)
         if isinstance(self._spelling, parts.ByteFallback):
-            return Strings(map(_spell_with_fallback, tokens.decoded()))
+            return tokens.rewritten(_as_fallback, containing=ord("<"))
         if self._is_word_piece:
             return Strings(chain.word_piece(self._spelling, token, is_first=False) for token in tokens.decoded())
         return tokens

@@ -9,16 +9,17 @@ bounds   0     3     6 7        "the", "cat", "s"
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cython
 import numpy as np
 from cython import address, cast
+from cython.cimports.libc.string import memchr
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.texts import UTF8, view_text
-from cython.cimports.pairsmith.native.types import TextView, i64, p_i32, p_u8, u32
-from cython.cimports.pairsmith.native.utf8 import FIRST_NON_ASCII, read_character, transcode
+from cython.cimports.pairsmith.native.types import TextView, i64, p_i32, p_u8, u8, u32
+from cython.cimports.pairsmith.native.utf8 import FIRST_NON_ASCII, is_continuation, read_character, transcode
 
 _LONGEST_CHARACTER = cython.declare(i64, 4)
 
@@ -64,6 +65,30 @@ class Strings:
 
     def decoded(self) -> list[str]:
         return [self.start(at)[: self.size(at)].decode("utf-8") for at in range(self.count())]
+
+    def character_counts(self) -> Any:
+        """An array with the length of each string as a str."""
+        counts: Buffer = Buffer()
+        at: i64
+        for at in range(self.count()):
+            text: p_u8 = self.start(at)
+            count: i64 = 0
+            for offset in range(self.size(at)):
+                count += not is_continuation(text[offset])
+            counts.push_u32(count)
+        return counts.array(np.uint32)
+
+    def rewritten(self, change: Callable[[bytes], bytes], *, containing: u8) -> Strings:
+        """With a change made to each string that has a certain byte."""
+        result: Strings = Strings()
+        at: i64
+        for at in range(self.count()):
+            if memchr(self.start(at), containing, self.size(at)):
+                result.add(change(self.start(at)[: self.size(at)]))
+            else:
+                result.data.append_padded(self.start(at), self.size(at))
+                result.finish()
+        return result
 
     def translated(self, bytes_by_point: Any, *, keep_others: cython.bint = False) -> Strings:
         """With one byte for each character, from an array that has -1 for a character with no byte.

@@ -158,7 +158,8 @@ def partition(root: Node) -> tuple[NDArray[np.uint8], dict[unicode.CharSet, int]
     for chars in sets:
         runs_inside[chars] = np.searchsorted(chars, starts, "right") % 2 == 1  # past a start and before its end
         # Split each class into what is inside this set and what is not, and number the classes afresh.
-        _, class_of_run = np.unique(2 * class_of_run + runs_inside[chars], return_inverse=True)
+        halves = 2 * class_of_run + runs_inside[chars]
+        class_of_run = np.cumsum(np.bincount(halves) > 0)[halves] - 1
         if class_of_run.max() >= MAX_CLASSES:
             raise NeedsBacktracking(f"it tells more than {MAX_CLASSES} kinds of character apart")
     masks = {}

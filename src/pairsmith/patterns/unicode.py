@@ -38,7 +38,7 @@ def complement(chars: CharSet) -> CharSet:
 
 
 def intersection(left: CharSet, right: CharSet) -> CharSet:
-    return complement(union(complement(left), complement(right)))
+    return right if left == ANY else complement(union(complement(left), complement(right)))
 
 
 def of(characters: Iterable[str]) -> CharSet:

@@ -85,12 +85,13 @@ def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:
     if spec.byte_level:
         spelled = [[before + symbol + after for symbol in alphabet.SYMBOLS] for before, after in affixes]
         return np.array([[vocab.get(token, -1) + 1 for token in row] for row in spelled], np.uint32)
-    found = [
-        (row, ord(token[len(before)]), id_ + 1)
-        for row, (before, after) in enumerate(affixes)
-        for token, id_ in vocab.items()
-        if len(token) == len(before) + 1 + len(after) and token.startswith(before) and token.endswith(after)
-    ]
+    texts, lengths = spec.vocab_bytes, spec.vocab_bytes.character_counts()
+    found = []
+    for row, (before, after) in enumerate(affixes):
+        for entry in np.flatnonzero(lengths == len(before) + 1 + len(after)).tolist():
+            token = texts[entry].decode()
+            if token.startswith(before) and token.endswith(after):
+                found.append((row, ord(token[len(before)]), spec.vocab_ids.item(entry) + 1))
     rows, points, ids = np.array(found, np.int64).reshape(-1, 3).T
     symbols = np.zeros((len(affixes), points.max(initial=255) + 1), np.uint32)
     symbols[rows, points] = ids
