@@ -1,6 +1,7 @@
 """Corpora and outputs for the tests of pack, tally and clusters."""
 
 import json
+import multiprocessing
 import random
 from pathlib import Path
 
@@ -34,6 +35,14 @@ def contents(folder):
 def ids_in(folder, split="train"):
     """Of a folder of npy shards."""
     return np.concatenate([np.load(path) for path in sorted(folder.glob(f"{split}_*.npy"))]).tolist()
+
+
+def in_child(function):
+    """The exit status of a forked process that calls it."""
+    child = multiprocessing.get_context("fork").Process(target=function)
+    child.start()
+    child.join()
+    return child.exitcode
 
 
 def shrink(monkeypatch, part=20_000, block=4096):

@@ -288,8 +288,8 @@ def test_a_second_thread_is_kept_out_of_the_folder(small, tmp_path):
     assert small.decode(ids_in(tmp_path)) == "first<|endoftext|>"
 
 
-@pytest.mark.parametrize("state", ["finished", "unfinished", "moving"])
-def test_folders_of_the_first_release(state, small, corpus, tmp_path):
+@pytest.mark.parametrize("state", ["finished", "unfinished", "unfinished-2", "moving"])
+def test_folders_of_earlier_versions(state, small, corpus, tmp_path):
     out = shutil.copytree(Path(__file__).parents[1] / "stored/shards" / state, tmp_path / "out")
     if state == "finished":
         with pytest.raises(PairsmithError, match="force=True"):
@@ -297,6 +297,28 @@ def test_folders_of_the_first_release(state, small, corpus, tmp_path):
     pairsmith.pack(small, corpus, out, format="nanogpt", force=state == "finished")
     pairsmith.pack(small, corpus, tmp_path / "fresh", format="nanogpt")
     assert contents(out) == contents(tmp_path / "fresh")
+
+
+def test_a_manifest_with_no_crc_still_tells_its_files(small, corpus, tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "stored/shards/finished", tmp_path / "out")
+    (out / "val.bin").write_bytes((out / "val.bin").read_bytes()[::-1])
+    with pytest.raises(PairsmithError, match=r"val.bin exists, and is not the file that the manifest lists"):
+        pairsmith.pack(small, corpus, out, format="nanogpt", force=True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [([], False), (["--sha256"], True), (["--shard-size", "9k"], True), (["--shard-size", "9k", "--no-sha256"], False)],
+)
+def test_which_files_have_a_sha256(flags, expected, cli, small, corpus, tmp_path):
+    small.save(tmp_path / "tok")
+    printed = cli("pack", tmp_path / "tok", corpus, "-o", tmp_path / "out", "--format", "megatron", "--json", *flags)
+    manifest, saved = json.loads(printed.out), (tmp_path / "tok/tokenizer.json").read_bytes()
+    assert manifest["settings"]["tokenizer_sha256"] == hashlib.sha256(saved).hexdigest()
+    for file in (file for shard in manifest["splits"]["train"]["shards"] for file in shard["files"]):
+        data = (tmp_path / "out" / file["name"]).read_bytes()
+        assert file["crc32"] == f"{zlib.crc32(data):08x}"
+        assert file.get("sha256") == (hashlib.sha256(data).hexdigest() if expected else None)
 
 
 @pytest.mark.filterwarnings("ignore:skipped in folders")

@@ -1,14 +1,15 @@
 """However a run is cut short, nothing partial looks complete, and running it again gives the same bytes."""
 
 import itertools
-import multiprocessing
 import os
+import random
 import resource
 import signal
 import sys
+import time
 
 import pytest
-from scale_support import contents, documents, shrink, write_jsonl
+from scale_support import contents, documents, in_child, shrink, write_jsonl
 
 import pairsmith
 from pairsmith import PairsmithError, PairsmithWarning
@@ -43,13 +44,6 @@ def job(small, tmp_path, monkeypatch):
     return Job(small, tmp_path)
 
 
-def in_child(function):
-    child = multiprocessing.get_context("fork").Process(target=function)
-    child.start()
-    child.join()
-    return child.exitcode
-
-
 @pytest.mark.parametrize(("format_", "force"), [("megatron", False), ("npy", True)])
 def test_kill_9_before_any_step_on_disk(format_, force, job):
     job.options |= {"format": format_, "force": force}
@@ -76,9 +70,36 @@ def test_kill_9_before_any_step_on_disk(format_, force, job):
     assert number > 40
 
 
+@pytest.mark.parametrize("format_", ["megatron", "npy"])
+@pytest.mark.parametrize("seed", range(3))
+def test_kill_9_while_many_threads_write_out_of_order(seed, format_, job):
+    job.options |= {"format": format_, "threads": 16}
+    job.files *= 4
+    rng, pwritev = random.Random(seed), os.pwritev
+    for runs in itertools.count(1):
+        writes = itertools.count(-rng.randint(runs, 20 + 2 * runs))
+
+        def torn(descriptor, pieces, offset, writes=writes):
+            time.sleep(rng.random() / 500)
+            if next(writes) == 0:
+                pwritev(descriptor, [pieces[0][:5]], offset)
+                os.kill(os.getpid(), signal.SIGKILL)
+            return pwritev(descriptor, pieces, offset)
+
+        def killed(torn=torn):
+            os.pwritev = torn
+            job.run()
+
+        if (status := in_child(killed)) != -signal.SIGKILL:
+            break
+    assert status == 0 and runs > 3
+    assert contents(job.out) == job.run(job.folder / "undisturbed", threads=1)
+
+
+@pytest.mark.parametrize("threads", [1, 16])
 @pytest.mark.parametrize("format_", ["megatron", "modded-nanogpt"])
-def test_a_disk_that_fills_again_and_again(format_, job):
-    job.options |= {"format": format_, "shard_size": 10**6}
+def test_a_disk_that_fills_again_and_again(format_, threads, job):
+    job.options |= {"format": format_, "shard_size": 10**6, "threads": threads}
     for room in itertools.count(100, 7001):
 
         def limited(room=room):
