@@ -15,7 +15,10 @@ def command(given: Annotated[Given, PackArguments], loading: Loading, as_json: J
     if as_json:
         print_json(manifest, indent=2)
     settings = manifest["settings"]
-    end = "no end token" if settings["eos_id"] is None else f"end token {tok.id_to_token(settings['eos_id'])}"
+    end = "no end token"
+    if (eos_id := settings["eos_id"]) is not None:
+        added = {token.id: token.content for token in tok.spec.added}  # quicker than a list of all tokens
+        end = f"end token {added.get(eos_id) or tok.id_to_token(eos_id)}"
     say(f"Wrote {manifest['tokens']:,} tokens to {given['output']}: {settings['dtype']}, {end}")
     for name, split in manifest["splits"].items():
         say(f"  {name}: tokens {split['tokens']:,}, documents {split['documents']:,}, shards {len(split['shards']):,}")
