@@ -4,7 +4,7 @@ The first table can be measured on any machine. It has the shares that limit how
 
     Busiest thread   its share of the CPU time with 32 threads
     GIL              the time for which it is held over the CPU time, with one thread and with two
-    Serial           with 32 threads, the CPU time of the calling thread and of the longest stretch of reading that
+    Serial           with two threads, the CPU time of the calling thread and of the longest stretch of reading that
                      only one thread at a time can do, plus the GIL's share. Some of it is counted twice
     CPU time         with 32 threads over that with 2
 
@@ -61,7 +61,7 @@ def shares(runs: dict[int, Figures]) -> list[str]:
     whole_cpu = many["cpu"] + many["start_cpu"]
     busiest_of_all = max(many["busiest"], many["caller"] + many["start_cpu"])
     whole_gil = (one["gil"] + one["start_gil"]) / (one["cpu"] + one["start_cpu"])
-    serial = (many["caller"] + many["longest_lane"]) / many["cpu"] + two["gil"] / two["cpu"]
+    serial = (two["caller"] + two["longest_lane"] + two["gil"]) / two["cpu"]
     return [
         f"{many['busiest'] / many['cpu']:.1%} ({busiest_of_all / whole_cpu:.0%})",
         f"{one['gil'] / one['cpu']:.1%} ({whole_gil:.0%})",

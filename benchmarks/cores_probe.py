@@ -89,7 +89,7 @@ def main(probed: str, job: str, vocabulary: str, record: str, corpus: str, threa
     with tempfile.TemporaryDirectory() as scratch:
         run_job(job, tokenizer, record, 1, Path(scratch, "record"))
         thread_times = watch_threads()
-        lane_times = watch_lanes() if probed == "shares" and int(threads) > 2 else []
+        lane_times = watch_lanes() if probed == "shares" and int(threads) == 2 else []
         start_cpu, start_gil = time.process_time() - gil.own_cpu, gil.held
         start_caller, started = time.thread_time(), time.perf_counter()
         result = run_job(job, tokenizer, corpus, int(threads), Path(scratch, "corpus"))

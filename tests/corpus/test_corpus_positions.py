@@ -58,7 +58,9 @@ def test_any_threads_give_the_same_blocks_and_any_position_the_rest(seed, tmp_pa
     def reached(position, done):
         checkpoints.append((position, dataclasses.replace(totals), len(found)))
 
-    for parts in corpus.map(parts_in, at_spaces, totals=totals, threads=5, set_aside=as_it_is, reached=reached):
+    for parts in corpus.map(
+        parts_in, at_spaces, totals=totals, threads=rng.choice([3, 16]), set_aside=as_it_is, reached=reached
+    ):
         found.append(parts)
     assert joined(part for parts in found for part in parts) == documents
     assert (totals.files, totals.documents) == (len(paths), len(documents))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pairsmith.errors import CorpusError
+from pairsmith.native.parallel import Workers
 from pairsmith.native.texts import NotText, Texts
 
 BLOCK_BYTES = 1 << 20
-_LARGEST_MULTIPLE = 4
+_LARGEST_MULTIPLE = 3
 _ENOUGH_BLOCKS = 200
+_MANY_THREADS = 16
 
 Divide = Callable[[Any, int], int]
 """Given a text and a position, a place at or after it where the text may be divided, or -1."""
@@ -21,6 +23,8 @@ class Cutting(NamedTuple):
     size: int
     divide: Divide | None
     step: int | None
+    decoders: Workers
+    """They decode Parquet, while the worker that asked for it waits."""
 
 
 @dataclass(slots=True)
@@ -77,6 +81,14 @@ class Chunk(NamedTuple):
 def block_size(corpus_size: int) -> int:
     """A large corpus has larger blocks, since each block holds the GIL for as long, whatever its size."""
     return min(max(corpus_size // _ENOUGH_BLOCKS, BLOCK_BYTES), _LARGEST_MULTIPLE * BLOCK_BYTES)
+
+
+def decoder_count(threads: int) -> int:
+    """Arrow's allocator keeps tens of megabytes for each thread that has used it, so of many threads not all do.
+
+    Decoding is seldom half of the work. A count of 1 means that each worker decodes for itself.
+    """
+    return threads // 2 if threads >= _MANY_THREADS else 1
 
 
 def parts(text: Any, divide: Divide | None, step: int) -> Iterator[tuple[int, int]]:

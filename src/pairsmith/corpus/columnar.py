@@ -10,18 +10,20 @@ from typing import Any
 
 from pairsmith.corpus import blocks, urls
 from pairsmith.corpus.arrow_rows import view_rows
-from pairsmith.corpus.blocks import Block, Chunk
+from pairsmith.corpus.blocks import Block, Chunk, Cutting
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.records import careful_block, listed
 from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import MOST_BESIDE_OTHERS, Stream, open_raw, open_stream
 from pairsmith.errors import CorpusError, import_extra, option
-from pairsmith.native.lanes import ALONE, Lane, flattened
-from pairsmith.native.parallel import as_it_is
+from pairsmith.native.lanes import ALONE, Among, Lane, flattened
+from pairsmith.native.parallel import Workers, as_it_is
 from pairsmith.native.texts import Texts
 
 _MOST_ROWS = 4096
+_READ_BYTES = 1 << 16
+"""Only what lies between two pages passes through this buffer."""
 _FILE_MAGIC = b"ARROW1"
 _END_OF_STREAM = b"\0\0\0\0"
 """An Arrow stream that was cut between two batches shows it only by lacking this."""
@@ -29,7 +31,7 @@ _BLOCKS_IN_A_LANE = 8
 """Small row groups share a lane, since it has to open the file."""
 
 
-def lane(source: Source, stream: Stream, options: ReadOptions, format_: str, size: int) -> Lane:
+def lane(source: Source, stream: Stream, options: ReadOptions, format_: str, cutting: Cutting) -> Lane:
     name, title = display_name(source.path), format_.capitalize()
     arrow = import_extra("pyarrow", "parquet", f"reading {name}")
     if source.size is None:
@@ -37,12 +39,14 @@ def lane(source: Source, stream: Stream, options: ReadOptions, format_: str, siz
     if stream.compression:
         raise CorpusError(f"{name}: {title} inside {stream.compression} cannot be read. Unpack it first")
     read = _parquet_lane if format_ == "parquet" else _arrow_lane
-    return read(arrow, source, options, size)
+    return read(arrow, source, options, cutting)
 
 
 def has_text_column(source: Source, options: ReadOptions, format_: str) -> bool:
     with open_stream(source.path, options) as stream, contextlib.suppress(CorpusError):
-        return any(flattened(lane(source, stream, options, format_, blocks.BLOCK_BYTES)))
+        return any(
+            flattened(lane(source, stream, options, format_, Cutting(blocks.BLOCK_BYTES, None, None, Workers(1))))
+        )
     return False
 
 
@@ -62,28 +66,33 @@ def _rows_in_a_block(rows: int, content: int, size: int) -> int:
     return min(max(rows * size // max(content, 1), 1), _MOST_ROWS)
 
 
-def _parquet_lane(arrow: Any, source: Source, options: ReadOptions, size: int) -> Lane:
+def _parquet_lane(arrow: Any, source: Source, options: ReadOptions, cutting: Cutting) -> Lane:
     """It has a lane for each row group. A range of the file stands for those that begin in that share of its rows."""
     parquet = import_extra("pyarrow.parquet", "parquet", f"reading {display_name(source.path)}")
-    reader = functools.partial(parquet.ParquetFile, buffer_size=size, pre_buffer=False, page_checksum_verification=True)
+    reader = functools.partial(
+        parquet.ParquetFile, buffer_size=_READ_BYTES, pre_buffer=False, page_checksum_verification=True
+    )
     with _opened(arrow, source, "Parquet") as raw, reader(raw) as file:
         columns = list(map(_parquet_column, _paths(arrow, file.schema_arrow, source, options)))
         metadata = file.metadata
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     rows, file_size = metadata.num_rows, source.size or 0
     firsts = [0, *itertools.accumulate(group.num_rows for group in groups)]
-    block_rows = _rows_in_a_block(rows, sum(group.total_byte_size for group in groups), size)
+    block_rows = _rows_in_a_block(rows, sum(group.total_byte_size for group in groups), cutting.size)
 
     def group_at(position: int) -> int:
         return bisect.bisect_left(firsts, position * rows, hi=len(groups), key=lambda first: first * file_size)
 
     def lane_of_groups(chosen: range) -> Lane:
+        if cutting.decoders.count > 1:
+            yield Among(cutting.decoders.count)
         done = firsts[chosen.start]
         start = file_size * done // rows
         if group_at(start) != chosen.start:  # the groups before are too small to have a byte of their own
             start = 0
         with _opened(arrow, source, "Parquet") as raw, reader(raw, metadata=metadata) as file:
-            for batch in file.iter_batches(block_rows, chosen, columns=columns, use_threads=False):
+            batches = file.iter_batches(block_rows, chosen, columns=columns, use_threads=False)
+            while (batch := cutting.decoders.submit(next, batches, None).result()) is not None:
                 share = file_size * (done + len(batch)) // rows - file_size * done // rows
                 yield Chunk(functools.partial(_block, arrow, batch, done, source, options, start), share)
                 done, start = done + len(batch), 0
@@ -103,7 +112,7 @@ def _parquet_column(path: list[str]) -> str:
     return ".".join([path[0], *itertools.takewhile(lambda step: not step.isdecimal(), path[1:])])
 
 
-def _arrow_lane(arrow: Any, source: Source, options: ReadOptions, size: int) -> Lane:
+def _arrow_lane(arrow: Any, source: Source, options: ReadOptions, cutting: Cutting) -> Lane:
     """Both of Arrow's forms: the stream that `datasets` writes, and the file, or Feather."""
     with _opened(arrow, source, "Arrow") as raw:
         is_stream = raw.read(len(_FILE_MAGIC)) != _FILE_MAGIC
@@ -120,7 +129,7 @@ def _arrow_lane(arrow: Any, source: Source, options: ReadOptions, size: int) -> 
             yield ALONE
         done = consumed = after_batches = 0
         for batch in batches:
-            rows = _rows_in_a_block(len(batch), batch.nbytes, size)
+            rows = _rows_in_a_block(len(batch), batch.nbytes, cutting.size)
             for start in range(0, len(batch), rows):
                 reached = max(raw.tell(), consumed)
                 load = functools.partial(_block, arrow, batch.slice(start, rows), done + start, source, options)

@@ -160,8 +160,13 @@ class Corpus:
         """
         first = first or Position()
         bookmark = Bookmark(self.sources, first, totals, reached)
-        size, cutting = self.size, Cutting(blocks.block_size(sum(map(likely_content, self.sources))), divide, step)
-        with workers_for(threads) as workers, bookmark.blaming_changes():
+        size, block_size = self.size, blocks.block_size(sum(map(likely_content, self.sources)))
+        with (
+            workers_for(threads) as workers,
+            Workers(blocks.decoder_count(workers.count)) as decoders,
+            bookmark.blaming_changes(),
+        ):
+            cutting = Cutting(block_size, divide, step, decoders)
             for outcome in self._outcomes(work, cutting, set_aside, first, workers):
                 bookmark.advance(outcome)
                 if progress and outcome.files is None:

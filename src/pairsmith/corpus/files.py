@@ -74,7 +74,7 @@ def _lane_of_one(source: Source, content: bytes | None, options: ReadOptions, cu
         if layout.format == "json" or stream.takes_much_memory:
             yield ALONE
         if layout.format not in ("text", "jsonl"):
-            yield from _record_lane(source, stream, options, layout.format, cutting.size)
+            yield from _record_lane(source, stream, options, layout.format, cutting)
         elif layout == WHOLE_TEXT and len(stream.start) < min(HEAD_BYTES, cutting.size) and source.is_whole:
             yield Raw(source, options, stream.head, stream.position, 0)
         elif _has_ranges(source, stream, options, layout, cutting):
@@ -94,15 +94,15 @@ def _has_ranges(source: Source, stream: Stream, options: ReadOptions, layout: La
     return cutting.step is None and bool(layout.lines or layout.separator or cutting.divide)
 
 
-def _record_lane(source: Source, stream: Stream, options: ReadOptions, format_: str, size: int) -> Lane:
+def _record_lane(source: Source, stream: Stream, options: ReadOptions, format_: str, cutting: Cutting) -> Lane:
     """The formats that are read record by record. Most jobs meet none, so their readers are imported here."""
     from pairsmith.corpus import columnar, json_records, tables, web_archives
 
     if format_ in COLUMNAR:
-        yield from columnar.lane(source, stream, options, format_, size)
+        yield from columnar.lane(source, stream, options, format_, cutting)
     elif format_ == "json":
-        yield from json_records.whole_file_chunks(source, stream, options, size)
+        yield from json_records.whole_file_chunks(source, stream, options, cutting.size)
     elif format_ == "wet":
-        yield from web_archives.wet_chunks(source, stream, options, size)
+        yield from web_archives.wet_chunks(source, stream, options, cutting.size)
     else:
-        yield from tables.table_chunks(source, stream, options, size, format_=format_)
+        yield from tables.table_chunks(source, stream, options, cutting.size, format_=format_)

@@ -123,7 +123,7 @@ class _Content:
 
     def __init__(self, read_into: Callable[[memoryview, int], None], base: int, end: int, usual: int) -> None:
         self._read_into, self._base, self._length = read_into, base, end - base
-        self._memory = lend(2 * usual)  # what is not touched costs nothing
+        self._memory = lend(usual + usual // 8)  # a long record may take more
         self._filled = 0
         self._fill(min(usual, self._length))
 

@@ -12,21 +12,29 @@ The caller gets the results from top to bottom and from left to right. Only a fe
 only the lane that the caller has reached goes on, unless waiting results can be set aside.
 """
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from types import GeneratorType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pairsmith.native.parallel import Workers
 
 R = TypeVar("R")
 Lane = Generator[Any, None, None]
 
-ALONE = object()
-"""A lane yields this before it takes much memory. It then goes on after those before it, and before those after it."""
 _END = object()
-_MOST_SET_ASIDE = 1 << 18
+_MOST_SET_ASIDE = 100_000
+
+
+class Among(NamedTuple):
+    """A lane yields this before it takes much memory. Until it ends, only the first so many lanes go on."""
+
+    lanes: int
+
+
+ALONE = Among(1)
 
 
 def flattened(lane: Lane) -> Iterator[Any]:
@@ -34,7 +42,7 @@ def flattened(lane: Lane) -> Iterator[Any]:
     for item in lane:
         if isinstance(item, GeneratorType):
             yield from flattened(item)
-        elif item is not ALONE:
+        elif not isinstance(item, Among):
             yield item
 
 
@@ -66,7 +74,8 @@ class _OpenLane:
         self.items = items
         self.drawn: deque[_Slot | _OpenLane] = deque()
         """What the caller has yet to take."""
-        self.is_busy = self.is_over = self.goes_alone = False
+        self.is_busy = self.is_over = False
+        self.width = sys.maxsize
 
 
 class _Traffic(Generic[R]):
@@ -148,15 +157,14 @@ class _Traffic(Generic[R]):
             self._workers.submit(self._serve)
 
     def _free_lane(self) -> _OpenLane | None:
-        ahead = self._workers.ahead
-        for lane in self._open:
-            if lane.goes_alone and lane is not self._open[0]:
+        ahead, width = self._workers.ahead, len(self._open)
+        for index, lane in enumerate(self._open):
+            width = min(width, lane.width)
+            if index >= width:
                 break
             has_room = self._held < ahead or (lane is self._reached and len(lane.drawn) < ahead)
             if has_room and not lane.is_busy:
                 return lane
-            if lane.goes_alone:
-                break
         return None
 
     def _should_set_aside(self) -> bool:
@@ -222,8 +230,8 @@ class _Traffic(Generic[R]):
         if item is _END:
             lane.is_over = True
             self._open.remove(lane)
-        elif item is ALONE:
-            lane.goes_alone = True
+        elif isinstance(item, Among):
+            lane.width = item.lanes
         elif isinstance(item, GeneratorType):
             inner = _OpenLane(item)
             lane.drawn.append(inner)

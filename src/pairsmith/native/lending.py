@@ -10,6 +10,7 @@ from cython.cimports.pairsmith.native.types import i64
 
 _MOST_KEPT = cython.declare(i64, 4)
 _LARGEST_KEPT = cython.declare(i64, 16 << 20)
+_HEADROOM = cython.declare(i64, 1 << 19)  # the next block may be a little larger, and what is not touched costs nothing
 _WORTH_RELEASING = cython.declare(i64, 1 << 17)
 _of_this_thread = threading.local()
 
@@ -19,14 +20,15 @@ def lend(size: i64) -> memoryview:
     kept: list = vars(_of_this_thread).setdefault("buffers", [])
     buffer: Buffer
     for buffer in kept:
-        if not buffer.exports and size <= _LARGEST_KEPT:
+        if not buffer.exports and size <= buffer.capacity:
             break
     else:
         buffer = Buffer()
-        if len(kept) < _MOST_KEPT and size <= _LARGEST_KEPT:
+        buffer.resize(size + _HEADROOM)
+        if size <= _LARGEST_KEPT:
             kept.append(buffer)
-    buffer.clear()
-    buffer.extend(size)
+            del kept[:-_MOST_KEPT]
+    buffer.size = size
     return memoryview(buffer)
 
 

@@ -55,6 +55,11 @@ class Task(Generic[R]):
         self._is_done = True
         self._unfinished.release()
 
+    def drop(self) -> None:
+        """In place of `run`."""
+        self._call = _raise_dropped, ()
+        self.run()
+
     def done(self) -> bool:
         return self._is_done
 
@@ -66,6 +71,10 @@ class Task(Generic[R]):
         if self._error is not None:
             raise self._error
         return self._value
+
+
+def _raise_dropped() -> None:
+    raise RuntimeError("the workers had stopped before this task began")
 
 
 class Workers:
@@ -81,7 +90,7 @@ class Workers:
         self._tasks: SimpleQueue[Task[Any] | None] = SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._unfinished: set[Task[Any]] = set()
-        self._starting = threading.Lock()
+        self._lock = threading.RLock()
         self._is_closed = False
 
     def submit(self, function: Callable[..., R], *arguments: Any) -> Task[R]:
@@ -91,10 +100,14 @@ class Workers:
             task.run()
             task.result()
             return task
-        self._unfinished.add(task)
-        self._tasks.put(task)
-        if len(self._threads) < min(self.count, len(self._unfinished)):
-            self._start_thread()
+        with self._lock:
+            if self._is_closed:
+                task.drop()
+                return task
+            self._unfinished.add(task)
+            self._tasks.put(task)
+            if len(self._threads) < min(self.count, len(self._unfinished)):
+                self._start_thread()
         return task
 
     def have_backlog(self) -> bool:
@@ -121,21 +134,22 @@ class Workers:
         yield from _results(waiting)
 
     def _start_thread(self) -> None:
-        with self._starting:
-            if len(self._threads) < self.count and not self._is_closed:
-                # A daemon, so that a loop over results that was left halfway does not keep the program from ending.
-                thread = threading.Thread(target=self._serve, name="pairsmith", daemon=True)
-                try:
-                    thread.start()
-                except RuntimeError:  # the system allows no more
-                    if not self._threads:
-                        raise
-                else:
-                    self._threads.append(thread)
+        # A daemon, so that a loop over results that was left halfway does not keep the program from ending.
+        thread = threading.Thread(target=self._serve, name="pairsmith", daemon=True)
+        try:
+            thread.start()
+        except RuntimeError:  # the system allows no more
+            if not self._threads:
+                raise
+        else:
+            self._threads.append(thread)
 
     def _serve(self) -> None:
-        while (task := self._tasks.get()) and not self._is_closed:
-            task.run()
+        while task := self._tasks.get():
+            if self._is_closed:
+                task.drop()
+            else:
+                task.run()
             self._unfinished.remove(task)
             del task  # or its result would live as long as this thread waits
 
@@ -143,7 +157,7 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._starting:
+        with self._lock:
             self._is_closed = True
         for _thread in self._threads:
             self._tasks.put(None)
