@@ -9,12 +9,7 @@ from cython import address, cast
 from cython.cimports.cpython.buffer import PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.decoding.entries import p_TokenEntry
-from cython.cimports.pairsmith.decoding.ids import (
-    PyLong_CheckExact,
-    PySequence_Fast_ITEMS,
-    p_Object,
-    value_of_int,
-)
+from cython.cimports.pairsmith.decoding.ids import PyLong_CheckExact, PySequence_Fast_ITEMS, p_Object, value_of_int
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u16, p_u32, p_u64, prefetch, u64, unlikely
 

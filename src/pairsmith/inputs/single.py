@@ -51,7 +51,7 @@ class SingleRowMaker:
             return None
         located: Buffer = found[0]
         ends: Buffer = found[1]
-        whole = cython.declare(Window)
+        whole = cython.declare(Window)  # the text's tokens, and after them any of the pair
         whole.source = whole.start[0] = 0
         whole.end[0] = whole.start[1] = ends.as_i64()[0]
         whole.end[1] = ends.as_i64()[ends.count_i64() - 1]
