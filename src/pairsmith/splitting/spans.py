@@ -107,6 +107,7 @@ def _write_positions(bound: p_u32, mask: u64, position: u32) -> p_u32:
     positions = cython.declare(u32[8])
     at: i64
     for at in range(8):
-        positions[at] = _POSITIONS[8 * mask + at] + position
-    memcpy(bound, positions, cython.sizeof(positions))
+        positions[at] = _POSITIONS[8 * mask + at]
+    for at in range(8):  # in a loop of its own, or the compiler would fear that a write changes the table
+        bound[at] = positions[at] + position
     return bound + _COUNTS[mask]
