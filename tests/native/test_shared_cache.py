@@ -76,7 +76,7 @@ def test_with_room_to_grow_it_comes_to_know_nearly_all_keys():
     ask = asker(SharedCache(1 << 24))
     for _ in range(3):
         asked = [key for window in windows_of_numbers(0, 30_000) for key in ask(window)]
-    assert len(asked) < 300
+    assert len(asked) < 600
 
 
 def test_when_it_is_full_it_makes_room_for_new_keys():

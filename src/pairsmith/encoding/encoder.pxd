@@ -9,8 +9,6 @@ from pairsmith.native.shared_cache cimport CacheHandle
 from pairsmith.native.types cimport *
 from pairsmith.splitting.splitter cimport Splitter
 
-cdef bint has_marks(Buffer ids) noexcept nogil
-
 
 @cython.final
 cdef class Encoder:
@@ -19,6 +17,7 @@ cdef class Encoder:
     cdef Draft draft
     cdef Keys span_keys
     cdef Segmenter segmenter
+    cdef bint has_every_symbol
     cdef PartEncoder parts
     cdef readonly Locator locator
     cdef Buffer is_simple
@@ -31,6 +30,7 @@ cdef class Encoder:
 
     cdef int add_document(self, bint continued, bint special_as_text) except -1 nogil
     cdef int flush(self) except -1 nogil
+    cdef bint has_marks(self, Buffer ids) noexcept nogil
     cdef i64 remove_marks(self, p_i64 first_lost) except -1 nogil
 
     cdef int _add_segment(self, p_u8 text, i64 size) except -1 nogil

@@ -15,7 +15,7 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.encoding.kinds import PART, SPAN
 from cython.cimports.pairsmith.encoding.locator import Locator
-from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT, PartEncoder, whole_token
+from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT, PartEncoder
 from cython.cimports.pairsmith.encoding.survey import Survey
 from cython.cimports.pairsmith.models.segmenter import LOST, UNKNOWN
 from cython.cimports.pairsmith.native.buffer import Buffer
@@ -27,7 +27,7 @@ from cython.cimports.pairsmith.splitting.ranges import p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.spans import find_cuts
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
-_MOST_RESERVED = cython.declare(i64, 1 << 23)
+_MOST_RESERVED = cython.declare(i64, 3 << 20)  # a larger buffer takes huge pages, and so is touched in large steps
 
 
 class Encoder:
@@ -37,6 +37,7 @@ class Encoder:
 
     def __init__(self, splitter: Splitter, segmenting: Any, seams: bytes, cache: SharedCache) -> None:
         self.splitter, self.segmenter = splitter, segmenting.segmenter()
+        self.has_every_symbol = segmenting.has_every_symbol
         self.cache = CacheHandle(cache)
         self.draft = Draft(self.cache, SPAN)
         self.parts = PartEncoder(segmenting.segmenter(), segmenting.whole_pieces, seams, Draft(self.cache, PART))
@@ -148,7 +149,7 @@ class Encoder:
         pieces: p_Range = self.splitter.pieces.ranges
         count: i64 = self.splitter.pieces.count
         is_one_piece: cython.bint = count == 1 and pieces.end - pieces.start == size
-        if is_one_piece and size <= LONGEST_UNCUT and whole_token(self.parts.whole_pieces, span, size) == NULL:
+        if is_one_piece and size <= LONGEST_UNCUT and self.parts.whole_pieces.find(span, size) == NULL:
             self.segmenter.add(span, size)
             return True
         at: i64
@@ -157,6 +158,17 @@ class Encoder:
         self.parts.end_span()
         return False
 
+    def has_marks(self, ids: Buffer) -> cython.bint:
+        """It does not stop at the first, so that the loop becomes vector instructions."""
+        if self.has_every_symbol:
+            return False
+        signed_ids: p_i32 = cast(p_i32, ids.data)
+        found: cython.int = 0
+        at: i64
+        for at in range(ids.count_u32()):
+            found |= signed_ids[at] >= LOST
+        return found
+
     def remove_marks(self, first_lost: p_i64) -> i64:
         """Take the marks out of `out`. Returns how many symbols were lost, and sets the first text that lost one.
 
@@ -164,7 +176,7 @@ class Encoder:
         """
         self.unknown_tokens = 0
         self.unknown_symbols.clear()
-        if not has_marks(self.out):
+        if not self.has_marks(self.out):
             return 0
         ids: p_u32 = self.out.as_u32()
         ends: p_i64 = self.ends.as_i64()
@@ -190,13 +202,3 @@ class Encoder:
         self.out.set_count_u32(kept)
         self.unknown_tokens = unknown_tokens
         return lost
-
-
-def has_marks(ids: Buffer) -> cython.bint:
-    """It looks at every id, so that the loop becomes vector instructions."""
-    signed_ids: p_i32 = cast(p_i32, ids.data)
-    found: cython.int = 0
-    at: i64
-    for at in range(ids.count_u32()):
-        found |= signed_ids[at] >= LOST
-    return found

@@ -1,9 +1,9 @@
 cimport cython
 from pairsmith.encoding.located cimport *
 from pairsmith.models.segmenter cimport Segmenter, p_Traced
+from pairsmith.models.whole_pieces cimport WholePieces
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.shared_cache cimport CacheHandle
-from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
 from pairsmith.splitting.ranges cimport p_SplitText
 from pairsmith.splitting.splitter cimport Splitter
@@ -13,7 +13,7 @@ from pairsmith.splitting.splitter cimport Splitter
 cdef class Locator:
     cdef Splitter splitter
     cdef Segmenter segmenter
-    cdef Table whole_pieces
+    cdef WholePieces whole_pieces
     cdef CacheHandle cache
     cdef Buffer trace
     cdef Buffer located

@@ -9,11 +9,12 @@ from cython.cimports.pairsmith.encoding.kinds import TRACED_PIECE
 from cython.cimports.pairsmith.encoding.located import Located, p_Located
 from cython.cimports.pairsmith.encoding.locator import count_located, located_in, set_count_located
 from cython.cimports.pairsmith.models.segmenter import Segmenter, Traced, p_Traced, push_traced
+from cython.cimports.pairsmith.models.whole_pieces import WholePieces
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.shared_cache import CacheHandle, Entry, Value
-from cython.cimports.pairsmith.native.table import Table, hash_bytes, value_of
+from cython.cimports.pairsmith.native.table import hash_bytes
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u32, u32, unlikely
+from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u32, unlikely
 from cython.cimports.pairsmith.splitting.ranges import Range, p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.splitter import Splitter
 
@@ -21,9 +22,7 @@ from cython.cimports.pairsmith.splitting.splitter import Splitter
 class Locator:
     """`first_lost` is the character that the first lost symbol came from."""
 
-    def __init__(
-        self, splitter: Splitter, segmenter: Segmenter, whole_pieces: Table | None, cache: CacheHandle
-    ) -> None:
+    def __init__(self, splitter: Splitter, segmenter: Segmenter, whole_pieces: WholePieces, cache: CacheHandle) -> None:
         self.splitter, self.segmenter, self.whole_pieces = splitter, segmenter, whole_pieces
         self.cache = cache
         self.trace, self.located, self.ids = Buffer(), Buffer(), Buffer()
@@ -151,12 +150,10 @@ class Locator:
             if known.words != NULL and memcmp(known.words + known.count, text, size) == 0:
                 tokens[0] = cast(p_Traced, known.words)
                 return known.count * cython.sizeof(u32) // cython.sizeof(Traced)
-        whole: p_Record = NULL
-        if self.whole_pieces is not None and is_repeatable:
-            whole = self.whole_pieces.find(text, size)
+        whole: p_u32 = self.whole_pieces.find(text, size) if is_repeatable else NULL
         self.trace.clear()
         if whole != NULL:
-            push_traced(self.trace, value_of(whole)[0], 0, size)
+            push_traced(self.trace, whole[0], 0, size)
         else:
             self.segmenter.trace(text, size, self.trace)
             if self.segmenter.lost:

@@ -1,8 +1,8 @@
 cimport cython
 from pairsmith.models.segmenter cimport Segmenter
+from pairsmith.models.whole_pieces cimport WholePieces
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.draft cimport Draft
-from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
 
 cdef enum:
@@ -12,7 +12,7 @@ cdef enum:
 @cython.final
 cdef class PartEncoder:
     cdef Segmenter segmenter
-    cdef Table whole_pieces
+    cdef WholePieces whole_pieces
     cdef Buffer seams
     cdef Draft draft
     cdef Keys waiting
@@ -31,7 +31,3 @@ cdef class PartEncoder:
     cdef int _add_part(self, p_u8 text, i64 size) except -1 nogil
     cdef int _look_up(self) except -1 nogil
     cdef int _answer(self) except -1 nogil
-
-# The token that a piece is as a whole, although the segmenter would cut it; or NULL.
-cdef inline p_Record whole_token(Table whole_pieces, p_u8 text, i64 size) noexcept nogil:
-    return NULL if whole_pieces is None or size > whole_pieces.longest else whole_pieces.find(text, size)

@@ -4,15 +4,13 @@ A long piece is cut at the seams where the model never joins two bytes, since it
 does. The parts that it lacks too go to the model's segmenter, some hundreds at a time.
 """
 
-from typing import Any
-
 import cython
 from cython import NULL, address
-from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT, whole_token
+from cython.cimports.pairsmith.encoding.parts import LONGEST_UNCUT
 from cython.cimports.pairsmith.models.segmenter import Segmenter
+from cython.cimports.pairsmith.models.whole_pieces import WholePieces
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.draft import Draft, answer
-from cython.cimports.pairsmith.native.table import value_of
 from cython.cimports.pairsmith.native.types import (
     WINDOW,
     Keys,
@@ -20,9 +18,8 @@ from cython.cimports.pairsmith.native.types import (
     key_at,
     key_size_at,
     p_Keys,
-    p_Record,
     p_u8,
-    u32,
+    p_u32,
 )
 from cython.cimports.pairsmith.splitting.spans import find_cuts
 
@@ -33,7 +30,7 @@ class PartEncoder:
     waiting: Keys
     cut: Keys
 
-    def __init__(self, segmenter: Segmenter, whole_pieces: Any, seams: bytes, draft: Draft) -> None:
+    def __init__(self, segmenter: Segmenter, whole_pieces: WholePieces, seams: bytes, draft: Draft) -> None:
         self.segmenter, self.whole_pieces, self.seams = segmenter, whole_pieces, Buffer(seams)
         self.draft = draft
         self.waiting_text, self.segmented, self.segmented_ends = Buffer(), Buffer(), Buffer()
@@ -45,11 +42,10 @@ class PartEncoder:
         return self.ends.push_i64(0)
 
     def add_piece(self, text: p_u8, size: i64) -> cython.int:
-        token: p_Record = whole_token(self.whole_pieces, text, size)
+        token: p_u32 = self.whole_pieces.find(text, size)
         if token != NULL:
             self._look_up()  # the ids of the parts before it come first
-            self.draft.words.append(value_of(token), cython.sizeof(u32))
-            return 0
+            return self.draft.words.push_u32(token[0])
         if size <= LONGEST_UNCUT:
             return self._add_part(text, size)
         parts: p_Keys = address(self.cut)

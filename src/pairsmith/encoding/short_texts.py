@@ -4,7 +4,7 @@ from typing import Any
 
 import cython
 from cython import address
-from cython.cimports.pairsmith.encoding.encoder import Encoder, has_marks
+from cython.cimports.pairsmith.encoding.encoder import Encoder
 from cython.cimports.pairsmith.encoding.lists import ListMaker
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.texts import copy_text, view_text
@@ -66,7 +66,7 @@ class ShortTextEncoder:
 
     def _result(self, encoder: Encoder, may_lose: cython.bint) -> Any:
         words: Buffer = encoder.draft.words
-        if not (encoder.draft.gap_count() or encoder.out.size or has_marks(words)):  # the draft is the result already
+        if not (encoder.draft.gap_count() or encoder.out.size or encoder.has_marks(words)):  # it is the result
             ids = self.lists.to_list(words.as_u32(), words.count_u32())
             words.clear()
             return ids

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.models.segmenter import Segmenter
-from pairsmith.native.table import Table
+from pairsmith.models.whole_pieces import WholePieces
 
 
 class Segmenting(ABC):
@@ -15,8 +15,10 @@ class Segmenting(ABC):
     def __init__(self) -> None:
         self.never_joined: NDArray[np.bool_] = np.zeros((256, 256), bool)
         """[x, y] says that a piece may be cut between these bytes, and its two sides be segmented separately."""
-        self.whole_pieces: Table | None = None
-        """Pieces that are one token, although the segmenter would cut them. Each has its id."""
+        self.whole_pieces = WholePieces({})
+        """Pieces that are one token, although the segmenter would cut them."""
+        self.has_every_symbol = False
+        """Whether it is sure that no text is lost or becomes the unknown token."""
         self.spelled_controls: set[int] = set()
         """The control tokens that the model, unless it is guarded, can make of plain text."""
 

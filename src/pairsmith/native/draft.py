@@ -23,6 +23,7 @@ from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.draft import RECENT, RUN_STEP, Debt, Gap, p_Debt, p_Gap
 from cython.cimports.pairsmith.native.probes import LONGEST_IN_SLOT, CacheSlot, p_CacheSlot, p_KeyProbe, probe_keys
 from cython.cimports.pairsmith.native.shared_cache import (
+    FARTHEST,
     IN_SLOT,
     CacheHandle,
     Entry,
@@ -94,7 +95,7 @@ class Draft:
             if unlikely(state > IN_SLOT or home.head != probes[at].head):
                 self.deferred[deferred], gaps[deferred].position = at, target - start
                 deferred += 1
-                prefetch(home + 2)
+                _send_for_others(home)
             else:
                 memcpy(target, home.words, cython.sizeof(home.words))  # all four, however many count
                 target += state
@@ -110,7 +111,7 @@ class Draft:
                 probe: p_KeyProbe = self.probes + index
                 self.cache.generation.probe_hashed(key_at(keys, index), key_size_at(keys, index), self.kind, probe)
                 prefetch(probe.home)
-                prefetch(probe.home + 2)
+                _send_for_others(probe.home)
         for at in range(count):
             value: Value = self.cache.generation.find(self.probes + self.deferred[at])
             gaps[at].words, gaps[at].count = value.words, value.count
@@ -176,6 +177,16 @@ class Draft:
             target = _copy(target, gaps[at].words, gaps[at].count, IN_SLOT)
         out.set_end(_copy(target, words + done, self.words.count_u32() - done, RUN_STEP))
         return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _send_for_others(home: p_CacheSlot) -> cython.void:
+    """The slots after a home lie in at most two cache lines."""
+    prefetch(home + 1)
+    prefetch(home + FARTHEST - 1)
 
 
 @cython.cfunc

@@ -9,7 +9,7 @@ cdef enum:
     IN_ARENA = 5
     UNEQUAL = 8  # this and more is what `state_for` gives for another key's slot
     LONGEST_KEPT = 256  # bytes of a key
-    FARTHEST = 16  # slots that are tried for a key, from its home on
+    FARTHEST = 4  # slots that are tried for a key, from its home on
 
 # The words of a slot whose value is IN_ARENA.
 cdef enum:
@@ -67,7 +67,7 @@ cdef class Generation:
     cdef u64 seed
     cdef u64 stage
     cdef u64 _apart[16]
-    cdef u64 key_count
+    cdef u64 offered
 
     cdef void probe_hashed(self, p_u8 key, i64 size, u64 kind, p_KeyProbe probe) noexcept nogil
     cdef Value find(self, p_KeyProbe probe) noexcept nogil

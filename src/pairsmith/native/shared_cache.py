@@ -5,7 +5,8 @@ A slot is written once and never changed. Its tail says how far that has got:
     0 --compare and swap--> claimed --write head and words, then store with release--> the key's tail, and a state
 
 A reader loads the tail with acquire, and looks further only if it is its own key's. So it never sees half a slot.
-A key takes the first free slot from its home on. Frequent keys come early, so they nearly all get their homes.
+A key takes the first free slot of four, from its home on, or is not kept. Frequent keys come early, so nearly all of
+them get their homes.
 
     a short key with up to 4 words    head and tail are the key    words are the value
     a short key with more             head and tail are the key    words lead to the arena: [value]
@@ -64,7 +65,8 @@ _REPLACED = cython.declare(u64, 2)
 
 _FIRST_SLOTS = 1 << 12
 _FIRST_ARENA_BYTES = 1 << 18
-_NEXT_SLOTS = {_FIRST_SLOTS: 1 << 15, 1 << 15: 1 << 17, 1 << 17: 1 << 19}
+_LARGE_SLOTS = cython.declare(u64, 1 << 19)
+_NEXT_SLOTS = {_FIRST_SLOTS: 1 << 15, 1 << 15: 1 << 17, 1 << 17: _LARGE_SLOTS}
 """Large steps while they cost little memory. After these, it doubles."""
 _LARGEST_ARENA_BYTES = 1 << 32
 
@@ -79,7 +81,10 @@ class Arena:
 
 
 class Generation:
-    """`slot_count` is a power of two. A key's slot may lie up to FARTHEST after the last home."""
+    """`slot_count` is a power of two. A key's slot may lie up to FARTHEST after the last home.
+
+    `offered` counts the keys that it was given, also those for which it had no slot.
+    """
 
     homes: Homes
 
@@ -126,7 +131,7 @@ class Generation:
         offset: u64 = add_relaxed(address(self.arena.used), needed) if needed else 0
         if offset + needed > self.arena.capacity:
             return
-        add_relaxed(address(self.key_count), count)
+        add_relaxed(address(self.offered), count)
         for at in range(count):
             entry: p_Entry = entries + at
             prefetch(entries[min(at + 8, count - 1)].probe.home)
@@ -170,7 +175,7 @@ class Generation:
                 while slot.tail != _FREE and slot < home + FARTHEST - 1:
                     slot += 1
                 slot[0] = old[0]
-                self.key_count += 1
+                self.offered += 1
 
 
 @cython.cfunc
@@ -248,8 +253,11 @@ class CacheHandle:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_full(generation: Generation) -> cython.bint:
-    """Past five eighths, the searches grow long."""
-    return 8 * load_relaxed(address(generation.key_count)) > 5 * generation.slot_count or _is_used_up(generation.arena)
+    """Fresh memory is dear, and most late keys never come again. So a large one is left to turn many away first."""
+    offered: u64 = load_relaxed(address(generation.offered))
+    if generation.slot_count < _LARGE_SLOTS:
+        return 2 * offered > generation.slot_count or _is_used_up(generation.arena)
+    return 4 * offered > 5 * generation.slot_count or _is_used_up(generation.arena)
 
 
 @cython.cfunc

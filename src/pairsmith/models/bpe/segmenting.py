@@ -10,7 +10,7 @@ from pairsmith.models.bpe.lookups import Lookups
 from pairsmith.models.bpe.segmenter import UNMADE, BpeSegmenter
 from pairsmith.models.bpe.tables import NEVER, Tables, tables_of
 from pairsmith.models.segmenting import Segmenting
-from pairsmith.native.table import Table
+from pairsmith.models.whole_pieces import WholePieces
 from pairsmith.spec import alphabet
 from pairsmith.spec.spec import Spec
 
@@ -24,6 +24,7 @@ class BpeSegmenting(Segmenting):
         self._tokens_spell_text = tables.spells_text
         self._lookups = Lookups(tables, parts if guarded else {})
         self.never_joined = tables.seams == NEVER
+        self.has_every_symbol = tables.has_every_symbol
         self.spelled_controls = set(parts)
         if spec.bpe.ignore_merges:
             special = {token.id for token in spec.added if token.special}  # as text, these are never the token
@@ -47,13 +48,11 @@ class BpeSegmenting(Segmenting):
         right_half[ids] = self.last_joins[1]
         return np.asarray(right_half[merges[:, 2]] == merges[:, 1])
 
-    def _missed_by_merging(self, left_out: set[int]) -> Table | None:
+    def _missed_by_merging(self, left_out: set[int]) -> WholePieces:
         """With `ignore_merges`, a piece that is a token is that token. Merging finds most of those by itself."""
         ids, spellings = self._spec.vocab_ids, self._spec.vocab_bytes
         entries = ((spellings[entry], int(ids[entry])) for entry in np.flatnonzero(self.last_joins[1] == UNMADE))
-        missed = Table()
-        missed.put_all((spelling, id_) for spelling, id_ in entries if spelling and id_ not in left_out)
-        return missed or None
+        return WholePieces({spelling: id_ for spelling, id_ in entries if spelling and id_ not in left_out})
 
     def widths(self) -> NDArray[np.uint32] | None:
         if not self._tokens_spell_text:
@@ -73,8 +72,7 @@ class BpeSegmenting(Segmenting):
 
 def _parts_of_controls(spec: Spec, tables: Tables, controls: Collection[int]) -> dict[int, list[int]]:
     """The control tokens that the model can make of a text by itself, each with plain tokens that spell the same."""
-    can_be_unknown = not tables.fallbacks.all() and not (tables.byte_level and tables.symbols.all())
-    unwanted = set(controls) - ({tables.unknown} if can_be_unknown else set())
+    unwanted = set(controls) if tables.has_every_symbol else set(controls) - {tables.unknown}
     merges = spec.merge_ids.reshape(-1, 3)
     making = merges[np.isin(merges[:, 2], list(unwanted), kind="table")] if unwanted else merges[:0]
     parts = {result: [left, right] for left, right, result in making[::-1].tolist()}

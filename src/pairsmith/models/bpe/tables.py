@@ -33,6 +33,10 @@ class Tables:
     seams: NDArray[np.uint32]
     """[x, y] is the lowest rank of a merge that joins a token ending in byte x to one starting with byte y."""
 
+    @property
+    def has_every_symbol(self) -> bool:
+        return bool(self.fallbacks.all() or (self.byte_level and self.symbols.all()))
+
 
 def tables_of(spec: Spec) -> Tables:
     model = spec.bpe
