@@ -9,11 +9,16 @@ cdef struct Merge:
     u32 rank
 ctypedef Merge* p_Merge
 
+cdef struct Bucket:
+    u8 pilot
+    u8 sieve  # has the `sieve_bit` of each of its pairs
+ctypedef Bucket* p_Bucket
+
 # All that a look-up reads. A loop takes a copy, which then stays in registers.
 cdef struct RankTable:
     u64 factor
     u64 bucket_count
-    p_u16 pilots  # one for each bucket
+    p_Bucket buckets
     u64 slot_count
     p_u64 slots  # each an entry
     p_u32 results  # the token that each rank makes; NULL if that is the rank itself
@@ -49,8 +54,15 @@ cdef inline u64 rest_of_hash(RankTable table, u64 key) noexcept nogil:
 cdef inline u64 slot_by_pilot(RankTable table, u64 key, u64 pilot) noexcept nogil:
     return scaled(rest_of_hash(table, key) * pilot, table.slot_count)
 
+cdef inline u64 sieve_bit(RankTable table, u64 key) noexcept nogil:
+    return rest_of_hash(table, key) >> 61
+
+# A pair that the sieve turns away gets slot 0, which is always at hand.
+cdef inline u64 slot_in(RankTable table, u64 key, Bucket bucket) noexcept nogil:
+    return slot_by_pilot(table, key, bucket.pilot * (bucket.sieve >> sieve_bit(table, key) & 1))
+
 cdef inline u64 slot_of(RankTable table, u64 key) noexcept nogil:
-    return slot_by_pilot(table, key, table.pilots[bucket_of(table, key)])
+    return slot_in(table, key, table.buckets[bucket_of(table, key)])
 
 cdef inline u32 rank_of(RankTable table, u64 left, u64 right) noexcept nogil:
     return rank_in(table.slots[slot_of(table, pair_key(left, right))], pair_key(left, right))
@@ -70,11 +82,11 @@ ctypedef Unranked* p_Unranked
 @cython.final
 cdef class Ranks:
     cdef RankTable table
-    cdef Buffer pilots
+    cdef Buffer buckets
     cdef Buffer slots
     cdef object results
 
     cdef void rank_all(self, p_Unranked pairs, i64 count, p_u32 ranks) noexcept nogil
 
     cdef bint _build(self, p_Merge merges, i64 count) except -1
-    cdef bint _place(self, p_u64 entries, i64 count, p_u16 pilot, p_u8 taken) noexcept
+    cdef bint _place(self, p_u64 entries, i64 count, p_Bucket bucket, p_u8 taken) noexcept

@@ -8,7 +8,8 @@ chosen so that it sends the bucket's pairs to slots that no other pair has.
               7  ----->  5
     (l, l)  /                  \ 0: (l, l), rank 1
 
-A pair that has no merge also leads to some slot, so a slot holds its pair beside the rank. ranks.pxd has the look-up.
+Most pairs have no merge. A bucket's sieve of eight bits turns most of those away, which spares a read of slow memory.
+The others lead to some slot, so a slot holds its pair beside the rank. ranks.pxd has the look-up.
 """
 
 from typing import Any
@@ -18,24 +19,27 @@ import numpy as np
 from cython import NULL, cast
 from cython.cimports.libc.string import memset
 from cython.cimports.pairsmith.models.bpe.ranks import (
+    Bucket,
     RankTable,
     bucket_of,
     key_in,
     make_entry,
+    p_Bucket,
     p_Merge,
     p_Unranked,
     pair_key,
     rank_in,
+    sieve_bit,
     slot_by_pilot,
     slot_of,
 )
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.mixing import golden, split_mix
-from cython.cimports.pairsmith.native.types import i64, p_u8, p_u16, p_u32, p_u64, prefetch, u32, u64
+from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, p_u64, prefetch, u32, u64
 
 _PAIRS_IN_A_BUCKET = cython.declare(i64, 2)
 _FULLEST_BUCKET = cython.declare(i64, 32)
-_HIGHEST_PILOT = cython.declare(u64, 0xFFFF)
+_HIGHEST_PILOT = cython.declare(u64, 0xFF)
 
 
 class Ranks:
@@ -47,7 +51,7 @@ class Ranks:
         """`merges` and `results` are contiguous arrays, as Tables has them."""
         count: i64 = len(merges)
         self.results = results
-        self.pilots, self.slots = Buffer(), Buffer()
+        self.buckets, self.slots = Buffer(), Buffer()
         self.table.results = NULL if results is None else cast(p_u32, memory_of(results))
         self.table.bucket_count = count // _PAIRS_IN_A_BUCKET + 1
         self.table.slot_count = count + count // 4 + _FULLEST_BUCKET  # with a fifth left free, pilots are soon found
@@ -76,7 +80,7 @@ class Ranks:
         if not _drop_repeats(entries, starts, sizes):
             return False
 
-        self.table.pilots = cast(p_u16, self.pilots.zeroed(table.bucket_count * cython.sizeof(cython.ushort)))
+        self.table.buckets = cast(p_Bucket, self.buckets.zeroed(table.bucket_count * cython.sizeof(Bucket)))
         self.table.slots = cast(p_u64, self.slots.fresh(table.slot_count * cython.sizeof(u64)))
         memset(self.table.slots, 0xFF, table.slot_count * cython.sizeof(u64))  # no rank, for a pair of walls
         taken: Buffer = Buffer()
@@ -86,11 +90,11 @@ class Ranks:
         for at in range(order.count_u32()):
             bucket: u32 = order.as_u32()[at]
             its_entries: p_u64 = entries.as_u64() + starts.as_u32()[bucket]
-            if not self._place(its_entries, sizes.data[bucket], self.table.pilots + bucket, taken.data):
+            if not self._place(its_entries, sizes.data[bucket], self.table.buckets + bucket, taken.data):
                 return False
         return True
 
-    def _place(self, entries: p_u64, count: i64, pilot: p_u16, taken: p_u8) -> cython.bint:
+    def _place(self, entries: p_u64, count: i64, bucket: p_Bucket, taken: p_u8) -> cython.bint:
         """Try pilot after pilot, until all of a bucket's entries have a slot of their own."""
         table: RankTable = self.table
         slots = cython.declare(u64[32])
@@ -104,7 +108,8 @@ class Ranks:
             if not clashes and _take_all(taken, slots, count):
                 for at in range(count):
                     table.slots[slots[at]] = entries[at]
-                pilot[0] = candidate
+                    bucket.sieve |= 1 << sieve_bit(table, key_in(entries[at]))
+                bucket.pilot = candidate
                 return True
         return False
 
