@@ -1,5 +1,7 @@
 """One timed call of one tool: encode_tools.py TOOL CALL VOCABULARY TEXT_FILE
 
+`encode_records` takes a folder of records in place of the text file, and then a tiny folder of the same format.
+
 Each tool is called in its fastest documented way. The loops are written out for each, so that none pays for a wrapper.
 A batch is the tool's own kind of result; a short line becomes a list of ids, and ids become a `str`.
 The imports come before the clock. So do loading and a tiny call of each kind, unless the call is `load`.
@@ -16,6 +18,7 @@ from types import ModuleType
 from typing import Any
 
 import measure
+import msgspec
 import numpy as np
 import outside
 from inputs import SEPARATOR
@@ -27,8 +30,29 @@ def documents(path: str) -> list[str]:
     return Path(path).read_bytes().decode().split(SEPARATOR)
 
 
+def files_in(folder: str) -> list[str]:
+    return sorted(map(str, Path(folder).iterdir()))
+
+
+class Record(msgspec.Struct):
+    text: str
+
+
+def texts_of_records(path: str) -> list[str]:
+    """For a tool that reads no files: by the fastest libraries that we know."""
+    import pyarrow.parquet
+
+    if path.endswith(".parquet"):
+        return pyarrow.parquet.read_table(path, columns=["text"])["text"].to_pylist()
+    with pyarrow.input_stream(path, compression="detect") as file:
+        return [record.text for record in msgspec.json.Decoder(Record).decode_lines(file.read())]
+
+
 class Tool:
     """What a tool does where it has no call of its own."""
+
+    def encode_records(self, folder: str) -> Any:
+        return self.encode_batch([text for path in files_in(folder) for text in texts_of_records(path)])
 
     def encode_files(self, path: str) -> Any:
         return self.encode_batch(documents(path))
@@ -50,6 +74,9 @@ class Pairsmith(Tool):
     def encode_files(self, path: str) -> Any:
         return self.tok.encode_files([path], separator=SEPARATOR, special="match", unknown="drop")
 
+    def encode_records(self, folder: str) -> Any:
+        return self.tok.encode_files(files_in(folder), special="match", unknown="drop")
+
     def encode_batch(self, texts: list[str]) -> Any:
         return self.tok.encode_batch(texts, template=False, unknown="drop")
 
@@ -68,10 +95,15 @@ class Pairsmith(Tool):
 class Gigatoken(Tool):
     def __init__(self, module: ModuleType, path: str) -> None:
         self.tok = module.Tokenizer(path)
-        self.source = module.TextFileSource
+        self.module = module
 
     def encode_files(self, path: str) -> Any:
-        return self.tok.encode_files(self.source([path], separator=SEPARATOR))
+        return self.tok.encode_files(self.module.TextFileSource([path], separator=SEPARATOR))
+
+    def encode_records(self, folder: str) -> Any:
+        paths = files_in(folder)
+        source = self.module.ParquetFileSource if paths[0].endswith(".parquet") else self.module.JsonlFileSource
+        return self.tok.encode_files(source(paths))
 
     def encode_batch(self, texts: list[str]) -> Any:
         return self.tok.encode_batch(texts)
@@ -177,7 +209,7 @@ def warm_up(tool: Tool) -> None:
         tool.encode_files(file.name)
 
 
-def main(name: str, call: str, vocabulary: str, path: str) -> None:
+def main(name: str, call: str, vocabulary: str, path: str, tiny_folder: str = "") -> None:
     kind = {kind.__name__.lower(): kind for kind in Tool.__subclasses__()}[name]
     module = importlib.import_module(name)
     if kind is Pairsmith:
@@ -201,8 +233,10 @@ def main(name: str, call: str, vocabulary: str, path: str) -> None:
     tool = load()
     warm_up(tool)
     method = getattr(tool, call)
-    if call in ("encode_files", "encode_batch"):
-        argument = path if call == "encode_files" else documents(path)
+    if tiny_folder:
+        method(tiny_folder)
+    if call in ("encode_files", "encode_records", "encode_batch"):
+        argument = documents(path) if call == "encode_batch" else path
         return measure.time_call(lambda: method(argument), lambda batch: digest(tool.rows(batch)))
     items = documents(path)
     if call.startswith("decode"):

@@ -86,6 +86,13 @@ class Inputs:
         lines = [b'{"text": "One record."}\n']
         return outside.made_once(self.derived / f"one-record.{suffix}", lambda path: _write_records(path, lines))
 
+    def tiny_folder(self, suffix: str) -> Path:
+        def write(folder: Path) -> None:
+            folder.mkdir()
+            (folder / f"000.{suffix}").write_bytes(self.one_record(suffix).read_bytes())
+
+        return outside.made_once(self.derived / f"tiny-{suffix.replace('.', '-')}", write)
+
     def text(self, kind: str, megabytes: int | None = None) -> Path:
         """The same documents, or NTREX's sentences, with SEPARATOR between them."""
         if kind == "ntrex":

@@ -139,7 +139,7 @@ class Tokenizer(ShortCalls):
         [[15496, 995], [17250]]
         """
         job = self._job(template, special, unknown, dropout, seed)
-        return self.engine.batch(self.engine.encode_texts(texts, job, threads), threads)
+        return self.engine.encode(texts, job, threads).batch()
 
     @method_takes(EncodeFilesArguments)
     def encode_files(self, options: EncodeFilesArguments) -> Batch:
@@ -167,7 +167,7 @@ class Tokenizer(ShortCalls):
         """
         if not isinstance(text, str | bytes) or len(text) < _LONG_TEXT:
             return len(self.encode(text, template, special, unknown))
-        return self.engine.total(self.engine.encode_texts([text], self._job(template, special, unknown)))
+        return self.engine.count([text], self._job(template, special, unknown))
 
     @method_takes(CountFilesArguments)
     def count_files(self, options: CountFilesArguments) -> CorpusCounts:

@@ -57,6 +57,6 @@ def test_ids_with_offsets_and_with_caches_that_keep_filling_up(kind):
             engine = Engine(ours(case.document).spec, cache_bytes=4096)
             wanted = expected(case, floor, add_special_tokens=False)
             job = engine.job(False, "match", "drop")
-            assert engine.batch(engine.encode_texts([*wanted] * 3, job)).tolist() == [*wanted.values()] * 3, seed
+            assert engine.encode([*wanted] * 3, job).batch().tolist() == [*wanted.values()] * 3, seed
             located = engine.locate(list(wanted), job)[0]["id"].tolist()
             assert located == [id_ for ids in wanted.values() for id_ in ids], seed

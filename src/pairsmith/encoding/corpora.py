@@ -18,7 +18,7 @@ from pairsmith.encoding.formatting import Evidence, Watch, grouped_by_file
 from pairsmith.encoding.job import Job
 from pairsmith.encoding.rows import Rows
 from pairsmith.errors import warn
-from pairsmith.native.parallel import as_it_is
+from pairsmith.native.parallel import Workers, as_it_is
 from pairsmith.spec.spec import Spec
 
 
@@ -48,13 +48,28 @@ def encode_files(engine: Engine, corpus: Corpus, job: Job, threads: int | None, 
             audit.add(_findings(rows))
             yield rows
 
-    results = engine.encode_corpus(grouped_by_file(corpus), job, totals, threads, progress)
-    batch = engine.batch(audited(results), threads)
+    with Workers(threads) as workers:
+        results = grouped_by_file(corpus).map(
+            functools.partial(engine.encode_block, job=job),
+            engine.divider(job),
+            totals=totals,
+            threads=workers,
+            progress=progress,
+            stage="Encoding",
+            set_aside=_trimmed,
+        )
+        batch = engine.collect(audited(results), workers).batch()
     audit.finish()
     totals.warn_of_repairs()
     if audit.account.unknown_tokens:  # the batch has the number of dropped symbols
         warn(audit.account.describe_unknown())
     return batch
+
+
+def _trimmed(rows: Rows) -> Rows:
+    """Rows that have long to wait for their turn take no more memory than they will in the batch."""
+    rows.tokens.set_capacity(rows.tokens.size)
+    return rows
 
 
 class CorpusCounts(TotalsDict):

@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from pairsmith.corpus import blocks
 from pairsmith.corpus.blocks import Block
-from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.encoder import Encoder
 from pairsmith.encoding.findings import Findings
 from pairsmith.encoding.job import Job, packed
 from pairsmith.encoding.pool import Pool
-from pairsmith.encoding.rows import LOCATED, Rows
+from pairsmith.encoding.rows import LOCATED, Collected, Rows
 from pairsmith.encoding.short_texts import ShortTextEncoder
 from pairsmith.encoding.survey import Survey
 from pairsmith.errors import EncodeError, UsageError, option_name, require_choice
@@ -27,7 +26,8 @@ from pairsmith.models.segmenting import Segmenting
 from pairsmith.models.table import algorithm_of
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.concatenation import Concatenation
-from pairsmith.native.parallel import ordered_map
+from pairsmith.native.mixing import GOLDEN
+from pairsmith.native.parallel import Workers, ordered_map
 from pairsmith.native.shared_cache import SharedCache
 from pairsmith.native.texts import SurrogateFound, Texts
 from pairsmith.spec import alphabet, controls
@@ -37,13 +37,10 @@ from pairsmith.splitting.cuts import Cuts
 from pairsmith.splitting.pipeline import Pipeline
 
 if TYPE_CHECKING:
-    from pairsmith.corpus.corpus import Corpus, Progress, Totals
     from pairsmith.encoding.formatting import Sought
 
 CACHE_BYTES = 256 << 20
 """For one tokenizer, however many threads use it."""
-_SEED_STEP = 0x9E3779B97F4A7C15
-"""Between the seeds of two blocks."""
 
 
 class Engine:
@@ -176,50 +173,44 @@ class Engine:
         """No view of the tokens may be left."""
         self._pool.recycle(rows.tokens)
 
-    def encode_texts(self, texts: Iterable[str | bytes], job: Job, threads: int | None = None) -> Iterator[Rows]:
+    def _encode_texts(self, texts: Iterable[str | bytes], job: Job, workers: Workers) -> Iterator[Rows]:
         numbered = enumerate(blocks.blocks_of(texts, self.divider(job), blocks.BLOCK_BYTES // 2))
 
         def work(item: tuple[int, Block]) -> Rows:
-            seed = (job.seed + item[0] * _SEED_STEP) % 2**64
+            seed = (job.seed + item[0] * GOLDEN) % 2**64
             return self.encode_block(item[1], dataclasses.replace(job, seed=seed) if job.dropout else job)
 
-        return ordered_map(work, numbered, threads)
+        return ordered_map(work, numbered, workers)
 
-    def encode_corpus(
-        self, corpus: Corpus, job: Job, totals: Totals, threads: int | None = None, progress: Progress | None = None
-    ) -> Iterator[Rows]:
-        work = functools.partial(self.encode_block, job=job)
-        return corpus.map(work, self.divider(job), totals=totals, threads=threads, progress=progress, stage="Encoding")
-
-    def total(self, results: Iterable[Rows]) -> int:
+    def count(self, texts: Iterable[str | bytes], job: Job) -> int:
         """The number of tokens."""
         count = 0
-        for rows in results:
-            count += rows.token_count
-            self.recycle(rows)
+        with Workers(None) as workers:
+            for rows in self._encode_texts(texts, job, workers):
+                count += rows.token_count
+                self.recycle(rows)
         return count
 
-    def collect(self, results: Iterable[Rows], threads: int | None = 1) -> tuple[Buffer, NDArray[np.int64], int]:
-        """All tokens in one buffer, the bounds of each document, and the number of lost symbols."""
+    def collect(self, results: Iterable[Rows], workers: Workers) -> Collected:
+        """`workers` are those that make the results."""
+        tokens = Concatenation(workers)
         bounds, done, lost = [np.zeros(1, np.int64)], 0, 0
-        with Concatenation(threads) as tokens:
-            for rows in results:
-                bounds.append(rows.document_ends + done)
-                done += rows.token_count
-                lost += rows.lost
-                tokens.append(rows.tokens, functools.partial(self.recycle, rows))
-        return tokens.buffer, np.concatenate(bounds), lost
+        for rows in results:
+            bounds.append(rows.document_ends + done)
+            done += rows.token_count
+            lost += rows.lost
+            tokens.append(rows.tokens, self._pool.recycle)
+        return Collected(tokens.finish(), np.concatenate(bounds), lost)
 
-    def batch(self, results: Iterable[Rows], threads: int | None = 1) -> Batch:
-        tokens, bounds, lost = self.collect(results, threads)
-        return Batch(tokens.array(np.uint32), bounds, lost)
+    def encode(self, texts: Iterable[str | bytes], job: Job, threads: int | None = None) -> Collected:
+        with Workers(threads) as workers:
+            return self.collect(self._encode_texts(texts, job, workers), workers)
 
     def locate(
         self, texts: Iterable[str | bytes], job: Job, threads: int | None = None
     ) -> tuple[NDArray[np.void], NDArray[np.int64]]:
         """Every token as a LOCATED, with no template, and the bounds of each text's tokens."""
-        job = dataclasses.replace(job, located=True, before=b"", after=b"")
-        tokens, bounds, _ = self.collect(self.encode_texts(texts, job, threads), threads)
+        tokens, bounds, _ = self.encode(texts, dataclasses.replace(job, located=True, before=b"", after=b""), threads)
         return tokens.array(LOCATED), bounds
 
 

@@ -17,5 +17,4 @@ class PieceEncoder:
 
     def encode(self, pieces: list[bytes]) -> Batch:
         """A symbol that has no token is left out."""
-        rows = self._engine.encode_texts(pieces, Job("match", "drop"), self._threads)
-        return self._engine.batch(rows, self._threads)
+        return self._engine.encode(pieces, Job("match", "drop"), self._threads).batch()

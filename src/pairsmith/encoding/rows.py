@@ -1,10 +1,11 @@
-"""What the encoder gives for one block of texts."""
+"""What the encoder gives for one block of texts, and for all."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.findings import Findings
 from pairsmith.native.buffer import Buffer
 
@@ -30,3 +31,15 @@ class Rows(NamedTuple):
     @property
     def document_ends(self) -> NDArray[np.int64]:
         return self.ends[: len(self.ends) - self.unfinished]
+
+
+class Collected(NamedTuple):
+    """The tokens of all blocks in one buffer."""
+
+    tokens: Buffer
+    bounds: NDArray[np.int64]
+    """Of each document."""
+    lost: int
+
+    def batch(self) -> Batch:
+        return Batch(self.tokens.array(np.uint32), self.bounds, self.lost)

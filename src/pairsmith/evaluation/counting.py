@@ -64,7 +64,7 @@ def batches_of(texts: list[str]) -> Iterator[list[str]]:
 def locate(tok: Tokenizer, texts: list[str]) -> LocatedTokens:
     """As a corpus is read: no template, no special tokens, nothing cut. What has no token is counted and left out."""
     job = Job(unknown="drop", located=True)
-    tokens, bounds, lost = tok.engine.collect(tok.engine.encode_texts(texts, job, 1))
+    tokens, bounds, lost = tok.engine.encode(texts, job, threads=1)
     return LocatedTokens(tokens.array(LOCATED), bounds, lost)
 
 

@@ -4,8 +4,10 @@ from typing import Any
 
 import cython
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.mixing import as_fraction, split_mix
+from cython.cimports.pairsmith.native.mixing import as_fraction, golden, split_mix
 from cython.cimports.pairsmith.native.types import i64
+
+GOLDEN = golden()
 
 
 def mixed_fractions(values: Any) -> Any:
