@@ -32,9 +32,9 @@ def test_gathering_against_lists(dtype):
         chosen = rng.choice([None, np.array([rng.random() < 0.5 for _ in texts], bool)])
         ids = Buffer(np.array(list(itertools.chain(*rows)), np.uint32))
         ends = np.cumsum([len(row) for row in rows], dtype=np.int64)
-        gathered, lengths = gather(ids, ends, texts, chosen, np.dtype(dtype).itemsize)
+        gathered, lengths = gather(ids, ends, texts, chosen, np.dtype(dtype).itemsize, bytearray)
         wanted = [rows[text] for at, text in enumerate(texts) if rows[text] and (chosen is None or chosen[at])]
-        assert gathered.array(dtype).tolist() == list(itertools.chain(*wanted))
+        assert np.frombuffer(gathered, dtype).tolist() == list(itertools.chain(*wanted))
         assert lengths.array(np.int64).tolist() == list(map(len, wanted))
 
 

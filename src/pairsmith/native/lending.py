@@ -15,21 +15,39 @@ _WORTH_RELEASING = cython.declare(i64, 1 << 17)
 _of_this_thread = threading.local()
 
 
-def lend(size: i64) -> memoryview:
-    """Bytes with any content, in a Buffer. It is lent again once no view of it is left."""
-    kept: list = vars(_of_this_thread).setdefault("buffers", [])
-    buffer: Buffer
-    for buffer in kept:
-        if not buffer.exports and size <= buffer.capacity:
-            break
-    else:
-        buffer = Buffer()
-        buffer.resize(size + _HEADROOM)
+class Shelf:
+    """Up to `most` buffers, of which each is lent again once no view of it is left. Threads may share it."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._kept: list[Buffer] = []
+
+    def lend(self, size: i64) -> memoryview:
+        """Bytes with any content, in a Buffer."""
+        kept: list = self._kept
+        buffer: Buffer
+        at: i64
+        for at in reversed(range(len(kept))):  # the last one lent may still be in the CPU's cache
+            buffer = kept[at]
+            if not buffer.exports and size <= buffer.capacity:
+                del kept[at]  # so that no other thread finds it before it has a view
+                break
+        else:
+            buffer = Buffer()
+            buffer.resize(size + _HEADROOM)
+        buffer.size = size
+        view = memoryview(buffer)
         if size <= _LARGEST_KEPT:
             kept.append(buffer)
-            del kept[:-_MOST_KEPT]
-    buffer.size = size
-    return memoryview(buffer)
+            del kept[: -self._most]
+        return view
+
+
+def lend(size: i64) -> memoryview:
+    """From this thread's own shelf."""
+    if not hasattr(_of_this_thread, "shelf"):
+        _of_this_thread.shelf = Shelf(_MOST_KEPT)
+    return _of_this_thread.shelf.lend(size)
 
 
 def copy_into(target: memoryview, source: Any) -> int:

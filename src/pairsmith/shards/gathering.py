@@ -15,8 +15,8 @@ from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u16, p_u32, u16, u32
 
 
-def gather(ids: Buffer, ends: Any, texts: range, chosen: Any, width: i64) -> tuple[Buffer, Buffer]:
-    """Returns the ids in `width` bytes each, and the lengths in 64 bits.
+def gather(ids: Buffer, ends: Any, texts: range, chosen: Any, width: i64, memory: Any) -> tuple[Any, Buffer]:
+    """Returns the ids in `width` bytes each, in what `memory(size)` gives, and the lengths in 64 bits.
 
     `ends` is an int64 array for all texts of the block. `chosen` is a bool array for those in the range, or None.
     """
@@ -28,21 +28,23 @@ def gather(ids: Buffer, ends: Any, texts: range, chosen: Any, width: i64) -> tup
     is_chosen: p_u8 = NULL
     if chosen is not None:
         is_chosen = cast(p_u8, memory_of(chosen))
-    gathered: Buffer = Buffer()
-    lengths: Buffer = Buffer()
+
+    tokens: i64 = 0
     text: i64
+    for text in range(first, first + count):
+        if is_chosen == NULL or is_chosen[text - first]:
+            tokens += end_of[text] - _start_of(end_of, text)
+    gathered = memory(tokens * width)
+
+    target: p_u8 = cast(p_u8, memory_of(gathered))
+    lengths: Buffer = Buffer()
     with cython.nogil:
-        # Measure first, since a buffer that grows is copied.
-        tokens: i64 = 0
-        for text in range(first, first + count):
-            if is_chosen == NULL or is_chosen[text - first]:
-                tokens += end_of[text] - _start_of(end_of, text)
-        gathered.reserve(tokens * width)
         for text in range(first, first + count):
             start: i64 = _start_of(end_of, text)
             length: i64 = end_of[text] - start
             if length and (is_chosen == NULL or is_chosen[text - first]):
-                _convert(ids.as_u32() + start, length, gathered.extend(length * width), width)
+                _convert(ids.as_u32() + start, length, target, width)
+                target += length * width
                 lengths.push_i64(length)
     return gathered, lengths
 

@@ -25,7 +25,7 @@ from pairsmith.native.parallel import Workers
 from pairsmith.shards.folds import Folds
 from pairsmith.shards.gathering import gather
 from pairsmith.shards.records import PackSettings
-from pairsmith.shards.spool import Cargo, Spool
+from pairsmith.shards.spool import Cargo, CargoMemory, Spool
 
 
 class DocumentRun(Struct):
@@ -71,6 +71,7 @@ class Packer:
     def __init__(self, engine: Engine, job: Job, settings: PackSettings) -> None:
         self.engine, self.job, self.settings = engine, job, settings
         self.divide = engine.divider(job)
+        self.memory = CargoMemory()
         self._width = np.dtype(settings.dtype).itemsize
         self._folds = Folds(settings.val_ratio, settings.seed) if settings.val_ratio else None
 
@@ -97,17 +98,31 @@ class Packer:
             end = texts - 1
         whole = range(first, end)
         if whole and self._folds:
-            _deal(parcel, rows, whole, np.frombuffer(findings.fingerprints, np.uint64), self._folds, self._width)
+            self._deal(parcel, rows, whole, np.frombuffer(findings.fingerprints, np.uint64), self._folds)
         elif whole:
-            parcel.runs = [_run(rows, whole, None, self._width)]
+            parcel.runs = [self._run(rows, whole)]
         self.engine.recycle(rows)
         return parcel
 
     def _fragment(self, block: Block, rows: Rows, text: int) -> Fragment:
-        ids = _run(rows, range(text, text + 1), None, self._width).ids
+        ids = self._run(rows, range(text, text + 1)).ids
         start = block.texts.head(text, HEAD_BYTES) if self._folds else b""
         goes_on = block.unfinished and text == len(rows.ends) - 1
         return Fragment(ids, Cargo(start), not goes_on)
+
+    def _deal(self, parcel: Parcel, rows: Rows, whole: range, prints: NDArray[np.uint64], folds: Folds) -> None:
+        lengths = rows.ends.copy()
+        lengths[1:] -= rows.ends[:-1]
+        prints, lengths = prints[whole.start : whole.stop], lengths[whole.start : whole.stop]
+        fold = folds.of(prints)
+        held = fold == folds.val
+        parcel.runs = [self._run(rows, whole, ~held), self._run(rows, whole, held)]
+        parcel.prints, parcel.lengths = Cargo(prints), Cargo(lengths)
+        parcel.fold_tokens = np.bincount(fold, lengths, folds.count).astype(np.int64).tobytes()
+
+    def _run(self, rows: Rows, texts: range, chosen: NDArray[np.bool_] | None = None) -> DocumentRun:
+        ids, lengths = gather(rows.tokens, rows.ends, texts, chosen, self._width, self.memory)
+        return DocumentRun(Cargo(ids), Cargo(lengths))
 
 
 def _set_aside(spool: Spool, parcel: Parcel) -> Parcel:
@@ -115,19 +130,3 @@ def _set_aside(spool: Spool, parcel: Parcel) -> Parcel:
     groups = parcel.findings.groups
     spool.adopt([spool.put(list(parcel.cargoes()), company=groups if isinstance(groups, str) else None)])
     return parcel
-
-
-def _deal(parcel: Parcel, rows: Rows, whole: range, prints: NDArray[np.uint64], folds: Folds, width: int) -> None:
-    lengths = rows.ends.copy()
-    lengths[1:] -= rows.ends[:-1]
-    prints, lengths = prints[whole.start : whole.stop], lengths[whole.start : whole.stop]
-    fold = folds.of(prints)
-    held = fold == folds.val
-    parcel.runs = [_run(rows, whole, ~held, width), _run(rows, whole, held, width)]
-    parcel.prints, parcel.lengths = Cargo(prints), Cargo(lengths)
-    parcel.fold_tokens = np.bincount(fold, lengths, folds.count).astype(np.int64).tobytes()
-
-
-def _run(rows: Rows, texts: range, chosen: NDArray[np.bool_] | None, width: int) -> DocumentRun:
-    ids, lengths = gather(rows.tokens, rows.ends, texts, chosen, width)
-    return DocumentRun(Cargo(ids), Cargo(lengths))

@@ -29,7 +29,7 @@ from pairsmith.errors import warn
 from pairsmith.shards.checksums import Checksum
 from pairsmith.shards.parcels import Packer, Parcel
 from pairsmith.shards.records import PackSettings
-from pairsmith.shards.scribe import Coming, Fill, Scribe, write_fills
+from pairsmith.shards.scribe import Coming, Fill, Scribe
 from pairsmith.shards.spool import Cargo, Spool, SpoolFile, write_at
 from pairsmith.spec.spec import Spec
 
@@ -66,7 +66,7 @@ class ClusterScribe(Scribe):
     """It has the cluster's workers write and read, until one of them turns out not to share the folder."""
 
     def __init__(self, packer: Packer, resources: Resources, spool: Spool, cluster: Cluster) -> None:
-        super().__init__(resources.threads, spool)
+        super().__init__(resources.threads, spool, packer.memory)
         self._packer, self._cluster, self._progress = packer, cluster, resources.progress
         self._batch_bytes = parts.PART_BYTES // 2
         self._is_shared = self.reads_back = True
@@ -119,7 +119,15 @@ class ClusterScribe(Scribe):
         if not self._is_shared or not any(cargo.file for fill in fills for cargo in fill.cargoes):
             return super()._start(fills)
         orders = [(fill.file.path, fill.offset, fill.cargoes, fill.file.is_read_here) for fill in fills]
-        return self._attempt(functools.partial(_write_the_rest, fills), _write_pages, orders)
+        return self._attempt(functools.partial(self._write_the_rest, fills), _write_pages, orders)
+
+    def _write_the_rest(self, fills: list[Fill], results: "list[_Written] | None") -> list[Checksum]:
+        if results is None:
+            return self._write(fills)
+        for (file, offset, _), (checksum, before, after) in zip(fills, results, strict=True):
+            write_at(file.descriptor, offset, [memoryview(before)])
+            write_at(file.descriptor, offset + checksum.size - len(after), [memoryview(after)])
+        return [result.checksum for result in results]
 
     def _attempt(self, finish: Callable[[Any], R], function: Callable[..., Any], *arguments: Any) -> _Attempt[R]:
         future = self._cluster.submit_first(_if_shared, self.spool.folder, function, *arguments)
@@ -152,15 +160,6 @@ class _Written(NamedTuple):
     checksum: Checksum
     before: bytes
     after: bytes
-
-
-def _write_the_rest(fills: list[Fill], results: list[_Written] | None) -> list[Checksum]:
-    if results is None:
-        return write_fills(fills)
-    for (file, offset, _), (checksum, before, after) in zip(fills, results, strict=True):
-        write_at(file.descriptor, offset, [memoryview(before)])
-        write_at(file.descriptor, offset + checksum.size - len(after), [memoryview(after)])
-    return [result.checksum for result in results]
 
 
 # What runs on a worker.

@@ -64,7 +64,7 @@ def _started(packer: Packer, resources: Resources, spool: Spool) -> Iterator[tup
         with cluster_scribe(packer, resources, spool) as remote:
             yield remote, remote.parcels
     else:
-        with Scribe(resources.threads, spool) as scribe:
+        with Scribe(resources.threads, spool, packer.memory) as scribe:
             yield (
                 scribe,
                 functools.partial(packer.parcels, threads=scribe.workers, spool=spool, progress=resources.progress),

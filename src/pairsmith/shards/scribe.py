@@ -15,12 +15,14 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 from pairsmith.corpus import blocks
 from pairsmith.native.parallel import Workers
 from pairsmith.shards.checksums import Checksum
-from pairsmith.shards.spool import Cargo, Spool, write_at
+from pairsmith.shards.spool import Cargo, CargoMemory, Spool, write_at
 
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
 
 _BLOCKS_IN_A_BATCH = 4
+_MOST_WRITERS = 8
+"""More would only hold memory while they wait for a file's lock."""
 _MOST_OPEN = 128
 
 
@@ -61,8 +63,8 @@ class Scribe:
     reads_back = False
     """Whether a finished file has to be checked against what was written."""
 
-    def __init__(self, threads: int | None, spool: Spool) -> None:
-        self.workers, self.spool = Workers(threads), spool
+    def __init__(self, threads: int | None, spool: Spool, memory: CargoMemory) -> None:
+        self.workers, self.spool, self._memory = Workers(threads), spool, memory
         self.slots = self.workers.count
         """How many tasks run at once."""
         self._batch_bytes = _BLOCKS_IN_A_BATCH * blocks.BLOCK_BYTES
@@ -114,10 +116,18 @@ class Scribe:
         return self.workers.submit(function, *arguments)
 
     def _start(self, fills: list[Fill]) -> Coming[list[Checksum]]:
-        return self.workers.submit(write_fills, fills)
+        return self.workers.submit(self._write, fills)
+
+    def _write(self, fills: list[Fill]) -> list[Checksum]:
+        checksums = []
+        for file, offset, cargoes in fills:
+            pieces = [cargo.read(self._memory) for cargo in cargoes]
+            checksums.append(Checksum.of(pieces))
+            write_at(file.descriptor, offset, pieces)
+        return checksums
 
     def _backlog(self) -> int:
-        return self.slots
+        return min(self.slots, _MOST_WRITERS)
 
     def _settle(self, leave: int) -> None:
         """Take the batches that are done, in order, and wait until at most `leave` are under way."""
@@ -147,12 +157,3 @@ class Scribe:
             for file in list(self._open):
                 with contextlib.suppress(OSError):
                     self.close(file)
-
-
-def write_fills(fills: list[Fill]) -> list[Checksum]:
-    checksums = []
-    for file, offset, cargoes in fills:
-        pieces = [cargo.read() for cargo in cargoes]
-        checksums.append(Checksum.of(pieces))
-        write_at(file.descriptor, offset, pieces)
-    return checksums

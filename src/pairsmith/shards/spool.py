@@ -6,7 +6,7 @@ import os
 import threading
 import weakref
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,22 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pairsmith.corpus import parts
+from pairsmith.native.lending import Shelf
 
 _MOST_PIECES = 1024
 """In one call of pwritev."""
+_MOST_BUFFERS = 1024
+_LEAST_LENT = 1 << 17
+
+
+class CargoMemory:
+    """Large stretches are used again, since fresh pages cost more than the copy into them. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._shelf = Shelf(_MOST_BUFFERS)
+
+    def __call__(self, size: int) -> memoryview | bytearray:
+        return self._shelf.lend(size) if size >= _LEAST_LENT else bytearray(size)
 
 
 class SpoolFile:
@@ -52,16 +65,17 @@ class Cargo:
             return Cargo(self.read()[start:end])
         return Cargo._spooled(self.file, self.offset + start, end - start)
 
-    def read(self) -> memoryview:
+    def read(self, memory: Callable[[int], Any] = bytearray) -> memoryview:
+        """One that lies in a file is read into `memory(size)`."""
         if self.data is not None:
             return self.data
         assert self.file is not None
+        data = memoryview(memory(self.size))
         with open(self.file.path, "rb") as file:
             file.seek(self.offset)
-            data = file.read(self.size)
-        if len(data) < self.size:
-            raise OSError(errno.EIO, f"{self.file.path} has been cut short")
-        return memoryview(data)
+            if file.readinto(data) < self.size:
+                raise OSError(errno.EIO, f"{self.file.path} has been cut short")
+        return data
 
     def array(self, dtype: DTypeLike) -> NDArray[Any]:
         return np.frombuffer(self.read(), dtype)
