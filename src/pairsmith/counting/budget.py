@@ -21,7 +21,7 @@ _FIXED = 130 * 10**6
 _FOR_A_THREAD = 32 * 10**6
 _SHARES = 8
 """Of the rest, counters and spans get one each and pieces two. Growing the tables and sorting them take the others."""
-_ALL_COUNTERS, _SMALLEST_COUNTER, _LARGEST_COUNTER = 80 << 20, 5 << 18, 10 << 20
+_ALL_COUNTERS, _SMALLEST_COUNTER, _LARGEST_COUNTER = 40 << 20, 5 << 18, 10 << 20
 """Many threads get less each, so that memory hardly grows with their number."""
 _GROUPS_AT_FULL_SIZE = 4
 _SPANS = 96 << 20

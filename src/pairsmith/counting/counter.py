@@ -35,13 +35,13 @@ class Counter:
 
     def __init__(self, splitter: Splitter, spans: CountTable, memory: int) -> None:
         self.splitter = splitter
-        self.short_spans = ShortSpans(spans, memory - memory // _SHARES)
+        self.outbox = Outbox(spans)
+        self.short_spans = ShortSpans(self.outbox, memory - memory // _SHARES)
         self.long_spans, self.room_for_long = Table(), memory // _SHARES
         self.waiting = KeyBatch()
-        self.outbox = Outbox(spans)
 
     def memory(self) -> int:
-        return self.short_spans.memory.capacity + self.long_spans.memory()
+        return self.short_spans.size() + self.long_spans.memory()
 
     def count(self, texts: Texts) -> None:
         index: i64

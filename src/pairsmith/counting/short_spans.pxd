@@ -30,7 +30,7 @@ cdef inline u64 recent_count(p_CountSlot slot) noexcept nogil:
 
 @cython.final
 cdef class ShortSpans:
-    cdef readonly Buffer memory
+    cdef Buffer memory
     cdef Homes homes
     cdef i64 slot_bits
     cdef i64 most_slot_bits

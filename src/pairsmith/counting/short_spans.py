@@ -22,7 +22,7 @@ from cython.cimports.pairsmith.counting.short_spans import (
     recent_count,
 )
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.count_table import CountTable, Outbox
+from cython.cimports.pairsmith.native.count_table import Outbox
 from cython.cimports.pairsmith.native.probes import NOT_SHORT, SIZE_SHIFT, Homes, p_CacheSlot, p_KeyProbe, probe_keys
 from cython.cimports.pairsmith.native.types import i64, p_Keys, p_u8, p_u32, unlikely
 
@@ -32,18 +32,22 @@ _SLOT_BYTES = cython.declare(i64, cython.sizeof(CountSlot))
 
 
 class ShortSpans:
-    """It grows with use to at most `limit` bytes. `shared` has all the counts after `send_all`."""
+    """It grows with use to at most `limit` bytes. After `send_all`, every count has gone through the outbox."""
 
     homes: Homes
     probes: Any
 
-    def __init__(self, shared: CountTable, limit: int) -> None:
-        self.outbox = Outbox(shared)
+    def __init__(self, outbox: Outbox, limit: int) -> None:
+        self.outbox = outbox
         self.memory, self.evicted = Buffer(), Buffer()
         self.homes.head_factor = random_seed() | 1
         self.homes.tail_factor = random_seed() | 1
         self.most_slot_bits = max((limit // _SLOT_BYTES).bit_length() - 1, 1)
         self._start_afresh(FIRST_SLOT_BITS)
+
+    def size(self) -> int:
+        """In bytes."""
+        return _SLOT_BYTES << self.slot_bits
 
     def count(self, spans: p_Keys, long_spans: p_u32) -> i64:
         """Count the short spans. Write the index of each other one to `long_spans`, and return how many those are."""

@@ -35,19 +35,18 @@ class Gathered(Struct, frozen=True):
 def count_on_threads(corpus: Corpus, plan: CountingPlan, resources: Resources, into: Gathered) -> None:
     limits = budget.counting_limits(resources.memory, resources.threads)
     counting = _Counting(plan, limits, into.store)
-    with Workers(limits.threads) as workers:
-        for excerpts in corpus.map(
-            counting.count_block,
-            plan.divider,
-            totals=into.totals,
-            threads=workers,
-            progress=resources.progress,
-            stage="Counting",
-            step=plan.step,
-            set_aside=as_it_is,
-        ):
-            into.excerpts.offer(excerpts)
-        counting.finish(workers)
+    for excerpts in corpus.map(
+        counting.count_block,
+        plan.divider,
+        totals=into.totals,
+        threads=limits.threads,
+        progress=resources.progress,
+        stage="Counting",
+        step=plan.step,
+        set_aside=as_it_is,
+    ):
+        into.excerpts.offer(excerpts)
+    counting.finish()
 
 
 class _Counting:
@@ -83,12 +82,20 @@ class _Counting:
         self._keep_within_limits()
         return excerpts
 
-    def finish(self, workers: Workers) -> None:
+    def finish(self) -> None:
+        """This runs on new threads, since the memory for blocks is freed only with those that read them."""
         counters = [counter for own in self.counters_by_thread.values() for counter in own.values()]
         self.counters_by_thread.clear()
-        list(workers.map(self._finish_counter, _drained(counters)))
-        parts = ((group, spans.take_part(at)) for group, spans in self.spans.items() for at in range(len(spans.parts)))
-        list(workers.map(lambda task: self._split(*task), (task for task in parts if task[1])))
+        self.splitters_by_thread.clear()
+        threads = min(self.limits.threads, len(counters) or 1)  # a small corpus has kept few of them busy
+        with Workers(threads) as workers:
+            list(workers.map(self._finish_counter, _drained(counters)))
+            parts = [(group, part) for group, spans in self.spans.items() for part in range(len(spans.parts))]
+            list(workers.map(self._split_part, parts))
+
+    def _split_part(self, task: tuple[str, int]) -> None:
+        group, part = task
+        self._split(group, self.spans[group].take_part(part))
 
     def _new_counter(self, group: str) -> Counter:
         if group not in self.spans:

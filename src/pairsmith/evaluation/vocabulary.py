@@ -1,6 +1,7 @@
 """What can be said of each token without any text."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ class TokenFacts:
         self.outline = algorithm_of(spec).outline()
         self.unknown_id = unknown_id(spec)
         spellings = _spellings(tok)
-        self.texts = [data.decode(errors="surrogateescape") for data in spellings]
+        self.texts = [data.decode("utf-8", "surrogateescape") for data in spellings]
         """A byte that is only part of a character is a surrogate."""
         self.lengths = np.fromiter(map(len, spellings), np.int64, len(spellings))
         """In bytes."""
@@ -52,9 +53,10 @@ class TokenFacts:
     def symbol_lengths(self) -> NDArray[np.int64]:
         """The lengths of the ordinary tokens, as the file spells them."""
         prefix = self.outline.uncounted_prefix
-        tokens = (token or "" for token in self.spec.tokens)
-        lengths = np.array([len(token.removeprefix(prefix) or token) for token in tokens], np.int64)
-        return lengths[self.ordinary]
+        tokens = list(compress(self.spec.tokens, self.ordinary.tolist()))
+        if prefix:
+            tokens = [token and (token.removeprefix(prefix) or token) for token in tokens]
+        return np.fromiter(map(len, tokens), np.int64, len(tokens))  # type: ignore[arg-type]  # none is a hole
 
     def by_script(self) -> dict[str, int]:
         counts = Counter(dict(zip(self.kind_names, np.bincount(self.kinds).tolist(), strict=False)))
@@ -121,7 +123,8 @@ def _spellings(tok: Tokenizer) -> list[bytes]:
 def _kinds(texts: list[str]) -> NDArray[np.uint8]:
     """Each token's index in `kind_names`. Each rule below overrules those before it."""
     points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    owners = np.repeat(np.arange(len(texts), dtype=np.int32), [len(text) for text in texts])  # the token of each
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+    owners = np.repeat(np.arange(len(texts), dtype=np.int32), sizes)  # the token of each
     classes, scripts = characters.classes()[points], characters.scripts().indices[points]
     is_digit = characters.has(classes, characters.DIGIT)
     kinds = np.full(len(texts), _SPACES, np.uint8)

@@ -1,6 +1,8 @@
 """`pairsmith.train`."""
 
 import contextlib
+import dataclasses
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pairsmith.corpus.options import ReadOptions
@@ -8,6 +10,7 @@ from pairsmith.corpus.resources import Resources
 from pairsmith.errors import UsageError, option, option_name
 from pairsmith.formats import tokenizer_json
 from pairsmith.formats.saving import ClaimedFolder, claimed_folder
+from pairsmith.native.parallel import Task, Workers
 from pairsmith.options.calling import takes
 from pairsmith.options.recipe import RecipeOptions
 from pairsmith.tokenizer import Tokenizer
@@ -20,6 +23,8 @@ from pairsmith.training.settings import TrainingOptions
 if TYPE_CHECKING:
     from pairsmith.evaluation.report import Report
     from pairsmith.evaluation.suites import SuiteSource
+
+REPORT_FILES = ("report.json", "report.html")
 
 
 @takes(TrainArguments)
@@ -55,9 +60,31 @@ def train_and_write(options: TrainArguments) -> "tuple[Run, Report | None]":
         corpus = open_corpus(options.files, options.texts, reading, options.changed(ReadOptions))
         if folder:
             folder.refuse_inputs(files_of(corpus))
-        run = run_training(corpus, training, resources)
+        with _preparing_report(resources) if folder and options.report else contextlib.nullcontext(resources) as used:
+            run = run_training(corpus, training, used)
         report = _write(run, folder, suite, options.report) if folder else None
     return run, report
+
+
+@contextlib.contextmanager
+def _preparing_report(resources: Resources) -> Iterator[Resources]:
+    """Merging keeps one core busy. So once it has begun, another does the part of the report that needs no result."""
+    with Workers(resources.threads) as workers:
+        started: list[Task[None]] = []
+
+        def progress(stage: str, done: int, total: int | None, unit: str = "bytes") -> None:
+            if stage == "Merging" and not started:
+                started.append(workers.submit(_prepare_report))
+            if resources.progress:
+                resources.progress(stage, done, total, unit)
+
+        yield dataclasses.replace(resources, progress=progress)
+
+
+def _prepare_report() -> None:
+    from pairsmith.training import report
+
+    report.prepare()
 
 
 def _claimed(
@@ -71,11 +98,7 @@ def _claimed(
 
 def _other_files(options: TrainingOptions, report: bool) -> list[str]:
     """What a run writes beside its tokenizer. Evaluation is imported only if it is to run."""
-    names: list[str] = []
-    if report:
-        from pairsmith.training.report import REPORT_FILES
-
-        names += REPORT_FILES
+    names = [*REPORT_FILES] if report else []
     if options.sweep:
         from pairsmith.training import sweep
 

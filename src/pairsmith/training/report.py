@@ -5,16 +5,23 @@ from typing import Any
 
 import msgspec
 
+from pairsmith.evaluation import characters
 from pairsmith.evaluation.api import evaluate
 from pairsmith.evaluation.changes import amount_of
 from pairsmith.evaluation.findings import findings_of
 from pairsmith.evaluation.measuring import ratio
+from pairsmith.evaluation.page import render
 from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.suites import storable
 from pairsmith.training import presets
 from pairsmith.training.run import Run
 
-REPORT_FILES = ("report.json", "report.html")
+
+def prepare() -> None:
+    """Fill the caches that every report needs."""
+    render.compile_templates()
+    characters.classes()
+    characters.scripts()
 
 
 def build_report(run: Run) -> Report:

@@ -5,6 +5,7 @@ import hashlib
 import json
 from typing import Any
 
+import jinja2
 import msgspec
 
 from pairsmith.evaluation import changes, figures
@@ -23,9 +24,7 @@ def render(report: Report) -> str:
     results = report.results
     labels = figures.row_labels(results)
     subjects = {name: labels[name] for name in report.change.subjects} if report.change else {}
-    environment = templates.environment(templates.FOLDER, [*labels, *(result.name for result in results)])
-    environment.filters["json"] = _readable_json
-    environment.tests |= {"losing": loses_text, "altering": lambda result: bool(altered_languages(result))}
+    environment = _environment([*labels, *(result.name for result in results)])
     script = "\n".join((templates.FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     live = {
         series: report.details[result.name] for series, result in enumerate(results) if result.name in report.details
@@ -55,6 +54,20 @@ def render(report: Report) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def compile_templates() -> None:
+    """Do ahead of time what the first `render` would."""
+    environment = _environment([])
+    for name in ("page.html", "parts.html"):
+        environment.get_template(name)
+
+
+def _environment(names: list[str]) -> jinja2.Environment:
+    environment = templates.environment(templates.FOLDER, names)
+    environment.filters["json"] = _readable_json
+    environment.tests |= {"losing": loses_text, "altering": lambda result: bool(altered_languages(result))}
+    return environment
 
 
 def _first_language(report: Report) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
+from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 import pairsmith
@@ -16,10 +17,28 @@ _DISTURBING = re.compile(
 )
 
 
+class _InMemory(jinja2.BytecodeCache):
+    """Each page has an environment of its own. With this, a template is still compiled only once."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if bucket.key in self.by_key:
+            bucket.bytecode_from_string(self.by_key[bucket.key])
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self.by_key[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = _InMemory()
+
+
 def environment(folder: Path, names: Iterable[str]) -> jinja2.Environment:
     """`names` are the users' names that sentences on the page may hold."""
     made = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folder),
+        bytecode_cache=_COMPILED,
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,

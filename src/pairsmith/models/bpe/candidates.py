@@ -9,49 +9,48 @@ each for a narrow range of counts, and a tier is opened when the heap runs out.
 Nothing moves when a count falls. The pair is put in its right place when its old place comes up.
 """
 
+from typing import Any
+
 import cython
 from cython import NULL, address, cast
-from cython.cimports.libc.stdint import INT64_MAX
 from cython.cimports.pairsmith.models.bpe.candidates import (
-    PAIRS_AHEAD,
+    NO_PAIR,
     TIER_BITS,
+    TIER_COUNT,
     Candidate,
     count_leading_zeros,
     p_Candidate,
 )
 from cython.cimports.pairsmith.models.bpe.cells import p_Pair, pair_count, pairs_in
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import i64, p_i64, prefetch, u64
+from cython.cimports.pairsmith.native.types import i64, p_u32, prefetch, u64
 
 
 class Candidates:
-    tiers: list[Buffer]
+    first_in_tier: Any
 
     def __init__(self, pairs: Buffer) -> None:
         """It starts with all of `pairs`, and reads their counts there."""
         self.pairs = pairs
-        self.tiers, self.open_tier = [], INT64_MAX
+        tier: i64
+        for tier in range(TIER_COUNT):
+            self.first_in_tier[tier] = NO_PAIR
+        self.next_in_tier = Buffer()
+        self.open_tier = TIER_COUNT
         self.heap, self.heap_size = Buffer(), 0
-        number: i64
-        for number in range(pair_count(pairs)):
-            self.offer(number)
+        self.add_new_pairs()
 
-    def offer(self, number: i64) -> cython.int:
-        """Put a pair where its count belongs. One that is no longer tracked is dropped."""
-        pair: p_Pair = pairs_in(self.pairs) + number
-        if not pair.count:
-            return 0
-        tier: i64 = _tier_of(pair.count)
-        if tier >= self.open_tier:
-            return self._heap_push(Candidate(count=pair.count, key=pair.key, number=number))
-        while len(self.tiers) <= tier:
-            self.tiers.append(Buffer())
-        numbers: Buffer = self.tiers[tier]
-        return numbers.push_i64(number)
+    def add_new_pairs(self) -> cython.int:
+        """Take the pairs that were appended since the last call."""
+        number: i64
+        for number in range(self.next_in_tier.count_u32(), pair_count(self.pairs)):
+            self.next_in_tier.push_u32(NO_PAIR)
+            self._place(number)
+        return 0
 
     def pop(self) -> p_Pair:
         """Take the best pair out, or return NULL."""
-        while self.heap_size or self.tiers:
+        while self.heap_size or self.open_tier:
             if not self.heap_size:
                 self._open_next_tier()
                 continue
@@ -59,18 +58,33 @@ class Candidates:
             pair: p_Pair = pairs_in(self.pairs) + top.number
             if pair.count == top.count:
                 return pair
-            self.offer(top.number)
+            self._place(top.number)
         return NULL
 
+    def _place(self, number: i64) -> cython.int:
+        """Put a pair where its count belongs. One that is no longer tracked is dropped."""
+        pair: p_Pair = pairs_in(self.pairs) + number
+        if not pair.count:
+            return 0
+        tier: i64 = _tier_of(pair.count)
+        if tier >= self.open_tier:
+            return self._heap_push(Candidate(count=pair.count, key=pair.key, number=number))
+        self.next_in_tier.as_u32()[number] = self.first_in_tier[tier]
+        self.first_in_tier[tier] = number
+        return 0
+
     def _open_next_tier(self) -> cython.int:
-        tier: Buffer = self.tiers.pop()
-        self.open_tier = len(self.tiers)
-        numbers: p_i64 = tier.as_i64()
-        size: i64 = tier.count_i64()
-        at: i64
-        for at in range(size):
-            prefetch(pairs_in(self.pairs) + numbers[min(at + PAIRS_AHEAD, size - 1)])
-            self.offer(numbers[at])
+        self.open_tier -= 1
+        next_in_tier: p_u32 = self.next_in_tier.as_u32()
+        number: i64 = self.first_in_tier[self.open_tier]
+        while number != NO_PAIR:
+            prefetch(pairs_in(self.pairs) + number)
+            number = next_in_tier[number]
+        number = self.first_in_tier[self.open_tier]
+        while number != NO_PAIR:
+            following: i64 = next_in_tier[number]
+            self._place(number)
+            number = following
         return 0
 
     def _heap_push(self, new: Candidate) -> cython.int:
@@ -108,6 +122,7 @@ class Candidates:
 
 @cython.cfunc
 @cython.inline
+@cython.nogil
 @cython.exceptval(check=False)
 def _tier_of(count: u64) -> i64:
     """Small counts have a tier each. Above them, each doubling of the count has the same number of tiers."""
@@ -118,6 +133,7 @@ def _tier_of(count: u64) -> i64:
 
 @cython.cfunc
 @cython.inline
+@cython.nogil
 @cython.exceptval(check=False)
 def _is_better(one: p_Candidate, other: p_Candidate) -> cython.bint:
     """The higher count wins; then the lower left id; then the lower right id. `|` and `&` need no branch."""

@@ -6,6 +6,7 @@
 Training, superwords and extending all run that loop. They differ in where the words start and in what is allowed.
 """
 
+import time
 from array import array
 from collections.abc import Callable, Collection
 from functools import cached_property, partial
@@ -26,10 +27,8 @@ from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
 
-# The first merges are slow, so few go between two reports of progress. The later ones are too quick for that.
-_SLOW_BELOW = 1024
-_SLOW_MERGES_AT_ONCE = 4
-_MERGES_AT_ONCE = 256
+_SHORTEST_STRETCH = 0.03
+"""In seconds. Merges get ever quicker, so more and more of them go between two reports of progress."""
 
 
 class BpeLearner:
@@ -115,13 +114,16 @@ class BpeLearner:
         self._in_stretches(partial(vocabulary.add_merges, pairs), vocabulary, vocab_size)
 
     def _in_stretches(self, merge_up_to: Callable[[int], None], vocabulary: Vocabulary, vocab_size: int) -> None:
-        """Between two calls of the kernel, Ctrl-C and the program's other threads get their turn."""
-        while (size := len(vocabulary)) < vocab_size:
-            stretch = _SLOW_MERGES_AT_ONCE if size < _SLOW_BELOW else _MERGES_AT_ONCE
-            goal = min(size + stretch - size % stretch, vocab_size)
+        """Between two calls of the kernel, Ctrl-C gets its turn."""
+        stretch = 1
+        while len(vocabulary) < vocab_size:
+            goal = min(len(vocabulary) + stretch, vocab_size)
+            started = time.perf_counter()
             merge_up_to(goal)
             if len(vocabulary) < goal:
                 return
+            if time.perf_counter() - started < _SHORTEST_STRETCH:
+                stretch *= 2
             if self.tools.progress:
                 self.tools.progress("Merging", goal, vocab_size, "tokens")
 

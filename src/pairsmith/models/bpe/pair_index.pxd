@@ -29,9 +29,9 @@ cdef class PairIndex:
     cdef u64 slot_count
     cdef u64 used
 
-    cdef p_Pair find(self, u64 key) noexcept
-    cdef i64 subtract(self, p_Loss losses, i64 size, u64 floor) noexcept
-    cdef int enter_new_pairs(self) except -1
-    cdef int _start_afresh(self) except -1
-    cdef p_IndexSlot _home(self, u64 hashed) noexcept
-    cdef p_IndexSlot _after(self, p_IndexSlot slot) noexcept
+    cdef p_Pair find(self, u64 key) noexcept nogil
+    cdef i64 subtract(self, p_Loss losses, i64 size, u64 floor) noexcept nogil
+    cdef int enter_new_pairs(self) except -1 nogil
+    cdef int _start_afresh(self) except -1 nogil
+    cdef p_IndexSlot _home(self, u64 hashed) noexcept nogil
+    cdef p_IndexSlot _after(self, p_IndexSlot slot) noexcept nogil

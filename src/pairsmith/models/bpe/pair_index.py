@@ -103,6 +103,7 @@ class PairIndex:
 
 @cython.cfunc
 @cython.inline
+@cython.nogil
 @cython.exceptval(check=False)
 def _hash(key: u64) -> u32:
     return key * golden() >> 32

@@ -32,9 +32,9 @@ cdef class Pairs:
     cdef Neighbours neighbours
     cdef Buffer losses
 
-    cdef p_Pair pop(self) except? NULL
-    cdef int merge(self, u64 key, u32 token) except -1
-    cdef void _prefetch_upcoming(self) noexcept
-    cdef int _track_new_pairs(self, u32 token) except -1
-    cdef void _close_gaps(self) noexcept
+    cdef p_Pair pop(self) except? NULL nogil
+    cdef int merge(self, u64 key, u32 token) except -1 nogil
+    cdef void _prefetch_upcoming(self) noexcept nogil
+    cdef int _track_new_pairs(self, u32 token) except -1 nogil
+    cdef void _close_gaps(self) noexcept nogil
     cdef int _search(self) except -1

@@ -68,7 +68,8 @@ class Pairs:
         pair: p_Pair = self.candidates.pop()
         while pair == NULL and self.floor > self.minimum:
             self.floor = max(self.floor // FLOOR_STEP, self.minimum)
-            self._search()
+            with cython.gil:
+                self._search()
             pair = self.candidates.pop()
         if self.candidates.heap_size >= PLACES_IN_THREE_LEVELS:
             self._prefetch_upcoming()
@@ -116,17 +117,13 @@ class Pairs:
         return self._track_new_pairs(token)
 
     def _track_new_pairs(self, token: u32) -> cython.int:
-        first_new: i64 = pair_count(self.pairs)
         self.positions.reserve_u32(self.neighbours.meeting_count())
         start: i64 = self.positions.count_u32()
         self.positions.set_count_u32(
             self.neighbours.make_pairs(token, self.floor, self.pairs, self.positions.as_u32(), start)
         )
         self.index.enter_new_pairs()
-        number: i64
-        for number in range(first_new, pair_count(self.pairs)):
-            self.candidates.offer(number)
-        return 0
+        return self.candidates.add_new_pairs()
 
     def _close_gaps(self) -> cython.void:
         """Move the positions of the tracked pairs together, so that new ones need no fresh memory."""

@@ -13,12 +13,13 @@ cdef class Vocabulary:
     cdef i64 first_new_id
     cdef u64 max_token_length
     cdef list rules
+    cdef bint has_rules
     cdef Strings texts  # by id
     cdef Buffer lengths  # in characters
     cdef Table taken
     cdef Buffer merges  # the left and the right id of each new one
     cdef Buffer counts
 
-    cdef p_Pair choose_merge(self, Pairs pairs, u64 minimum) except? NULL
-    cdef bint _add_joined(self, u32 left, u32 right) except -1
-    cdef bint _obeys_rules(self, str token) except -1
+    cdef p_Pair choose_merge(self, Pairs pairs, u64 minimum) except? NULL nogil
+    cdef bint _add_joined(self, u32 left, u32 right) except -1 nogil
+    cdef bint _obeys_rules(self, p_u8 text, i64 size) except -1

@@ -30,6 +30,7 @@ class Vocabulary:
         self.start = spec.with_pinned_ids().bpe
         self.max_token_length = min(max_token_length or UINT64_MAX, UINT64_MAX)
         self.rules = list(rules)
+        self.has_rules = bool(self.rules)
         self.texts, self.lengths = Strings(), Buffer()
         for text in spec.tokens:
             self.texts.add(text or "")
@@ -53,11 +54,12 @@ class Vocabulary:
 
     def add_merges(self, pairs: Pairs, vocab_size: i64) -> None:
         """Merge until the vocabulary has this size, or no pair is frequent enough."""
-        while self.texts.count() < vocab_size:
-            pair: p_Pair = self.choose_merge(pairs, 1)
-            if pair == NULL:
-                return
-            pairs.merge(pair.key, self.texts.count() - 1)
+        with cython.nogil:
+            while self.texts.count() < vocab_size:
+                pair: p_Pair = self.choose_merge(pairs, 1)
+                if pair == NULL:
+                    break
+                pairs.merge(pair.key, self.texts.count() - 1)
 
     def choose_merge(self, pairs: Pairs, minimum: u64) -> p_Pair:
         """Record the most frequent pair that is allowed as a merge, and return it; or NULL. The caller applies it."""
@@ -83,15 +85,18 @@ class Vocabulary:
         memcpy(text + left_size, self.texts.start(right), size - left_size)
         if self.taken.find(text, size) != NULL:
             return False
-        if self.rules and not self._obeys_rules(text[:size].decode("utf-8")):
-            return False
+        if self.has_rules:
+            with cython.gil:
+                if not self._obeys_rules(text, size):
+                    return False
         self.taken.insert(text, size, 0)
         self.texts.data.set_end(text + size)
         self.texts.finish()
         self.lengths.push_u64(length)
         return True
 
-    def _obeys_rules(self, token: str) -> cython.bint:
+    def _obeys_rules(self, text: p_u8, size: i64) -> cython.bint:
+        token = text[:size].decode("utf-8")
         for rule in self.rules:  # noqa: SIM110
             if not rule(token):
                 return False
