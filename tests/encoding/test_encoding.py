@@ -91,10 +91,9 @@ def test_a_batch(small):
     assert small.count("".join(TEXTS)) == len(small.encode("".join(TEXTS)))
 
 
-def test_a_large_batch_is_the_same_when_threads_copy_it(small, monkeypatch):
+def test_a_large_batch_is_the_same_when_threads_copy_it(small):
     texts = TEXTS * 100
     alone = small.encode_batch(texts, threads=1)
-    monkeypatch.setattr("pairsmith.native.concatenation._CORES_PER_COPIER", 1)
     assert np.array_equal(small.encode_batch(texts, threads=4).ids, alone.ids) and alone.ids.nbytes > 1 << 23
 
 
