@@ -25,15 +25,8 @@ class Shelf:
     def lend(self, size: i64) -> memoryview:
         """Bytes with any content, in a Buffer."""
         kept: list = self._kept
-        buffer: Buffer
-        at: i64
-        for at in reversed(range(len(kept))):  # the last one lent may still be in the CPU's cache
-            buffer = kept[at]
-            if not buffer.exports and size <= buffer.capacity:
-                del kept[at]  # so that no other thread finds it before it has a view
-                break
-        else:
-            buffer = Buffer()
+        buffer: Buffer = self._take_free(size)
+        if buffer.capacity < size:
             buffer.resize(size + _HEADROOM)
         buffer.size = size
         view = memoryview(buffer)
@@ -41,6 +34,18 @@ class Shelf:
             kept.append(buffer)
             del kept[: -self._most]
         return view
+
+    def _take_free(self, size: i64) -> Buffer:
+        """One that is large enough, or else any, or else a new one. No other thread can find it then."""
+        kept: list = self._kept
+        chosen: i64 = -1
+        buffer: Buffer
+        at: i64
+        for at in range(len(kept)):  # the last one lent may still be in the CPU's cache
+            buffer = kept[at]
+            if not buffer.exports and (chosen < 0 or size <= buffer.capacity):
+                chosen = at
+        return kept.pop(chosen) if chosen >= 0 else Buffer()
 
 
 def lend(size: i64) -> memoryview:
