@@ -3,9 +3,10 @@
 import bisect
 import contextlib
 import functools
+import inspect
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pairsmith.corpus import blocks, urls
@@ -66,12 +67,19 @@ def _rows_in_a_block(rows: int, content: int, size: int) -> int:
     return min(max(rows * size // max(content, 1), 1), _MOST_ROWS)
 
 
+@functools.cache
+def _parquet_reader(arrow: Any, parquet: Any) -> Callable[..., Any]:
+    """With jemalloc where pyarrow offers that choice, since its usual allocator keeps twice as much memory."""
+    settings = {"buffer_size": _READ_BYTES, "pre_buffer": False, "page_checksum_verification": True}
+    takes_a_pool = "memory_pool" in inspect.signature(parquet.ParquetFile).parameters
+    if takes_a_pool and "jemalloc" in arrow.supported_memory_backends():
+        settings["memory_pool"] = arrow.jemalloc_memory_pool()
+    return functools.partial(parquet.ParquetFile, **settings)
+
+
 def _parquet_lane(arrow: Any, source: Source, options: ReadOptions, cutting: Cutting) -> Lane:
     """It has a lane for each row group. A range of the file stands for those that begin in that share of its rows."""
-    parquet = import_extra("pyarrow.parquet", "parquet", f"reading {display_name(source.path)}")
-    reader = functools.partial(
-        parquet.ParquetFile, buffer_size=_READ_BYTES, pre_buffer=False, page_checksum_verification=True
-    )
+    reader = _parquet_reader(arrow, import_extra("pyarrow.parquet", "parquet", f"reading {display_name(source.path)}"))
     with _opened(arrow, source, "Parquet") as raw, reader(raw) as file:
         columns = list(map(_parquet_column, _paths(arrow, file.schema_arrow, source, options)))
         metadata = file.metadata
