@@ -14,7 +14,9 @@ from support import random_text
 
 from pairsmith.corpus import blocks, ranges
 from pairsmith.corpus.corpus import Corpus, Totals
+from pairsmith.corpus.small_files import read_files
 from pairsmith.errors import CorpusError
+from pairsmith.native.lending import lend
 from pairsmith.native.parallel import as_it_is
 
 
@@ -84,3 +86,18 @@ def test_the_first_error_in_the_corpus_is_reported(threads, tmp_path, monkeypatc
     for first, message in enumerate(["a.jsonl.gz, line 2001: no field", "b.txt, line 1, byte 0", "c.jsonl.gz is dam"]):
         with pytest.raises(CorpusError, match=message):
             list(Corpus.of(paths[first:]).map(parts_in, None, totals=Totals(), threads=threads, set_aside=as_it_is))
+
+
+def test_small_files_are_read_together_only_as_they_were_found(tmp_path):
+    paths = [write(tmp_path / f"{number}.txt", "x" * number) for number in range(4)]
+    names = [*map(str, paths), str(tmp_path / "missing"), str(tmp_path)]
+    assert read_files(names, [0, 1, 1, 4, 0, 0]) == [b"", b"x", None, None, None, None]
+
+
+def test_memory_is_lent_again_only_when_no_view_of_it_is_left():
+    first = lend(100)
+    owner, part = first.obj, first[10:20]
+    del first
+    assert all(lend(100).obj is not owner for _ in range(3))
+    del part
+    assert owner in [view.obj for view in [lend(100) for _ in range(4)]]

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import random
+import struct
 
 import pyarrow as pa
 import pyarrow.csv
@@ -13,7 +14,7 @@ import pytest
 from corpus_support import DOCUMENTS, read, write
 from support import random_text
 
-from pairsmith.corpus import blocks
+from pairsmith.corpus import blocks, columnar
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.errors import CorpusError
 
@@ -190,3 +191,31 @@ def test_two_arrow_streams_in_one_file(tmp_path):
     write_stream(pa.table({"text": DOCUMENTS}), str(path := tmp_path / "a.arrow"))
     with pytest.raises(CorpusError, match="more data follows"):
         read(write(path, path.read_bytes() * 2))
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_character_that_straddles_two_rows_is_invalid(name, tmp_path):
+    WRITERS[name](pa.table({"text": [b"one", b"caf\xc3", b"\xa9", b""], "n": range(4)}), str(tmp_path / name))
+    assert read(tmp_path, errors="replace") == ["one", "caf\ufffd", "\ufffd", ""]
+    with pytest.raises(CorpusError, match="row 2: byte 3 of the text is not valid UTF-8"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("most", [1, 500])
+def test_groups_and_slices_of_batches_that_count_as_large(name, most, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 10)
+    monkeypatch.setattr(columnar, "MOST_BESIDE_OTHERS", most)
+    WRITERS[name](pa.table({"text": DOCUMENTS * 5, "n": range(20)}), str(tmp_path / name))
+    found = Corpus.of(tmp_path, group_field="n").map(
+        lambda b: list(zip(b.groups, b.texts, strict=True)), None, totals=Totals()
+    )
+    assert [row for rows in found for row in rows] == [(str(n), text.encode()) for n, text in enumerate(DOCUMENTS * 5)]
+
+
+@pytest.mark.parametrize("offsets", [(0, 7, 3, 11), (0, 3, 7, 1 << 20), (-1, 3, 7, 11)])
+def test_damaged_offsets_lead_nowhere(offsets, tmp_path):
+    write_stream(pa.table({"text": ["one", "four", "five"]}), str(path := tmp_path / "a.arrow"))
+    write(path, path.read_bytes().replace(struct.pack("<4i", 0, 3, 7, 11), struct.pack("<4i", *offsets)))
+    with pytest.raises(CorpusError, match=r"a\.arrow.* is damaged"):
+        read(path)

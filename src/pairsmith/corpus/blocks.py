@@ -21,9 +21,9 @@ class Cutting(NamedTuple):
     """Blocks have about `size` bytes. With `step`, a longer document is divided just as `parts` would."""
 
     size: int
-    divide: Divide | None
-    step: int | None
-    decoders: Workers
+    divide: Divide | None = None
+    step: int | None = None
+    decoders: Workers = Workers(1)
     """They decode Parquet, while the worker that asked for it waits."""
 
 
@@ -86,9 +86,9 @@ def block_size(corpus_size: int) -> int:
 def decoder_count(threads: int) -> int:
     """Arrow's allocator keeps tens of megabytes for each thread that has used it, so of many threads not all do.
 
-    Decoding is seldom half of the work. A count of 1 means that each worker decodes for itself.
+    Decoding is about a quarter of the work. A count of 1 means that each worker decodes for itself.
     """
-    return threads // 2 if threads >= _MANY_THREADS else 1
+    return threads // 3 + 1 if threads >= _MANY_THREADS else 1
 
 
 def parts(text: Any, divide: Divide | None, step: int) -> Iterator[tuple[int, int]]:

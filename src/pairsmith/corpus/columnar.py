@@ -19,7 +19,7 @@ from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import MOST_BESIDE_OTHERS, Stream, open_raw, open_stream
 from pairsmith.errors import CorpusError, import_extra, option
 from pairsmith.native.lanes import ALONE, Among, Lane, flattened
-from pairsmith.native.parallel import Workers, as_it_is
+from pairsmith.native.parallel import as_it_is
 from pairsmith.native.texts import Texts
 
 _MOST_ROWS = 4096
@@ -45,9 +45,7 @@ def lane(source: Source, stream: Stream, options: ReadOptions, format_: str, cut
 
 def has_text_column(source: Source, options: ReadOptions, format_: str) -> bool:
     with open_stream(source.path, options) as stream, contextlib.suppress(CorpusError):
-        return any(
-            flattened(lane(source, stream, options, format_, Cutting(blocks.BLOCK_BYTES, None, None, Workers(1))))
-        )
+        return any(flattened(lane(source, stream, options, format_, Cutting(blocks.BLOCK_BYTES))))
     return False
 
 
@@ -106,12 +104,12 @@ def _parquet_lane(arrow: Any, source: Source, options: ReadOptions, cutting: Cut
                 done, start = done + len(batch), 0
 
     first, stop = group_at(source.start), group_at(source.start + source.length)
+    if urls.is_url(source.path) and first < stop:  # a connection reads ahead, so one serves the whole file
+        yield from lane_of_groups(range(first, stop))
+        return
     while first < stop:
         following = bisect.bisect_left(firsts, firsts[first] + _BLOCKS_IN_A_LANE * block_rows, first, stop)
-        if urls.is_url(source.path):  # a connection reads ahead, and the file is checked once it has been read
-            yield from lane_of_groups(range(first, following := stop))
-        else:
-            yield lane_of_groups(range(first, following))
+        yield lane_of_groups(range(first, following))
         first = following
 
 

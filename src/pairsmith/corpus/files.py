@@ -69,6 +69,8 @@ def _chunk_of_files(files: list[Raw]) -> Chunk:
 
 
 def _lane_of_one(source: Source, content: bytes | None, options: ReadOptions, cutting: Cutting) -> Lane:
+    if urls.has_one_connection(source.path):
+        yield ALONE
     with open_stream(source.path, options, content) as stream:
         layout = Layout.of(source, stream, options)
         if layout.format == "json" or stream.takes_much_memory:

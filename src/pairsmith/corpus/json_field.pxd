@@ -31,10 +31,10 @@ cdef class FieldReader:
     cdef bint _list(self, i64 depth) except -1 nogil
     cdef bint _is_key(self, i64 step) noexcept nogil
     cdef bint _string(self) noexcept nogil
-    cdef bint _number(self) noexcept nogil
-    cdef bint _digits(self) noexcept nogil
-    cdef bint _word(self, const char* word) noexcept nogil
-    cdef bint _sign(self, int byte) noexcept nogil
-    cdef bint _take(self, int byte) noexcept nogil
-    cdef void _skip_spaces(self) noexcept nogil
-    cdef int _peek(self) noexcept nogil
+    cdef inline bint _number(self) noexcept nogil
+    cdef inline bint _digits(self) noexcept nogil
+    cdef inline bint _word(self, const char* word) noexcept nogil
+    cdef inline bint _sign(self, int byte) noexcept nogil
+    cdef inline bint _take(self, int byte) noexcept nogil
+    cdef inline void _skip_spaces(self) noexcept nogil
+    cdef inline int _peek(self) noexcept nogil

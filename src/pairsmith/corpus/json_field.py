@@ -105,8 +105,7 @@ def read_field(data: Any, field: str) -> Texts | None:
     if not all(keys):
         return None
     if not isinstance(getattr(data, "obj", None), Buffer):  # whole groups are read, which takes a Buffer's slack
-        data = Buffer(data)
-        data = memoryview(data)
+        data = memoryview(Buffer(data))
     return FieldReader(Texts(keys)).read(data)
 
 
@@ -144,18 +143,26 @@ class FieldReader:
             self.found._push(self.out, self.string_size)
             self.out += self.string_size
             return True
-        if self._sign(ord("{")):
+        self._skip_spaces()
+        first: cython.int = self._peek()
+        if first == ord("{"):
             return depth < DEEPEST and self._object(step, depth + 1)
         if step != ELSEWHERE:
             return False
-        if self._take(ord("[")):
+        if first == ord("["):
             return depth < DEEPEST and self._list(depth + 1)
-        if self._peek() == ord('"'):
+        if first == ord('"'):
             return self._string()
-        return self._word(b"null") or self._word(b"true") or self._word(b"false") or self._number()
+        if first == ord("n"):
+            return self._word(b"null")
+        if first == ord("t"):
+            return self._word(b"true")
+        if first == ord("f"):
+            return self._word(b"false")
+        return self._number()
 
     def _object(self, step: i64, depth: i64) -> cython.bint:
-        """From after its opening brace."""
+        self._take(ord("{"))
         if self._sign(ord("}")):
             return step == ELSEWHERE
         times_found: i64 = 0
@@ -170,7 +177,7 @@ class FieldReader:
                 return self._take(ord("}")) and (step == ELSEWHERE or times_found == 1)
 
     def _list(self, depth: i64) -> cython.bint:
-        """From after its opening bracket."""
+        self._take(ord("["))
         if self._sign(ord("]")):
             return True
         while self._value(ELSEWHERE, depth):
@@ -235,9 +242,11 @@ class FieldReader:
 
     def _digits(self) -> cython.bint:
         start: i64 = self.at
-        while ord("0") <= self._peek() <= ord("9"):
-            self.at += 1
-        return self.at > start
+        at: i64 = start
+        while at < self.size and ord("0") <= self.data[at] <= ord("9"):
+            at += 1
+        self.at = at
+        return at > start
 
     def _word(self, word: cython.p_const_char) -> cython.bint:
         size: i64 = strlen(word)
@@ -248,6 +257,8 @@ class FieldReader:
 
     def _sign(self, byte: cython.int) -> cython.bint:
         """Like `_take`, after any spaces."""
+        if self._take(byte):
+            return True
         self._skip_spaces()
         return self._take(byte)
 

@@ -37,12 +37,13 @@ class Edge(NamedTuple):
 
 def first_edge(content: Any, start: int, stop: int, layout: Layout, divide: Divide | None) -> Edge | None:
     """From `start` up to `stop`, in something that can be sliced like bytes, and that starts with a document."""
-    for at in range(start, stop, WINDOW):
+    for number, at in enumerate(range(start, stop, WINDOW), 1):
         begin = max(at - layout.reach, 0)
         window = content[begin : min(at + WINDOW, stop) + layout.reach]
         place = layout.certain_end(window, max(at - begin - layout.margin, 0))
         is_inside = not place
-        if is_inside and divide and not layout.has_end(window):
+        is_tried = number.bit_count() == 1  # ever more seldom, since it takes long to find that there is no place
+        if is_inside and divide and is_tried and not layout.has_end(window):
             place = divide(window[: -layout.reach], layout.reach)
         if place > 0 and start <= begin + place < stop:
             return Edge(begin + place, is_inside)

@@ -34,6 +34,11 @@ def is_http(url: str) -> bool:
     return file_part(url).startswith(("http://", "https://"))
 
 
+def has_one_connection(url: str) -> bool:
+    """Whether all its server's files come through a connection that threads cannot share."""
+    return is_url(url) and re.search(r"(?:^|::)(?:s?ftp|ssh|smb)://", url) is not None
+
+
 def without_secrets(text: str) -> str:
     """URLs in a text lose their user, password and query, which may hold a signature."""
     return re.sub(r"(https?://[^\s?]*)\?[^\s'\"]*", r"\1", re.sub(r"://[^/\s]*:[^/\s]*@", "://", text))
