@@ -101,7 +101,7 @@ def test_what_is_no_text_or_lies_outside_is_refused():
 def test_a_fault_is_found_at_any_place_in_a_long_text():
     rng = random.Random(0)
     for _ in range(30_000):
-        before, after = (rng.choice(["a", "é", "中a", "🙂"]) * rng.choice([0, *range(14, 70)]) for _ in range(2))
+        before, after = (rng.choice(["a", "é", "中a", "🙂"]) * rng.choice([0, *range(28, 135)]) for _ in range(2))
         middle = bytes([rng.choice(EDGES_OF_UTF8), *rng.choices(EDGES_OF_UTF8[:9], k=rng.randint(0, 3))])
         data = b"a" * rng.randrange(4) + before.encode() + middle + after.encode()
         assert is_utf8(data) == (data.decode(errors="ignore").encode() == data), data

@@ -3,7 +3,7 @@ from pairsmith.native.types cimport *
 cdef enum:
     FIRST_NON_ASCII = 0x80
     STRAY_BYTES = 0xDC00  # a byte that is part of no character is read as this code point plus its value
-    STRETCH = 64  # bytes that are checked at once
+    STRETCH = 128  # bytes that are checked at once
     CONTEXT = 3  # bytes before those, which decide what they may be
     WITH_CONTEXT = CONTEXT + STRETCH
 

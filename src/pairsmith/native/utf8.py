@@ -242,9 +242,11 @@ def _has_fault(stretch: p_u8) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_fault(byte: u8, last: u8, second_last: u8, third_last: u8) -> u8:
-    must_continue: u8 = (last >= 0xC0) | (second_last >= 0xE0) | (third_last >= 0xF0)
+    """Masks take fewer vector instructions here than comparisons would."""
+    must_continue: u8 = (last & 0xC0 == 0xC0) | (second_last & 0xE0 == 0xE0) | (third_last & 0xF0 == 0xF0)
     is_misplaced: u8 = must_continue ^ is_continuation(byte)
-    has_shorter_spelling: u8 = (byte & 0xFE == 0xC0) | (last == 0xE0) & (byte < 0xA0) | (last == 0xF0) & (byte < 0x90)
-    spells_surrogate: u8 = (last == 0xED) & (byte >= 0xA0)
-    is_past_unicode: u8 = (byte > 0xF4) | (last == 0xF4) & (byte >= 0x90)
-    return is_misplaced | has_shorter_spelling | spells_surrogate | is_past_unicode
+    never_occurs: u8 = (byte & 0xFE == 0xC0) | (byte > 0xF4)
+    # Four first bytes allow only some second bytes.
+    bad_start_of_three: u8 = 0xED if byte & 0x20 else 0xE0  # a surrogate; or what two bytes can spell
+    bad_start_of_four: u8 = 0xF4 if byte & 0x30 else 0xF0  # past U+10FFFF; or what three bytes can spell
+    return is_misplaced | never_occurs | (last == bad_start_of_three) | (last == bad_start_of_four)
