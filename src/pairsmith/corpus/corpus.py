@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -151,16 +152,17 @@ class Corpus:
         set_aside: Callable[[R], R] | None = None,
         first: Position | None = None,
         reached: Callable[[Position, int], None] | None = None,
+        largest_block: int = sys.maxsize,
     ) -> Generator[R, None, None]:
         """Read each block and run `work` on it, on threads. Yield the results in order, and add to `totals`.
 
-        With `step`, long documents in files are divided only where `blocks.parts` would. `set_aside` is that of
-        `map_lanes`. Between two results, `reached` is told each position that a later call could take as `first`, and
-        the bytes before it. `totals` then has just what lies before that position.
+        With `step`, long documents in files are divided only where `blocks.parts` would. Blocks keep to about
+        `largest_block` bytes. `set_aside` is that of `map_lanes`. Between two results, `reached` is told each position
+        that a later call could take as `first`, and the bytes before it. `totals` then has just what lies before it.
         """
         first = first or Position()
         bookmark = Bookmark(self.sources, first, totals, reached)
-        size, block_size = self.size, blocks.block_size(sum(map(likely_content, self.sources)))
+        size, block_size = self.size, min(blocks.block_size(sum(map(likely_content, self.sources))), largest_block)
         with (
             workers_for(threads) as workers,
             Workers(blocks.decoder_count(workers.count)) as decoders,

@@ -27,6 +27,9 @@ from pairsmith.shards.gathering import gather
 from pairsmith.shards.records import PackSettings
 from pairsmith.shards.spool import Cargo, CargoMemory, Spool
 
+_LARGEST_BLOCK = 2 << 20
+"""Each thread has a few parcels waiting, and each is as large as its block."""
+
 
 class DocumentRun(Struct):
     """Whole documents of one split. One with no ids at all, which needs eos_position="none", is left out."""
@@ -81,7 +84,14 @@ class Packer:
         """In order. Those that are far ahead of their turn wait in the spool. `course` is for `Corpus.map`."""
         aside = functools.partial(_set_aside, spool) if spool else None
         return corpus.map(
-            self._parcel, self.divide, totals=totals, threads=threads, stage="Encoding", set_aside=aside, **course
+            self._parcel,
+            self.divide,
+            totals=totals,
+            threads=threads,
+            stage="Encoding",
+            set_aside=aside,
+            largest_block=_LARGEST_BLOCK,
+            **course,
         )
 
     def _parcel(self, block: Block) -> Parcel:
