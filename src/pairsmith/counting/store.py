@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
@@ -132,8 +133,6 @@ class Store:
 
     def _spill(self, blocks: Iterable[bytes]) -> SortedRun:
         """Write the blocks to the end of the temporary file, and return the run that reads them back."""
-        import tempfile  # most runs need not import it
-
         try:
             with self._lock:
                 if self._file is None:

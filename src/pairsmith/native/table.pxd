@@ -51,7 +51,6 @@ cdef inline u64 home_slot(u64 hashed, u64 slot_count) noexcept nogil:
 @cython.final
 cdef class Table:
     cdef Buffer index
-    cdef Buffer moving  # the entries, while the index grows
     cdef p_u64 slots
     cdef Buffer arena
     cdef u64 seed

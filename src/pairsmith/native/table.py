@@ -56,7 +56,7 @@ _SLOT_BYTES = cython.declare(i64, 8)
 _FIRST_SLOTS = cython.declare(i64, 1 << 6)
 _MEDIUM_SLOTS = cython.declare(i64, 1 << 16)
 _LARGE_SLOTS = cython.declare(i64, 1 << 17)
-_LARGE_ARENA = cython.declare(i64, 64 << 20)
+_LARGE_ROOM = cython.declare(i64, 64 << 20)
 _MAX_U32 = cython.declare(i64, 0xFFFF_FFFF)
 _MAX_ARENA = cython.declare(i64, 8 * _MAX_U32)  # as far as an entry's offset reaches
 # For each size up to 16, the bits of a key's first and second eight bytes that belong to the key.
@@ -161,7 +161,7 @@ class Table:
     def __init__(self, seed: int | None = None) -> None:
         self.longest = 0
         self.seed = random_seed() if seed is None else seed
-        self.index, self.moving, self.arena = Buffer(), Buffer(), Buffer()
+        self.index, self.arena = Buffer(), Buffer()
         self._new_index(_FIRST_SLOTS)
         self.clear()
 
@@ -296,7 +296,12 @@ class Table:
 
     def _grow_index(self) -> cython.int:
         """An entry tells its home, so no record is read, and both indexes are gone through in order."""
-        entries: p_u64 = self.moving.reserve_u64(self.count)
+        if self.slot_count == _LARGE_SLOTS:
+            # Untouched memory is free, and moving these later would break up their huge pages.
+            self.index.reserve(_LARGE_ROOM)
+            self.arena.reserve(_LARGE_ROOM)
+            self.slots = self.index.as_u64()
+        entries: p_u64 = self.arena.reserve_u64(self.count)  # they wait where later records will lie
         count: i64 = 0
         at: i64
         for at in range(self.slot_count):
@@ -305,14 +310,10 @@ class Table:
         self._new_index(self.slot_count * (4 if self.slot_count < _MEDIUM_SLOTS else 2))
         for at in range(count):
             self._link(entries[at])
-        self.moving.resize(0)
-        if self.slot_count == _LARGE_SLOTS:
-            # Untouched memory is free, and moving the arena later would break up its huge pages.
-            self.arena.reserve(max(_LARGE_ARENA - self.arena.size, 0))
         return 0
 
     def _new_index(self, slot_count: i64) -> cython.int:
-        self.slots = cast(p_u64, self.index.fresh(_SLOT_BYTES * slot_count))
+        self.slots = cast(p_u64, self.index.zeroed(_SLOT_BYTES * slot_count))
         self.slot_count = slot_count
         return 0
 

@@ -2,9 +2,9 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from pairsmith.corpus.corpus import Corpus
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.resources import Resources
 from pairsmith.errors import UsageError, option, option_name
@@ -60,14 +60,15 @@ def train_and_write(options: TrainArguments) -> "tuple[Run, Report | None]":
         corpus = open_corpus(options.files, options.texts, reading, options.changed(ReadOptions))
         if folder:
             folder.refuse_inputs(files_of(corpus))
-        with _preparing_report(resources) if folder and options.report else contextlib.nullcontext(resources) as used:
-            run = run_training(corpus, training, used)
+        if folder and options.report:
+            run = _run_preparing_report(corpus, training, resources)
+        else:
+            run = run_training(corpus, training, resources)
         report = _write(run, folder, suite, options.report) if folder else None
     return run, report
 
 
-@contextlib.contextmanager
-def _preparing_report(resources: Resources) -> Iterator[Resources]:
+def _run_preparing_report(corpus: Corpus, training: TrainingOptions, resources: Resources) -> Run:
     """Merging keeps one core busy. So once it has begun, another does the part of the report that needs no result."""
     with Workers(resources.threads) as workers:
         started: list[Task[None]] = []
@@ -78,7 +79,7 @@ def _preparing_report(resources: Resources) -> Iterator[Resources]:
             if resources.progress:
                 resources.progress(stage, done, total, unit)
 
-        yield dataclasses.replace(resources, progress=progress)
+        return run_training(corpus, training, dataclasses.replace(resources, progress=progress))
 
 
 def _prepare_report() -> None:

@@ -36,6 +36,7 @@ class Search:
         self.words, self.lengths, self.floor, self.threads = words, lengths, floor, threads
         self.id_count = lengths.count_u32()
         self.pairs, self.positions = Buffer(), positions
+        self.pairs.reserve(words.cells.size)  # untouched memory is free, and moving it is not
         positions.clear()
         positions.reserve_u32(words.cells.count_u32())
 
