@@ -21,9 +21,10 @@ _FIXED = 130 * 10**6
 _FOR_A_THREAD = 32 * 10**6
 _SHARES = 8
 """Of the rest, counters and spans get one each and pieces two. Growing the tables and sorting them take the others."""
-_ALL_COUNTERS, _SMALLEST_COUNTER, _LARGEST_COUNTER = 40 << 20, 5 << 18, 10 << 20
+_ALL_COUNTERS = 40 << 20
 """Many threads get less each, so that memory hardly grows with their number."""
-_GROUPS_AT_FULL_SIZE = 4
+_SMALLEST_COUNTER, _LARGEST_COUNTER = 1280 << 10, 10 << 20
+_COUNTERS_OF_A_THREAD = 48 << 20
 _SPANS = 96 << 20
 """Unspaced scripts make nearly every span distinct, so there is a limit even without `max_memory`."""
 _FOR_A_PIECE, _FOR_A_BYTE = 24, 16
@@ -84,11 +85,10 @@ def counting_limits(memory: int | None, threads: int | None) -> CountingLimits:
     if memory is not None:
         threads = min(threads, max((memory - _FIXED) // _FOR_A_THREAD, 1))
     counter = min(max(_ALL_COUNTERS // threads, _SMALLEST_COUNTER), _LARGEST_COUNTER)
-    limits = CountingLimits(threads, counter, _GROUPS_AT_FULL_SIZE * counter, _SPANS, None)
     if memory is None:
-        return limits
+        return CountingLimits(threads, counter, _COUNTERS_OF_A_THREAD, _SPANS, None)
     share = (memory - _FIXED) // _SHARES
-    for_a_thread = min(limits.counters_of_a_thread, share // threads)
+    for_a_thread = min(_COUNTERS_OF_A_THREAD, share // threads)
     return CountingLimits(threads, min(counter, for_a_thread), for_a_thread, min(_SPANS, share), 2 * share)
 
 

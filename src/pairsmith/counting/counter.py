@@ -4,8 +4,8 @@
     document -> segments -> spans -+-> short_spans -+-> counts of spans --split_spans--> counts of pieces
                                    +-> long_spans --+
 
-What a thread has of its own is small, and takes in most spans without a lock. Long ones are counted in a
-table, where a count costs two reads of memory instead of one.
+What a thread has of its own is small, and takes in most spans without a lock. Long ones are counted in a table,
+where a count costs two reads of memory instead of one.
 """
 
 import cython

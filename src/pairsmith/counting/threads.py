@@ -1,7 +1,7 @@
 """Counting the pieces of text on this machine's threads, with seeded sampling and by group."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct, field
 
@@ -78,7 +78,7 @@ class _Counting:
             bytes_read += chosen.bytes_read
             excerpts += excerpts_of(chosen, texts.length, plan.corpus_size)
         block.texts.bytes_read = bytes_read  # the corpus adds this to its totals
-        self._finish_idle(counters)
+        self._finish_idle(counters, texts_by_group)
         self._keep_within_limits()
         return excerpts
 
@@ -113,13 +113,14 @@ class _Counting:
         counter.finish()
         self._keep_within_limits()
 
-    def _finish_idle(self, counters: dict[str, Counter]) -> None:
-        """With many groups, a thread keeps only the counters that it used last."""
+    def _finish_idle(self, counters: dict[str, Counter], groups_of_block: Collection[str]) -> None:
+        """With many groups, a thread keeps the counters that it used last. Those of the last block get more room."""
         memory = sum(counter.memory() + _EMPTY_COUNTER for counter in counters.values())
-        while len(counters) > 1 and memory > self.limits.counters_of_a_thread:
-            counter = counters.pop(next(iter(counters)))
-            memory -= counter.memory() + _EMPTY_COUNTER
-            counter.finish()
+        for group in list(counters)[:-1]:
+            if memory > (self.limits.counters_of_a_thread if group in groups_of_block else self.limits.counter):
+                counter = counters.pop(group)
+                memory -= counter.memory() + _EMPTY_COUNTER
+                counter.finish()
 
     def _keep_within_limits(self) -> None:
         while taken := _take_excess(self.spans, self.limits.spans):

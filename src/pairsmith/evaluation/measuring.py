@@ -77,7 +77,8 @@ def _resampled(counts: list[dict[str, Counts]], seed: int) -> list[dict[str, Dra
     draws: list[dict[str, Draws]] = [{} for _ in counts]
     for name in counts[0]:
         for groups, drawn in zip(counts, draws, strict=True):
-            drawn[name] = {key: statistics.sums(groups[name][key], seed) for key in _RESAMPLED}
+            table = np.column_stack([groups[name][key] for key in _RESAMPLED])
+            drawn[name] = dict(zip(_RESAMPLED, statistics.sums(table, seed).T, strict=True))
     return draws
 
 

@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 
 
 def sums(counts: NDArray[Any], seed: int) -> Floats:
-    """The sum of the counts, then its value in each resample of the texts.
+    """The sum of the counts, then its value in each resample of the texts. A table is summed by column.
 
     Groups with equally many texts get the same resamples, so languages and tokenizers are compared on the same
     sentences. Past 2,000 texts, runs of neighbours are drawn together.

@@ -158,6 +158,9 @@ def _has_key(record: p_Record, key: p_u8, size: i64, head: u64, tail: u64) -> cy
 class Table:
     """`longest` is the size of the longest key that it ever held."""
 
+    slots: p_u64
+    slot_count: i64
+
     def __init__(self, seed: int | None = None) -> None:
         self.longest = 0
         self.seed = random_seed() if seed is None else seed

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 
 import cython
 import numpy as np
 from cython import NULL
-from cython.cimports.libc.stdint import UINT64_MAX
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.models.bpe.cells import left_of, p_Pair, right_of
 from cython.cimports.pairsmith.models.bpe.pairs import Pairs
@@ -28,7 +28,7 @@ class Vocabulary:
 
     def __init__(self, spec: Spec, max_token_length: int | None = None, rules: Iterable[Rule] = ()) -> None:
         self.start = spec.with_pinned_ids().bpe
-        self.max_token_length = min(max_token_length or UINT64_MAX, UINT64_MAX)
+        self.max_token_length = min(max_token_length or sys.maxsize, sys.maxsize)
         self.rules = list(rules)
         self.has_rules = bool(self.rules)
         self.texts, self.lengths = Strings(), Buffer()
