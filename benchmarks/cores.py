@@ -3,7 +3,7 @@
 The first table can be measured on any machine. It has the shares that limit how many cores a job can keep busy.
 
     Busiest thread   its share of the CPU time with 32 threads
-    GIL              the time for which it is held over the CPU time, with one thread and with two
+    GIL              the time for which it is held over the CPU time, with one thread (one run) and with two
     Serial           with two threads, the CPU time of the calling thread and of the longest stretch of reading that
                      only one thread at a time can do, plus the GIL's share. Some of it is counted twice
     CPU time         with 32 threads over that with 2
@@ -20,7 +20,6 @@ import os
 import re
 import statistics
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +40,11 @@ SOURCES = {
 Figures = dict[str, Any]
 
 
-def medians(arguments: list[object], threads: Iterable[int], rounds: int, package: Path | None) -> dict[int, Figures]:
-    """By the number of threads. Each run is a fresh process, and all must give the same result."""
-    runs: dict[int, list[Figures]] = {count: [] for count in threads}
-    for round_number in range(rounds):
-        for count in measure.order(list(runs), round_number):
+def medians(arguments: list[object], rounds: dict[int, int], package: Path | None) -> dict[int, Figures]:
+    """Both dicts go by the number of threads. Each run is a fresh process, and all must give the same result."""
+    runs: dict[int, list[Figures]] = {count: [] for count in rounds}
+    for round_number in range(max(rounds.values())):
+        for count in measure.order([count for count in runs if round_number < rounds[count]], round_number):
             run = measure.run(PROBE, *arguments, count, packages=package)
             runs[count].append(json.loads(run.result.splitlines()[-1]) | {"peak_mb": run.peak_mb})
     if len({run.pop("result") for its_runs in runs.values() for run in its_runs}) > 1:
@@ -86,9 +85,10 @@ def main() -> int:
     if options.scaling:
         cores = len(os.sched_getaffinity(0))
         threads = sorted({cores, *(2**power for power in range(cores.bit_length()))})
+        rounds = dict.fromkeys(threads, options.rounds)
         measure.print_header("MB of JSONL a second", *(f"Threads: {count}" for count in threads))
     else:
-        threads = [1, 2, MANY_THREADS]
+        rounds = {1: 1, 2: options.rounds, MANY_THREADS: options.rounds}
         columns = "Busiest thread", "GIL, 1 thread", "GIL, 2 threads", "Serial", "CPU time", "Peak MB"
         measure.print_header("Job", *columns, "CPU s, 2 threads", "Start-up, CPU s")
     megabytes = data.jsonl("mix").stat().st_size / 1e6
@@ -99,7 +99,7 @@ def main() -> int:
             corpus = data.jsonl("mix") if count == 1 else data.files("mix", suffix, count)
             probed = "time" if options.scaling else "shares"
             arguments = [probed, job, outside.vocabulary("llama3"), data.one_record(suffix), corpus]
-            runs = medians(arguments, threads, options.rounds, options.before)
+            runs = medians(arguments, rounds, options.before)
             speeds = [f"{megabytes / run['seconds']:,.0f}" for run in runs.values()]
             measure.print_row(f"{job}, {name}", *(speeds if options.scaling else shares(runs)))
     return 0

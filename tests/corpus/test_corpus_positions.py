@@ -8,7 +8,7 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from corpus_support import at_spaces, jsonl, write
+from corpus_support import at_spaces, jsonl, read, write
 from generated import seeds
 from support import random_text
 
@@ -101,3 +101,8 @@ def test_memory_is_lent_again_only_when_no_view_of_it_is_left():
     assert all(lend(100).obj is not owner for _ in range(3))
     del part
     assert owner in [view.obj for view in [lend(100) for _ in range(4)]]
+
+
+def test_files_of_all_sizes_share_blocks(tmp_path):
+    texts = ["é " * size for size in (0, 1, 30_000, 5, 21_845, 21_846, 0, 200_000, 400_000, 7)]
+    assert read([write(tmp_path / f"{number}.txt", text) for number, text in enumerate(texts)]) == texts

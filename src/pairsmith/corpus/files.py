@@ -36,11 +36,12 @@ def lane_of_files(sources: list[Source], first: int, options: ReadOptions, cutti
 def _lane_of_a_few(sources: list[Source], first: int, options: ReadOptions, cutting: Cutting) -> Lane:
     """Files that are one short document each share a chunk."""
     yield Chunk(lambda: None, 0, range(first, first + len(sources)))
+    contents = _contents(sources, cutting.size)
     short: list[Raw] = []
     short_size = 0
     try:
-        for source, content in zip(sources, _contents(sources), strict=True):
-            for item in _lane_of_one(source, content, options, cutting):
+        for source in sources:
+            for item in _lane_of_one(source, contents.get(source.path), options, cutting):
                 if isinstance(item, Raw):
                     short.append(item)
                     short_size += len(item.data)
@@ -57,11 +58,11 @@ def _lane_of_a_few(sources: list[Source], first: int, options: ReadOptions, cutt
         yield _chunk_of_files(short)
 
 
-def _contents(sources: list[Source]) -> list[bytes | None]:
-    """Of several small files on this machine. None for a file that is yet to be read."""
-    if len(sources) == 1 or any(urls.is_url(source.path) for source in sources):
-        return [None] * len(sources)
-    return read_files([source.path for source in sources], [source.size or 0 for source in sources])
+def _contents(sources: list[Source], size: int) -> dict[str, bytes | None]:
+    """By their paths, those on this machine that take longer to open than to read. None fills a block of `size`."""
+    tiny = {source.path: source.size for source in sources if source.size and source.size < min(HEAD_BYTES, size)}
+    paths = [path for path in tiny if not urls.is_url(path)]
+    return dict(zip(paths, read_files(paths, [tiny[path] for path in paths]), strict=True)) if paths else {}
 
 
 def _chunk_of_files(files: list[Raw]) -> Chunk:

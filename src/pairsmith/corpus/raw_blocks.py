@@ -34,7 +34,10 @@ def block_of_files(files: list[Raw]) -> Block:
     block = Block(Texts(), lambda index: display_name(files[index].source.path), [file.source.group for file in files])
     for file in files:
         data, invalid = file.valid()
-        block.texts.append(bytes(data))
+        if isinstance(data, bytes):
+            block.texts.append(data)  # which keeps the GIL, as is best for a tiny file
+        else:
+            block.texts.split(data, None, False, False)
         block.invalid_sequences += invalid
     return block
 
