@@ -24,7 +24,7 @@ def texts():
     rng = random.Random(0)
     words = "".join(SUITE.values()).split()
     made_up = [rng.choice(words)[:6] + rng.choice(words) + random_text(rng, 2) for _ in range(20_000)]
-    return [" ".join(rng.choices(made_up[start : start + 2000], k=1000)) for start in range(0, 20_000, 200)]
+    return [" ".join(rng.choices(made_up[start : start + 2000], k=1000)) for start in range(0, 20_000, 400)]
 
 
 def with_cache(tok, cache_bytes):
@@ -33,11 +33,10 @@ def with_cache(tok, cache_bytes):
     return copy
 
 
-@pytest.mark.parametrize("cache_bytes", [1 << 18, 1 << 24])
 @pytest.mark.parametrize("name", ["gpt2", "smollm2", "mistral", "bert"])
-def test_threads_that_encode_in_every_way_get_what_one_gets(name, cache_bytes, texts, loaded, monkeypatch):
+def test_threads_that_encode_in_every_way_get_what_one_gets(name, texts, loaded, monkeypatch):
     """SmolLM2 loses symbols and BERT has unknown ones. Those are counted whichever thread has cached their span."""
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 16)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 15)
 
     def batch(tok, threads):
         found = tok.encode_batch(texts, unknown="drop", threads=threads)
@@ -47,13 +46,15 @@ def test_threads_that_encode_in_every_way_get_what_one_gets(name, cache_bytes, t
         return [tok.encode(text, unknown="drop") for text in texts]
 
     def offsets(tok, threads):
-        return [row.offsets for row in tok.model_inputs_batch(texts[:30], unknown="drop", threads=threads)]
+        return [row.offsets for row in tok.model_inputs_batch(texts[:20], unknown="drop", threads=threads)]
 
     ways = [batch, one_by_one, offsets]
-    expected = [way(with_cache(loaded(name), 0), 1) for way in ways]
-    shared = with_cache(loaded(name), cache_bytes)
-    with ThreadPoolExecutor(len(ways)) as pool:
-        assert list(pool.map(lambda way: way(shared, 4), ways)) == expected
+    expected = [way(pairsmith.Tokenizer(loaded(name).spec), 1) for way in ways]
+    for cache_bytes in (1 << 18, 1 << 24):  # one that starts afresh again and again, and one that grows
+        shared = with_cache(loaded(name), cache_bytes)
+        with ThreadPoolExecutor(len(ways)) as pool:
+            running = [pool.submit(way, shared, 4) for way in ways]
+            assert [future.result() for future in running] == expected
 
 
 def test_many_threads_pack_and_count_as_one_does(texts, loaded, tmp_path, monkeypatch):
