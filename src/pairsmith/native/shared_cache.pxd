@@ -65,15 +65,17 @@ cdef class Generation:
     cdef u64 slot_count
     cdef Arena arena
     cdef u64 seed
-    cdef u64 stage
     cdef u64 _apart[16]
     cdef u64 offered
+    cdef u64 handed_over
 
     cdef void probe_hashed(self, p_u8 key, i64 size, u64 kind, p_KeyProbe probe) noexcept nogil
     cdef Value find(self, p_KeyProbe probe) noexcept nogil
     cdef void keep(self, p_Entry entries, i64 count, p_u8 keys) noexcept nogil
+    cdef void take_over(self, Generation older) noexcept nogil
+
     cdef p_CacheSlot _claim(self, p_KeyProbe probe) noexcept nogil
-    cdef void _take_over(self, Generation older) noexcept nogil
+    cdef u64 _copy_slice(self, Generation older, u64 start, u64 end) noexcept nogil
 
 
 @cython.final
@@ -81,8 +83,9 @@ cdef class SharedCache:
     cdef Generation current
     cdef u64 most_slots
     cdef u64 arena_bytes
+    cdef tuple seeds
 
-    cdef int _renew(self, Generation full) except -1
+    cdef int replace(self, Generation full) except -1
 
 
 @cython.final
@@ -91,6 +94,7 @@ cdef class CacheHandle:
     cdef Generation generation
 
     cdef int keep_up(self) except -1 nogil
+    cdef int _move_on(self) except -1
 
     cdef inline void open(self) noexcept:
         self.generation = self.cache.current

@@ -12,8 +12,8 @@ them get their homes.
     a short key with more             head and tail are the key    words lead to the arena: [value]
     any other key                     a hash and the size          words lead to the arena: [value] [key]
 
-Nothing is evicted. When a Generation fills up, one thread makes a larger copy while the others go on with the old one;
-at the limit it makes an empty one. The old one is freed when the last CacheHandle lets go of it.
+Nothing is evicted. When a Generation fills up, a larger one takes its place, and each thread that notices helps to copy
+the keys; at the limit they are not copied. The old one is freed when the last CacheHandle lets go of it.
 """
 
 # mypy cannot see the methods that shared_cache.pxd defines.
@@ -32,11 +32,18 @@ from cython.cimports.pairsmith.native.atomics import (
     load_acquire,
     load_relaxed,
     replace_relaxed,
-    store_relaxed,
     store_release,
 )
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.probes import KEY_BITS, CacheSlot, Homes, home_of, p_CacheSlot, p_KeyProbe
+from cython.cimports.pairsmith.native.probes import (
+    KEY_BITS,
+    CacheSlot,
+    Homes,
+    KeyProbe,
+    home_of,
+    p_CacheSlot,
+    p_KeyProbe,
+)
 from cython.cimports.pairsmith.native.shared_cache import (
     ARENA_COUNT,
     ARENA_OFFSET,
@@ -58,17 +65,13 @@ from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, prefetch, u
 _FREE = cython.declare(u64, 0)
 _CLAIMED = cython.declare(u64, UINT64_MAX)  # its state is none that a value has
 
-# The stages of a Generation.
-_IN_USE = cython.declare(u64, 0)
-_BEING_REPLACED = cython.declare(u64, 1)
-_REPLACED = cython.declare(u64, 2)
-
 _FIRST_SLOTS = 1 << 12
 _FIRST_ARENA_BYTES = 1 << 18
 _LARGE_SLOTS = cython.declare(u64, 1 << 19)
 _NEXT_SLOTS = {_FIRST_SLOTS: 1 << 15, 1 << 15: 1 << 17, 1 << 17: _LARGE_SLOTS}
 """Large steps while they cost little memory. After these, it doubles."""
 _LARGEST_ARENA_BYTES = 1 << 32
+_SLICE = cython.declare(u64, 1 << 15)  # slots that a thread copies at one go
 
 
 class Arena:
@@ -83,23 +86,17 @@ class Arena:
 class Generation:
     """`slot_count` is a power of two. A key's slot may lie up to FARTHEST after the last home.
 
-    `offered` counts the keys that it was given, also those for which it had no slot.
+    `offered` counts the keys that it was given, also those for which it had no slot. `handed_over` counts
+    the slots that threads have undertaken to copy to a later generation.
     """
 
     homes: Homes
 
-    def __init__(self, slot_count: u64, arena: Arena, older: Generation | None = None) -> None:
-        """With `older`, it starts with that one's keys."""
+    def __init__(self, slot_count: u64, arena: Arena, seeds: tuple[int, ...]) -> None:
         self.slot_count, self.arena, self.memory = slot_count, arena, Buffer()
-        if older is None:  # results never depend on these; crafted collisions do
-            self.homes.head_factor, self.homes.tail_factor, self.seed = _random_odd(), _random_odd(), _random_odd()
-        else:
-            self.homes, self.seed = older.homes, older.seed
+        self.homes.head_factor, self.homes.tail_factor, self.seed = seeds
         self.homes.shift = 64 - int(slot_count - 1).bit_length()
         self.homes.slots = cast(p_CacheSlot, self.memory.fresh((slot_count + FARTHEST) * cython.sizeof(CacheSlot)))
-        if older is not None:
-            with cython.nogil:
-                self._take_over(older)
 
     def probe_hashed(self, key: p_u8, size: i64, kind: u64, probe: p_KeyProbe) -> cython.void:
         """Make a probe that stands for a key by its hash. Whoever finds a value with it must compare the key."""
@@ -161,21 +158,34 @@ class Generation:
             slot += 1
         return NULL
 
-    def _take_over(self, older: Generation) -> cython.void:
-        """Copy its keys, before other threads can see this generation. They keep their order, so both stream."""
+    def take_over(self, older: Generation) -> cython.void:
+        """Copy slices of an older generation, until other threads have taken all the rest."""
+        end: u64 = older.slot_count + FARTHEST
+        start: u64 = add_relaxed(address(older.handed_over), _SLICE)
+        while start < end:
+            add_relaxed(address(self.offered), self._copy_slice(older, start, min(start + _SLICE, end)))
+            start = add_relaxed(address(older.handed_over), _SLICE)
+
+    def _copy_slice(self, older: Generation, start: u64, end: u64) -> u64:
+        """Returns the number of keys. They keep their order, so both generations are streamed."""
         highest_state: u64 = IN_ARENA if self.arena is older.arena else IN_SLOT
-        homes: Homes = self.homes
+        probe = cython.declare(KeyProbe)
+        keys: u64 = 0
         at: u64
-        for at in range(older.slot_count + FARTHEST):
+        for at in range(start, end):
             old: p_CacheSlot = older.homes.slots + at
             tail: u64 = load_acquire(address(old.tail))
-            if tail != _FREE and tail >> KEY_BITS <= highest_state:
-                home: p_CacheSlot = home_of(homes, old.head, without_state(tail))
-                slot: p_CacheSlot = home
-                while slot.tail != _FREE and slot < home + FARTHEST - 1:
-                    slot += 1
-                slot[0] = old[0]
-                self.offered += 1
+            if tail == _FREE or tail >> KEY_BITS > highest_state:
+                continue
+            keys += 1
+            probe.head, probe.tail = old.head, without_state(tail)
+            probe.home = home_of(self.homes, probe.head, probe.tail)
+            slot: p_CacheSlot = self._claim(address(probe))
+            if slot != NULL:
+                memcpy(slot.words, old.words, cython.sizeof(slot.words))
+                slot.head = old.head
+                store_release(address(slot.tail), tail)
+        return keys
 
 
 @cython.cfunc
@@ -202,29 +212,28 @@ def _write_record(entry: p_Entry, keys: p_u8, record: p_u32) -> cython.void:
         memcpy(record + entry.value.count, keys + entry.start, entry.size)
 
 
-def _random_odd() -> int:
-    return int.from_bytes(os.urandom(8)) | 1
-
-
 class SharedCache:
     """It grows with use to at most `limit` bytes, half for slots and half for the arena."""
 
     def __init__(self, limit: int) -> None:
         self.most_slots = 1 << max((limit // 2 // cython.sizeof(CacheSlot)).bit_length() - 1, 1)
         self.arena_bytes = min(limit // 2, _LARGEST_ARENA_BYTES)
+        # Results never depend on these; crafted collisions do.
+        self.seeds = tuple(int.from_bytes(os.urandom(8)) | 1 for _ in range(3))
         first_arena: Arena = Arena(min(self.arena_bytes, _FIRST_ARENA_BYTES))
-        self.current = Generation(min(self.most_slots, _FIRST_SLOTS), first_arena)
+        self.current = Generation(min(self.most_slots, _FIRST_SLOTS), first_arena, self.seeds)
 
-    def _renew(self, full: Generation) -> cython.int:
+    def replace(self, full: Generation) -> cython.int:
+        """Unless another thread has done so."""
+        if full is not self.current:
+            return 0
+        is_first: cython.bint = full.slot_count == _FIRST_SLOTS
         slots = min(_NEXT_SLOTS.get(full.slot_count, 2 * full.slot_count), self.most_slots)
-        arena: Arena = full.arena
-        if slots == full.slot_count or (_is_used_up(arena) and full.slot_count > _FIRST_SLOTS):
-            self.current = Generation(full.slot_count, Arena(self.arena_bytes))
-        elif full.slot_count == _FIRST_SLOTS:
-            self.current = Generation(slots, Arena(self.arena_bytes), full)
+        if slots == full.slot_count or (_is_used_up(full.arena) and not is_first):
+            add_relaxed(address(full.handed_over), full.slot_count + FARTHEST)  # so that nothing is copied
+            self.current = Generation(full.slot_count, Arena(self.arena_bytes), self.seeds)
         else:
-            self.current = Generation(slots, arena, full)
-        store_relaxed(address(full.stage), _REPLACED)
+            self.current = Generation(slots, Arena(self.arena_bytes) if is_first else full.arena, self.seeds)
         return 0
 
 
@@ -235,16 +244,18 @@ class CacheHandle:
         self.cache = cache
 
     def keep_up(self) -> cython.int:
-        """Replace a full generation, or follow the thread that has. No value of the old one may be used afterwards."""
-        stage: u64 = load_relaxed(address(self.generation.stage))
-        if stage == _IN_USE and unlikely(_is_full(self.generation)):
-            if replace_relaxed(address(self.generation.stage), _IN_USE, _BEING_REPLACED):
-                with cython.gil:
-                    self.cache._renew(self.generation)
-                    self.open()
-        elif unlikely(stage == _REPLACED):
+        """Move on from a generation that is full. None of its values may be used afterwards."""
+        if unlikely(_is_full(self.generation)):
             with cython.gil:
-                self.open()
+                self._move_on()
+        return 0
+
+    def _move_on(self) -> cython.int:
+        full: Generation = self.generation
+        self.cache.replace(full)
+        self.open()
+        with cython.nogil:
+            self.generation.take_over(full)
         return 0
 
 
