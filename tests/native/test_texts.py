@@ -117,3 +117,11 @@ def test_any_bytes_are_read_and_checked_as_python_does():
         assert drivers().characters(Buffer(data), size) == list(zip(starts, map(ord, text), strict=True)), data
         assert drivers().start_of_previous(Buffer(data), size) == starts[-1], data
         assert is_utf8(data[:size]) == (data[:size].decode(errors="ignore") == text), data
+
+
+@pytest.mark.parametrize(
+    ("length", "step", "expected"),
+    [(2, 4, ["ab", "é", "f", "中j"]), (3, 9, ["abc", "j"]), (50, 10, ["abcdé", "fgh中j"])],
+)
+def test_stretches_run_on_into_the_next_text(length, step, expected):
+    assert Texts(["abcdé", "", "fgh中j"]).stretches(length, step) == [text.encode() for text in expected]

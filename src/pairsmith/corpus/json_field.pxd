@@ -3,9 +3,6 @@ from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.texts cimport Texts
 from pairsmith.native.types cimport *
 
-cdef extern from *:
-    int trailing_zeros "__builtin_ctzll"(u64) noexcept nogil
-
 cdef enum:
     GROUP = 64  # bytes that are marked at once, and that are copied at once
     REACH = 56  # marks that a word is sure to have, wherever in a byte of marks it begins

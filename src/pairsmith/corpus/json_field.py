@@ -13,10 +13,10 @@ from typing import Any
 import cython
 from cython import address, cast
 from cython.cimports.libc.string import memcmp, memcpy, strlen
-from cython.cimports.pairsmith.corpus.json_field import DEEPEST, ELSEWHERE, END, GROUP, REACH, trailing_zeros
+from cython.cimports.pairsmith.corpus.json_field import DEEPEST, ELSEWHERE, END, GROUP, REACH
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import i64, p_TextView, p_u8, u8, u32, u64
+from cython.cimports.pairsmith.native.types import i64, p_TextView, p_u8, trailing_zeros, u8, u32, u64
 from cython.cimports.pairsmith.native.utf8 import is_surrogate, is_valid, write_character
 
 from pairsmith.native.lending import lend

@@ -1,11 +1,16 @@
 """Excerpts of the text that is counted, on which a report measures the finished tokenizer."""
 
+import math
+
 from pairsmith.native.texts import Texts
 
 _WANTED_BYTES = 2 << 20
 _ASSUMED_CORPUS_BYTES = 4 * _WANTED_BYTES
 """For a corpus whose size is not known, such as a pipe."""
 _MOST_IN_A_BLOCK = 2000
+_MOST_STRETCHES = 64
+_SHORTEST_STRETCH = 1 << 10
+"""Each cut adds about a token, so shorter ones would make a tokenizer look worse."""
 
 
 class Excerpts:
@@ -29,12 +34,9 @@ class Excerpts:
 
 
 def excerpts_of(texts: Texts, block_size: int, corpus_size: int | None) -> list[bytes]:
-    """The start of a block's texts, as much as is the block's share of all excerpts."""
+    """As much as is the block's share of all excerpts, in stretches that are evenly spread over its texts."""
     room = block_size * _WANTED_BYTES // (corpus_size or _ASSUMED_CORPUS_BYTES)
-    excerpts = []
-    for index in range(min(len(texts), _MOST_IN_A_BLOCK)):
-        if room <= 0:
-            break
-        excerpts.append(texts.head(index, room))
-        room -= len(excerpts[-1])
-    return excerpts
+    if not room or not texts.length:
+        return []
+    count = 1 if room >= texts.length else min(max(room // _SHORTEST_STRETCH, 1), _MOST_STRETCHES)
+    return texts.stretches(room // count, math.ceil(texts.length / count))[:_MOST_IN_A_BLOCK]

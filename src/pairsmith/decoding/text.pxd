@@ -4,9 +4,6 @@ from pairsmith.native.types cimport *
 cdef extern from "Python.h":
     object PyUnicode_New(Py_ssize_t size, Py_UCS4 highest)
 
-cdef extern from *:
-    int trailing_zeros "__builtin_ctzll"(u64) noexcept nogil
-
 cdef bint is_ascii(p_u8 data, i64 size) noexcept
 cdef object text_of_ascii(p_u8 data, i64 size)
 cdef object text_of_utf8(p_u8 data, i64 size, Buffer points)

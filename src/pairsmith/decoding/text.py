@@ -11,9 +11,9 @@ import cython
 from cython import cast
 from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_DecodeUTF8, PyUnicode_FromKindAndData
 from cython.cimports.libc.string import memcpy
-from cython.cimports.pairsmith.decoding.text import PyUnicode_New, trailing_zeros
+from cython.cimports.pairsmith.decoding.text import PyUnicode_New
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import i64, p_u8, p_u16, u8, u16, u64
+from cython.cimports.pairsmith.native.types import i64, p_u8, p_u16, trailing_zeros, u8, u16, u64
 from cython.cimports.pairsmith.native.utf8 import (
     FIRST_NON_ASCII,
     point_of_three,

@@ -94,7 +94,7 @@ class Survey:
         runs: p_Run = cast(p_Run, self.runs.data)
         described = []
         at: i64
-        for at in range(self.runs.size // cython.sizeof(Run)):
+        for at in range(self.runs.size // cast(i64, cython.sizeof(Run))):
             before = cast(p_u8, address(runs[at].before))[: cython.sizeof(Side)]
             after = cast(p_u8, address(runs[at].after))[: cython.sizeof(Side)]
             described.append((runs[at].text, runs[at].number, before, after))

@@ -95,6 +95,14 @@ def find_separator(data: Any, separator: bytes, start: i64) -> tuple[int, int] |
     return found.start - view.data, found.end - view.data
 
 
+@cython.cfunc
+def _utf8_of(view: p_TextView, start: i64, end: i64) -> bytes:
+    if view.width == UTF8:
+        return view.data[start:end]
+    part = PyUnicode_FromKindAndData(view.width, view.data + start * view.width, end - start)
+    return part.encode(errors="surrogatepass")
+
+
 class Texts:
     """A text that is `continued` is a later part of a document, not its start.
 
@@ -212,11 +220,23 @@ class Texts:
         """The UTF-8 of a text's first characters or bytes, with surrogates spelled like other characters."""
         if not 0 <= index < self.count:
             raise IndexError(index)
-        view: p_TextView = self.view(index)
-        length = min(length, view.length)
-        if view.width == UTF8:
-            return view.data[:length]
-        return PyUnicode_FromKindAndData(view.width, view.data, length).encode(errors="surrogatepass")
+        return _utf8_of(self.view(index), 0, min(length, self.view(index).length))
+
+    def stretches(self, length: i64, step: i64) -> list[bytes]:
+        """With the texts laid end to end, `length` characters or bytes out of every `step`, cut where a text ends."""
+        found = []
+        start: i64 = 0  # of the next stretch, counted from the start of the present text
+        index: i64
+        for index in range(self.count):
+            view: p_TextView = self.view(index)
+            while start < view.length:
+                if view.length:
+                    found.append(_utf8_of(view, max(start, 0), min(start + length, view.length)))
+                if start + length > view.length:
+                    break
+                start += step
+            start -= view.length
+        return found
 
     def is_continued(self, index: i64) -> bool:
         return 0 <= index < self.count and self.view(index).continued

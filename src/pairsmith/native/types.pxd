@@ -18,6 +18,7 @@ ctypedef i64* p_i64
 cdef extern from *:
     ctypedef unsigned long long u128 "unsigned __int128"
     void prefetch "__builtin_prefetch"(const void*) noexcept nogil
+    int trailing_zeros "__builtin_ctzll"(u64) noexcept nogil
     bint unlikely(bint) noexcept nogil
     bint PyUnicode_IS_ASCII(object)
 
