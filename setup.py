@@ -22,10 +22,10 @@ FLAGS = [*(["-O1", "-g1"] if SANITIZE else ["-O3", "-g0"]), "-fno-strict-aliasin
 IS_X86_64 = sysconfig.get_platform().endswith("x86_64")
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2"]
 BUILT_TWICE = {
-    "pairsmith.corpus.json_field",
     "pairsmith.models.bpe.chain",
     "pairsmith.models.bpe.short_merger",
     "pairsmith.native.draft",
+    "pairsmith.native.json_field",
     "pairsmith.native.probes",
     "pairsmith.native.utf8",
     "pairsmith.splitting.spans",

@@ -9,7 +9,7 @@ import pytest
 from generated import seeds
 from support import Floor
 
-from pairsmith.corpus.json_field import read_field
+from pairsmith.native.json_field import read_field
 
 PARTS = ["a", "text", " ", "x" * 55, "y" * 9, "é", "中", "🙂", "\uffff", "\0", "\x7f", *'"\\/\b\f\n\r\t']
 DAMAGE = [

@@ -12,7 +12,6 @@ import msgspec
 
 from pairsmith.corpus import streams
 from pairsmith.corpus.blocks import Block, Chunk
-from pairsmith.corpus.json_field import read_field
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import Raw
@@ -20,6 +19,7 @@ from pairsmith.corpus.records import MISSING, BadRecord, careful_block, fields_o
 from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import Data, Stream
 from pairsmith.errors import CorpusError, option
+from pairsmith.native.json_field import read_field
 from pairsmith.native.parallel import as_it_is
 from pairsmith.native.texts import Texts
 

@@ -1,4 +1,4 @@
-"""Buffers, a hash table, views of texts and an ordered parallel map. Nothing here knows of tokenizers."""
+"""Buffers, tables, a cache, threads, and readers of UTF-8 and JSON. Nothing here knows of tokenizers."""
 
 from pairsmith.native.builds import best_build_first
 

@@ -5,7 +5,7 @@ r"""One string field of each record of JSON Lines, read without the GIL.
     out      One⏎two                          Every string is written here, and only the field's value stays.
 
 This takes only what is plainly right: on each line one object of strict JSON in valid UTF-8, which has the field once.
-It refuses all else, and json_records.py then reads the same data again, to repair it or to say what is wrong.
+It refuses all else, and corpus/json_records.py then reads the same data again, to repair it or to say what is wrong.
 """
 
 from typing import Any
@@ -13,8 +13,8 @@ from typing import Any
 import cython
 from cython import address, cast
 from cython.cimports.libc.string import memcmp, memcpy, strlen
-from cython.cimports.pairsmith.corpus.json_field import DEEPEST, ELSEWHERE, END, GROUP, REACH
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
+from cython.cimports.pairsmith.native.json_field import DEEPEST, ELSEWHERE, END, GROUP, REACH
 from cython.cimports.pairsmith.native.texts import Texts
 from cython.cimports.pairsmith.native.types import i64, p_TextView, p_u8, trailing_zeros, u8, u32, u64
 from cython.cimports.pairsmith.native.utf8 import is_surrogate, is_valid, write_character
