@@ -6,7 +6,7 @@ import pytest
 from support import SUITE
 
 from pairsmith.errors import UsageError
-from pairsmith.native import concatenation, parallel
+from pairsmith.native import parallel
 from pairsmith.native.quota import cpu_quota
 
 V1 = "5:memory:/a\n3:cpu,cpuacct:/docker/a\n2:cpuset:/\n0::/\n"
@@ -45,6 +45,5 @@ def test_threads_are_a_whole_number(threads, small):
 
 
 def test_one_thread_means_no_other(small, monkeypatch):
-    monkeypatch.setattr(concatenation, "_CORES_PER_COPIER", 2)
     monkeypatch.setattr(threading.Thread, "start", lambda thread: pytest.fail("a thread was started"))
     assert small.encode_batch([*SUITE.values()] * 100, threads=1).ids.nbytes > 1 << 23
