@@ -19,11 +19,6 @@ BEHAVIORS = ("Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Con
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
-def seeds(count):
-    """The first `count` seeds. For a longer search, PAIRSMITH_SEEDS=1000:5000 names others."""
-    return range(*map(int, os.environ.get("PAIRSMITH_SEEDS", f"0:{count}").split(":")))
-
-
 def ours(document):
     return pairsmith.Tokenizer(tokenizer_json.parse(json.dumps(document).encode(), Path("generated.json")))
 

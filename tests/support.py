@@ -24,6 +24,11 @@ _BITS = [
 ]
 
 
+def seeds(count):
+    """The first `count` seeds. For a longer search, PAIRSMITH_SEEDS=1000:5000 names others."""
+    return range(*map(int, os.environ.get("PAIRSMITH_SEEDS", f"0:{count}").split(":")))
+
+
 def random_text(rng, longest=30):
     """Short, and dense in the characters that patterns and normalizers treat specially."""
     return "".join(rng.choices(_BITS, k=rng.randint(0, longest)))

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from corpus_support import at_spaces, jsonl, read, write
-from generated import seeds
-from support import random_text
+from support import random_text, seeds
 
 from pairsmith.corpus import blocks, ranges
 from pairsmith.corpus.corpus import Corpus, Totals

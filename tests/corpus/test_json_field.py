@@ -6,8 +6,7 @@ import random
 
 import msgspec
 import pytest
-from generated import seeds
-from support import Floor
+from support import Floor, seeds
 
 from pairsmith.native.json_field import read_field
 

@@ -7,8 +7,8 @@ import numpy as np
 import outside
 import pytest
 import tokenizers
-from generated import Case, added, ours, outcome, part, replace, seeds, theirs
-from support import SUITE, Floor
+from generated import Case, added, ours, outcome, part, replace, theirs
+from support import SUITE, Floor, seeds
 
 from pairsmith.decoding import chain
 from pairsmith.errors import DecodeError

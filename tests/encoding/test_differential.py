@@ -1,8 +1,8 @@
 """Generated tokenizers give the ids of `tokenizers` 0.23.3, by every way in."""
 
 import pytest
-from generated import Case, WordPieceCase, ours, outcome, seeds
-from support import Floor
+from generated import Case, WordPieceCase, ours, outcome
+from support import Floor, seeds
 
 from pairsmith.encoding.engine import Engine
 

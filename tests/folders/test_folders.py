@@ -11,9 +11,8 @@ from pathlib import Path
 import outside
 import pytest
 from documents import BYTE_LEVEL, document, write
-from generated import seeds
 from generated_folders import OBSERVER, ROLES, SHAPES, TEXTS, observed, write_folder
-from support import Floor, run_with
+from support import Floor, run_with, seeds
 
 import pairsmith
 from pairsmith.adaptation import caveats

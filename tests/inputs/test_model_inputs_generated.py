@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from generated import Case, WordPieceCase, ours, outcome, seeds
-from support import Floor
+from generated import Case, WordPieceCase, ours, outcome
+from support import Floor, seeds
 
 from pairsmith.errors import EncodeError
 from pairsmith.spec import components as parts

@@ -1,8 +1,8 @@
 """Each algorithm's plain reference, its kernel and `tokenizers` cut a piece into the same tokens."""
 
 import pytest
-from generated import Case, WordPieceCase, ours, outcome, seeds
-from support import SUITE, Floor
+from generated import Case, WordPieceCase, ours, outcome
+from support import SUITE, Floor, seeds
 
 from pairsmith.encoding.pieces import PieceEncoder
 from pairsmith.models.table import algorithm_of

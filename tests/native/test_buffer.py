@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from compiled import drivers
-from generated import seeds
+from support import seeds
 
 from pairsmith.native.buffer import Buffer
 

@@ -4,8 +4,8 @@ import random
 from collections import Counter
 
 import pytest
-from generated import seeds
 from keys import random_keys
+from support import seeds
 
 from pairsmith.native.count_table import CountTable
 from pairsmith.native.parallel import ordered_map

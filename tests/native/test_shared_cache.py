@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from compiled import drivers
-from generated import seeds
 from keys import random_keys
+from support import seeds
 
 from pairsmith.native.draft import Draft
 from pairsmith.native.shared_cache import CacheHandle, SharedCache

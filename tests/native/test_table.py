@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 from compiled import drivers
-from generated import seeds
 from keys import random_keys
+from support import seeds
 
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.table import Table

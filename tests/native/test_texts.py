@@ -6,7 +6,7 @@ import re
 
 import pytest
 from compiled import drivers
-from generated import seeds
+from support import seeds
 
 from pairsmith.native.buffer import Buffer
 from pairsmith.native.texts import NotText, SurrogateFound, Texts, find_separator, is_utf8

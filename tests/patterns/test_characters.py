@@ -5,7 +5,8 @@ import unicodedata
 
 import pytest
 import unicodedata2
-from generated import ours, part, replace, seeds, theirs
+from generated import ours, part, replace, theirs
+from support import seeds
 
 from pairsmith.patterns import unicode
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 import tokenizers
-from generated import outcome, random_pattern, seeds
-from support import Floor, random_text
+from generated import outcome, random_pattern
+from support import Floor, random_text, seeds
 
 from pairsmith.errors import PatternError
 from pairsmith.patterns import pattern, well_known

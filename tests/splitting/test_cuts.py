@@ -5,8 +5,8 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from generated import BEHAVIORS, Case, WordPieceCase, ours, random_pattern, seeds
-from support import SUITE, Floor, random_text
+from generated import BEHAVIORS, Case, WordPieceCase, ours, random_pattern
+from support import SUITE, Floor, random_text, seeds
 
 from pairsmith.corpus.blocks import Block
 from pairsmith.errors import PatternError
