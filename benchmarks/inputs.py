@@ -77,7 +77,8 @@ class Inputs:
             folder.mkdir()
             with source.open("rb") as records:
                 for number in range(count):
-                    lines = records.readlines(source.stat().st_size // count + 1)
+                    end = source.stat().st_size * (number + 1) // count
+                    lines = records.readlines(max(end - records.tell(), 1))
                     _write_records(folder / f"{number:03}.{suffix}", lines)
 
         return outside.made_once(self.derived / f"{source.stem}-in-{count}-{suffix.replace('.', '-')}", write)
