@@ -7,7 +7,6 @@ cdef enum:
     # A slot's state is the top three bits of its tail. Up to IN_SLOT, it is the number of the value's words.
     IN_SLOT = 4
     IN_ARENA = 5
-    UNEQUAL = 8  # this and more is what `state_for` gives for another key's slot
     LONGEST_KEPT = 256  # bytes of a key
     FARTHEST = 4  # slots that are tried for a key, from its home on
 

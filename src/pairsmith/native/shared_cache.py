@@ -21,8 +21,6 @@ the keys; at the limit they are not copied. The old one is freed when the last C
 
 from __future__ import annotations
 
-import os
-
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.stdint import UINT64_MAX
@@ -61,6 +59,8 @@ from cython.cimports.pairsmith.native.shared_cache import (
 )
 from cython.cimports.pairsmith.native.table import hash_bytes
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, prefetch, u32, u64, unlikely
+
+from pairsmith.native.table import random_seed
 
 _FREE = cython.declare(u64, 0)
 _CLAIMED = cython.declare(u64, UINT64_MAX)  # its state is none that a value has
@@ -218,8 +218,7 @@ class SharedCache:
     def __init__(self, limit: int) -> None:
         self.most_slots = 1 << max((limit // 2 // cython.sizeof(CacheSlot)).bit_length() - 1, 1)
         self.arena_bytes = min(limit // 2, _LARGEST_ARENA_BYTES)
-        # Results never depend on these; crafted collisions do.
-        self.seeds = tuple(int.from_bytes(os.urandom(8)) | 1 for _ in range(3))
+        self.seeds = tuple(random_seed() | 1 for _ in range(3))
         first_arena: Arena = Arena(min(self.arena_bytes, _FIRST_ARENA_BYTES))
         self.current = Generation(min(self.most_slots, _FIRST_SLOTS), first_arena, self.seeds)
 
