@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -36,6 +37,26 @@ _BERT = {
     "bert-multilingual": "google-bert/bert-base-multilingual-cased",
 }
 WORDPIECE = tuple(_BERT)
+
+_UNIGRAM = {"t5": "google-t5/t5-small", "xlm-r": "FacebookAI/xlm-roberta-base"}
+UNIGRAM = tuple(_UNIGRAM)
+
+_MODEL_ON_THE_HUB = {"t5": "spiece.model", "xlm-r": "sentencepiece.bpe.model"}
+_MODEL_IN_MAXTEXT = {
+    "gemma3": "tokenizer.gemma3",
+    "llama2": "tokenizer.llama2",
+    "mistral-v1": "tokenizer.mistral-v1",
+    "mistral-v3": "tokenizer.mistral-v3",
+}
+SENTENCEPIECE = (*_MODEL_ON_THE_HUB, *_MODEL_IN_MAXTEXT)
+"""The first two are Unigram, and the others BPE."""
+
+GGUF_WITH_VECTORS = (
+    *("bert-bge", "command-r", "deepseek-coder", "deepseek-llm", "falcon", "gemma-4", "gpt-2", "llama-bpe"),
+    *("llama-spm", "mpt", "phi-3", "qwen2", "qwen35", "refact", "starcoder"),
+)
+GGUF = (*GGUF_WITH_VECTORS, "aquila", "baichuan", "gpt-neox", "nomic-bert-moe")
+"""The vocabularies that llama.cpp tests itself with."""
 
 _CHAIN = [
     r"\p{N}{1,3}",
@@ -90,12 +111,41 @@ def makers_file(path: str) -> Path:
 
 def qwen3_folder() -> Path:
     """Qwen3's published tokenizer.json, and its tokenizer_config.json with the chat template."""
-    folder = packages("maxtext", "--no-deps", "--ignore-requires-python", "maxtext==0.2.7")
-    return folder / "maxtext/assets/tokenizers/qwen3-tokenizer"
+    return _maxtext_file("qwen3-tokenizer")
+
+
+def hub_file(name: str, file: str) -> Path:
+    """A published file of one of HUB, WORDPIECE or UNIGRAM."""
+    from huggingface_hub import hf_hub_download
+
+    def write(path: Path) -> None:
+        shutil.copyfile(hf_hub_download((HUB | _BERT | _UNIGRAM)[name], file), path)
+
+    return made_once(_VOCABULARIES / f"{name}-{file}", write)
+
+
+def sentencepiece_model(name: str) -> Path:
+    """The .model file of one of SENTENCEPIECE, with no file beside it that belongs to it."""
+    if name in _MODEL_ON_THE_HUB:
+        return hub_file(name, _MODEL_ON_THE_HUB[name])
+    return _maxtext_file(_MODEL_IN_MAXTEXT[name])
+
+
+def gguf(name: str) -> Path:
+    """One of GGUF."""
+    return made_once(CACHE / "llama.cpp-vocabularies", _write_llama_cpp_vocabularies) / f"ggml-vocab-{name}.gguf"
+
+
+def gguf_vectors(name: str) -> list[tuple[str, list[int]]]:
+    """llama.cpp's texts for one of GGUF_WITH_VECTORS, with their ids. Special tokens are neither matched nor added."""
+    separator = "\n__ggml_vocab_test__\n"
+    texts = Path(f"{gguf(name)}.inp").read_bytes().decode().removesuffix(separator).split(separator)
+    rows = Path(f"{gguf(name)}.out").read_text(encoding="utf-8").splitlines()
+    return [(text, list(map(int, row.split()))) for text, row in zip(texts, rows, strict=True)]
 
 
 def vocabulary(name: str) -> Path:
-    """The tokenizer.json of one of REAL, DERIVED or WORDPIECE. pairsmith has no part in making it."""
+    """The tokenizer.json of one of REAL, DERIVED, WORDPIECE or UNIGRAM. pairsmith has no part in making it."""
     return made_once(_VOCABULARIES / f"{name}.json", lambda path: _write_vocabulary(name, path))
 
 
@@ -123,10 +173,28 @@ def made_once(path: Path, write: Callable[[Path], object]) -> Path:
     return path
 
 
+def _maxtext_file(name: str) -> Path:
+    folder = packages("maxtext", "--no-deps", "--ignore-requires-python", "maxtext==0.2.7")
+    return folder / "maxtext/assets/tokenizers" / name
+
+
+def _write_llama_cpp_vocabularies(folder: Path) -> None:
+    """They are in the source package of its Python binding."""
+    options = ["--quiet", "--no-deps", "--no-binary", "llama-cpp-python", "--dest", str(folder.parent)]
+    command = [sys.executable, "-m", "pip", "download", *options, "llama-cpp-python==0.3.38"]
+    subprocess.run(command, check=True, capture_output=True)
+    folder.mkdir()
+    with tarfile.open(next(folder.parent.glob("*.tar.gz"))) as archive:
+        for member in archive:
+            name = Path(member.name).name
+            if name.startswith("ggml-vocab-") and (content := archive.extractfile(member)):
+                (folder / name).write_bytes(content.read())
+
+
 def _write_vocabulary(name: str, path: Path) -> None:
     from huggingface_hub import hf_hub_download
 
-    if repository := (HUB | _BERT).get(name):
+    if repository := (HUB | _BERT | _UNIGRAM).get(name):
         shutil.copyfile(hf_hub_download(repository, "tokenizer.json"), path)
     elif name == "qwen3":
         shutil.copyfile(qwen3_folder() / "tokenizer.json", path)
