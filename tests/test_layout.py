@@ -79,7 +79,7 @@ def test_only_three_rooms_know_an_algorithm(path):
     assert (attributes | keywords) & OWN_FIELDS == set()
     algorithms = {folder.name for folder in (SOURCE / "models").iterdir() if folder.is_dir()}
     assert [name for name in imports(path) if name[:2] == ["pairsmith", "models"] and name[2] in algorithms] == []
-    assert [name for name in imports(path) if name[-1] in ("BPE", "WordPiece")] == []
+    assert [name for name in imports(path) if name[-1] in ("BPE", "Unigram", "WordPiece")] == []
 
 
 def test_no_two_classes_share_a_name():

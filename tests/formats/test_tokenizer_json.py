@@ -89,7 +89,7 @@ def test_refusals_name_the_part_and_its_place(tmp_path, changes, words):
 
 
 @pytest.mark.parametrize("typed", [True, False])
-@pytest.mark.parametrize("kind", ["Unigram", "WordLevel"])
+@pytest.mark.parametrize("kind", ["WordLevel"])
 def test_other_models_are_refused_by_name(tmp_path, kind, typed):
     given = json.loads(tokenizers.Tokenizer(getattr(tokenizers.models, kind)()).to_str())
     given["model"] = {key: value for key, value in given["model"].items() if typed or key != "type"}

@@ -13,7 +13,7 @@ from pairsmith import json_file
 from pairsmith.errors import TokenizerFileError
 from pairsmith.folders import configuration
 from pairsmith.folders.saved_configuration import as_saved
-from pairsmith.formats import bpe_json, json_versions, json_writing, slow_files
+from pairsmith.formats import bpe_json, json_versions, json_writing, scored_json, slow_files
 from pairsmith.formats.interface import Supplied
 from pairsmith.formats.opening import OpenFile
 from pairsmith.native.buffer import Buffer
@@ -21,7 +21,7 @@ from pairsmith.native.texts import is_utf8
 from pairsmith.own_files import TOKENIZER_FILES
 from pairsmith.spec import components as parts
 from pairsmith.spec.flat import FlatMerges
-from pairsmith.spec.models import BPE, Model
+from pairsmith.spec.models import BPE, Model, Unigram
 from pairsmith.spec.spec import Spec
 
 FILES = TOKENIZER_FILES
@@ -97,14 +97,20 @@ def _spec_of(members: dict[str, Any], path: Path) -> Spec:
     algorithm = _algorithm_of(options, tables)
     _require_known_layout(document)
 
+    full, shadowed = _read_model(algorithm, options, tables)
+    json_versions.reduce_to_format_1(document, full.vocab)
+    document["model"] = {"type": "WordPiece", "vocab": {}}  # a stand-in, so that msgspec does not copy the tables
+    return replace(_convert(document), model=full, shadowed=shadowed)
+
+
+def _read_model(algorithm: str, options: dict[str, Any], tables: dict[str, Raw]) -> tuple[Model, bpe_json.Shadowed]:
+    if algorithm == "Unigram":
+        return scored_json.read_model(tables["vocab"], options)
     vocab, shadowed = bpe_json.read_vocab(tables["vocab"], "model", "vocab")
-    json_versions.reduce_to_format_1(document, vocab)
-    options |= {"type": algorithm, "vocab": {}, "merges": []}
-    spec = _convert(document)
-    full = replace(spec.model, vocab=vocab)
-    if isinstance(full, BPE):
-        full = replace(full, merges=bpe_json.read_merges(tables["merges"], "model", "merges"))
-    return replace(spec, model=full, shadowed=shadowed)
+    empty = msgspec.convert({"model": options | {"type": algorithm, "vocab": {}, "merges": []}}, Spec).model
+    if isinstance(empty, BPE):
+        return replace(empty, vocab=vocab, merges=bpe_json.read_merges(tables["merges"], "model", "merges")), shadowed
+    return replace(empty, vocab=vocab), shadowed
 
 
 def _algorithm_of(options: dict[str, Any], tables: dict[str, Raw]) -> str:
@@ -112,7 +118,7 @@ def _algorithm_of(options: dict[str, Any], tables: dict[str, Raw]) -> str:
     algorithm = options["type"] if "type" in options else _implied_algorithm(options, tables)
     known = _type_names(Model)
     if algorithm not in known:
-        raise ValidationError(f"this is a {algorithm} tokenizer (`$.model`); pairsmith runs {' and '.join(known)}")
+        raise ValidationError(f"this is a {algorithm} tokenizer (`$.model`); pairsmith runs {', '.join(known)}")
     if "vocab" not in tables:
         raise ValidationError("`$.model` has no `vocab`")
     if algorithm == "BPE" and "merges" not in tables:
@@ -126,7 +132,7 @@ def _implied_algorithm(options: dict[str, Any], tables: dict[str, Raw]) -> str:
         return "BPE"
     if "max_input_chars_per_word" in options:
         return "WordPiece"
-    return "Unigram" if "unk_id" in options else "WordLevel"
+    return "Unigram" if memoryview(tables["vocab"])[0] == ord("[") else "WordLevel"
 
 
 def _require_known_layout(document: dict[str, Any]) -> None:
@@ -184,13 +190,7 @@ def _written(spec: Spec) -> list[Any]:
     document: dict[str, Any] = {"version": "1.0"} | {part: getattr(spec, part) for part in _PARTS}
     textless = [token for token in spec.added_tokens if not token.content]
     document["added_tokens"] = [*textless, *spec.added]
-    document["model"] = replace(spec.model, vocab={})
-    tables = {b'"vocab": {': _written_vocab(spec)}
-    if isinstance(spec.model, BPE) and (lines := _written_merges(spec.model)):
-        document["model"] = replace(document["model"], merges=[])
-        tables[b'"merges": ['] = [lines]
-    elif isinstance(spec.model, BPE):
-        document["model"] = replace(document["model"], merges=list(spec.model.merges))
+    document["model"], tables = _written_model(spec)
     rest, pieces = json_file.dump(document), []
     for opening, entries in tables.items():
         if entries:
@@ -198,6 +198,20 @@ def _written(spec: Spec) -> list[Any]:
             pieces += [rest[:start], _TABLE_LINE, *entries, _MODEL_LINE]
             rest = rest[start:]
     return [*pieces, rest]
+
+
+def _written_model(spec: Spec) -> tuple[Any, dict[bytes, list[Any]]]:
+    """The model with its tables left empty, and what belongs after the opening of each."""
+    model = spec.model
+    if isinstance(model, Unigram):
+        entries = scored_json.written_entries(spec, model, b"," + _TABLE_LINE)
+        return scored_json.members_of(model), {b'"vocab": [': [entries] if entries else []}
+    tables = {b'"vocab": {': _written_vocab(spec)}
+    if not isinstance(model, BPE):
+        return replace(model, vocab={}), tables
+    if lines := _written_merges(model):
+        return replace(model, vocab={}, merges=[]), tables | {b'"merges": [': [lines]}
+    return replace(model, vocab={}, merges=list(model.merges)), tables
 
 
 def _written_vocab(spec: Spec) -> list[Any]:

@@ -2,11 +2,12 @@
 
 from pairsmith.models.algorithm import Algorithm
 from pairsmith.models.bpe.algorithm import BpeAlgorithm
+from pairsmith.models.unigram.algorithm import UnigramAlgorithm
 from pairsmith.models.wordpiece.algorithm import WordPieceAlgorithm
-from pairsmith.spec.models import BPE, Model, WordPiece
+from pairsmith.spec.models import BPE, Model, Unigram, WordPiece
 from pairsmith.spec.spec import Spec
 
-_ALGORITHMS: dict[type, type[Algorithm]] = {BPE: BpeAlgorithm, WordPiece: WordPieceAlgorithm}
+_ALGORITHMS: dict[type, type[Algorithm]] = {BPE: BpeAlgorithm, Unigram: UnigramAlgorithm, WordPiece: WordPieceAlgorithm}
 
 
 def algorithm_of(spec: Spec) -> Algorithm:

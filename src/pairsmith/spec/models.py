@@ -4,13 +4,13 @@ Every model says how its tokens are spelled, under the same names: `vocab`, `unk
 `end_of_word_suffix`, `byte_fallback` and `dropout`. Any room may read those. The other fields belong to one
 algorithm, and only `models/`, `formats/` and this room read them.
 
-`vocab` and `merges` are a dict and a list, or what stands for them in flat.py.
+`vocab` and `merges` are a dict and a list, or what stands for them in flat.py. For `scores` that is scores.py.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 MAX_MERGES = 2**22 - 2
 
@@ -43,4 +43,36 @@ class WordPiece(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
     dropout: ClassVar[None] = None
 
 
-Model = BPE | WordPiece
+TokenKind = Literal["unknown", "control", "user_defined", "unused", "byte"]
+"""sentencepiece's types of token, other than the normal one."""
+
+
+class Unigram(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
+    """Sums of scores start from zero in each piece. With no pre-tokenizer that splits, they run across a segment."""
+
+    vocab: Mapping[str, int]
+    scores: Mapping[str, float]
+    """By text, so that they stay right when ids change. Scores of tokens that are not in `vocab` do not count."""
+    unk_token: str | None = None
+    byte_fallback: bool = False
+    library: Literal["tokenizers", "sentencepiece", "llama.cpp"] = "tokenizers"
+    """Whose arithmetic and rules hold; see models/unigram/scoring.py. tokenizer.json can spell only the first."""
+    kinds: Mapping[str, TokenKind] = field(default_factory=dict)
+    """Of each token that is not normal. `tokenizers` knows no kinds. Elsewhere a token with no score is a control."""
+    spare_score: float = 0.0
+    """What tokenizer.json has for an entry with no score, such as a shadowed one or an added token."""
+
+    continuing_subword_prefix: ClassVar[None] = None
+    end_of_word_suffix: ClassVar[None] = None
+    dropout: ClassVar[None] = None
+
+    @classmethod
+    def of(cls, scores: Mapping[str, float], **others: Any) -> "Unigram":
+        """With ids in the order of the scores."""
+        return cls(vocab={token: id_ for id_, token in enumerate(scores)}, scores=scores, **others)
+
+    def tokens_of_kind(self, kind: TokenKind) -> list[str]:
+        return [token for token, its_kind in self.kinds.items() if its_kind == kind]
+
+
+Model = BPE | Unigram | WordPiece

@@ -15,7 +15,7 @@ from pairsmith.native.strings import Strings
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
 from pairsmith.spec.flat import FlatMerges, FlatVocab
-from pairsmith.spec.models import BPE, Model
+from pairsmith.spec.models import BPE, Model, Unigram
 from pairsmith.spec.settings import text_of
 
 MAX_TOKENS = 2**21 - 2
@@ -110,7 +110,7 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
         """
         vocab = self.model.vocab
         tokens: dict[str, parts.AddedToken] = {}
-        next_id = len(vocab)
+        next_id = len(vocab) + (len(self.shadowed) if isinstance(self.model, Unigram) else 0)  # a list keeps those
         for token in self.added_tokens:
             if not token.content:
                 continue
