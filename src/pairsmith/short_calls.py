@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import cython
 from cython.cimports.pairsmith.decoding.joiner import Joiner
+from cython.cimports.pairsmith.encoding.short_texts import ShortTextEncoder
 
 M = TypeVar("M", bound=Callable[..., Any])
 
@@ -18,7 +19,7 @@ M = TypeVar("M", bound=Callable[..., Any])
 class ShortCalls:
     """The base of Tokenizer. It holds what the compiled code needs, each from its first use on."""
 
-    _encode_short: Any
+    _short_texts: ShortTextEncoder
     _joiner: Joiner
 
 
@@ -34,9 +35,9 @@ def with_short_encoding(method: M) -> M:
         seed: Any = None,
     ) -> Any:
         if dropout is None and seed is None and (template is True or template is False):
-            if self._encode_short is None:
-                self._encode_short = self.engine.short_texts.encode  # type: ignore[attr-defined]
-            ids = self._encode_short(text, template, special, unknown)
+            if self._short_texts is None:
+                self._short_texts = self.engine.short_texts  # type: ignore[attr-defined]
+            ids = self._short_texts.encode(text, template is True, special, unknown)
             if ids is not None:
                 return ids
         return method(self, text, template, special, unknown, dropout=dropout, seed=seed)

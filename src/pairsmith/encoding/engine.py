@@ -63,7 +63,7 @@ class Engine:
         id_count = len(spec.model.vocab) + len(spec.added)
         self._usual_special = "text" if spec.config.get("split_special_tokens") else "match"
         self.short_texts = ShortTextEncoder(
-            id_count, self._pool.idle, self.before, self.after, self._needs_guard, self._usual_special
+            id_count, self._pool, self.before, self.after, self._needs_guard, self._usual_special
         )
 
     def _is_always_split(self, token: str) -> bool:
@@ -126,29 +126,30 @@ class Engine:
         if (engine := self._engine_for(job)) is not self:
             return engine.encode_block(block, job)
         survey = self.sought.survey(job) if job.surveyed else None
-        with self._pool.encoder() as encoder:
-            try:
-                ends, lost, failed = self._encode(encoder, block.texts, job, block.unfinished, survey)
-            except SurrogateFound as found:
-                raise EncodeError(block.surrogate_problem(found.args[0])) from None
-            if failed >= 0:
-                from pairsmith.encoding.refusals import explain
+        encoder = self._pool.take()
+        try:
+            ends, lost, failed = self._encode(encoder, block.texts, job, block.unfinished, survey)
+        except SurrogateFound as found:
+            raise EncodeError(block.surrogate_problem(found.args[0])) from None
+        if failed >= 0:
+            from pairsmith.encoding.refusals import explain
 
-                raise EncodeError(explain(self.spec, self.pipeline, encoder.locator, block, failed, job))
-            findings = Findings.of(block, encoder, survey, lost) if survey else None
-            tokens, encoder.out = encoder.out, self._pool.buffer()
+            raise EncodeError(explain(self.spec, self.pipeline, encoder.locator, block, failed, job))
+        findings = Findings.of(block, encoder, survey, lost) if survey else None
+        tokens, encoder.out = encoder.out, self._pool.buffer()
+        self._pool.give_back_unless_large(encoder)
         return Rows(tokens, ends.array(np.int64), block.unfinished, lost, findings)
 
     def locate_short(self, texts: Texts, job: Job) -> tuple[Buffer, Buffer] | None:
         """The tokens of a located job and where each text's end, at little cost. None if a text is refused."""
         engine = self._engine_for(job)
+        encoder = engine._pool.take()
         try:
-            encoder = engine._pool.idle.pop()
             ends, _, failed = engine._encode(encoder, texts, job, False, None)
-        except (IndexError, SurrogateFound):
+        except SurrogateFound:
             return None
         tokens = Buffer(encoder.out)
-        engine._pool.idle.append(encoder)  # not after an exception, which may leave it halfway
+        engine._pool.give_back(encoder)
         return (tokens, ends) if failed < 0 else None
 
     def _encode(

@@ -34,10 +34,11 @@ class ListMaker:
         source: p_Items = PySequence_Fast_ITEMS(self.integers)
         target: p_Items = PySequence_Fast_ITEMS(result)
         known: u32 = len(self.integers)
-        start: i64
+        end: i64 = 0
         at: i64
-        for start in range(0, count, AT_ONCE):
-            end: i64 = min(start + AT_ONCE, count)
+        while end < count:
+            start: i64 = end
+            end = min(start + AT_ONCE, count)
             for at in range(start, end):
                 prefetch(source[ids[at] if ids[at] < known else 0])
             for at in range(start, end):

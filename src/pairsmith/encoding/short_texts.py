@@ -6,6 +6,7 @@ import cython
 from cython import address
 from cython.cimports.pairsmith.encoding.encoder import Encoder
 from cython.cimports.pairsmith.encoding.lists import ListMaker
+from cython.cimports.pairsmith.encoding.pool import Pool
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.texts import copy_text, view_text
 from cython.cimports.pairsmith.native.types import TextView, i64
@@ -16,38 +17,39 @@ _LONGEST_SHORT = cython.declare(i64, 1 << 18)
 
 class ShortTextEncoder:
     def __init__(
-        self, id_count: int, idle: Any, before: bytes, after: bytes, only_matches: bool, usual_special: str
+        self, id_count: int, pool: Pool, before: bytes, after: bytes, only_matches: bool, usual_special: str
     ) -> None:
-        """`idle` is the pool's stack of unused encoders. `before` and `after` are the template's ids.
+        """`before` and `after` are the template's ids.
 
         `only_matches` says that these encoders do not serve `special="text"`.
         `usual_special` stands in where the caller does not say what special tokens' texts are.
         """
-        self.lists, self.idle, self.only_matches = ListMaker(id_count), idle, only_matches
+        self.lists, self.pool, self.only_matches = ListMaker(id_count), pool, only_matches
         self.before, self.after = Buffer(before), Buffer(after)
-        self.usual_special = usual_special
+        self.usually_as_text = usual_special == "text"
 
-    def encode(self, text: object, template: object, special: object, unknown: object) -> Any:
-        """The ids, or None if this takes more than the usual: a long text, an error or a new encoder."""
+    def encode(self, text: object, with_template: cython.bint, special: object, unknown: object) -> Any:
+        """The ids, or None if this takes more than the usual: a long text, an error or another option."""
         view = cython.declare(TextView)
         view_text(text, address(view))
         may_lose: cython.bint = unknown != "error"
-        if special is None:
-            special = self.usual_special
-        special_as_text: cython.bint = special != "match"
-        if view.length > _LONGEST_SHORT or not self.idle or (may_lose and unknown != "drop"):
+        special_as_text: cython.bint = self.usually_as_text
+        if view.length > _LONGEST_SHORT or (may_lose and unknown != "drop"):
             return None
-        if special_as_text and (self.only_matches or special != "text"):
+        if special is not None:
+            special_as_text = special != "match"
+            if special_as_text and special != "text":
+                return None
+        if special_as_text and self.only_matches:
             return None
-        with_template: cython.bint = bool(template)
-        encoder: Encoder = self.idle.pop()
+        encoder: Encoder = self.pool.take()
         ids = None
         if copy_text(address(view), encoder.splitter.document):
             encoder.cache.open()
             self._draft(encoder, with_template, special_as_text)
             ids = self._result(encoder, may_lose)
             encoder.cache.close()
-        self.idle.append(encoder)  # not after an exception, which may leave it halfway
+        self.pool.give_back(encoder)
         return ids
 
     def _draft(self, encoder: Encoder, with_template: cython.bint, special_as_text: cython.bint) -> cython.int:

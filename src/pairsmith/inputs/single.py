@@ -42,7 +42,7 @@ class SingleRowMaker:
         self.vocabulary, self.fixed, self.pad = plan.maker.tokens, plan.frame.tokens, plan.padding.pad_token
 
     def make(self, text: object, pair: object) -> Any:
-        """The row, or None if this takes more than the usual: bytes, a long text, an error or a new encoder."""
+        """The row, or None if this takes more than the usual: bytes, a long text or an error."""
         paired: cython.bint = pair is not None
         if not _is_short(text) or (paired and not _is_short(pair)):
             return None

@@ -12,11 +12,12 @@ from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.native.probes import LONGEST_IN_SLOT, NOT_SHORT, SIZE_SHIFT, Homes, home_of, p_KeyProbe
 from cython.cimports.pairsmith.native.types import i64, p_Keys, p_u8, p_u32, prefetch, u64
 
-# For each size: the bits of the first and second eight bytes that belong to the key, and what is added to its tail.
-# Every longer key takes the last entry.
+from pairsmith.native.table import HEAD_MASKS, TAIL_MASKS
+
+# For each size: the masks of a key's two words, and what is added to its tail. Every longer key takes the last entry.
 _SHORT_SIZES = range(1, LONGEST_IN_SLOT + 1)
-_HEAD_MASKS = cython.declare(u64[17], [0, *[256 ** min(size, 8) - 1 for size in _SHORT_SIZES], 0])
-_TAIL_MASKS = cython.declare(u64[17], [0, *[256 ** max(size - 8, 0) - 1 for size in _SHORT_SIZES], 0])
+_HEAD_MASKS = cython.declare(u64[17], [*HEAD_MASKS[: LONGEST_IN_SLOT + 1], 0])
+_TAIL_MASKS = cython.declare(u64[17], [*TAIL_MASKS[: LONGEST_IN_SLOT + 1], 0])
 _SIZE_BITS = cython.declare(u64[17], [NOT_SHORT, *[size << SIZE_SHIFT for size in _SHORT_SIZES], NOT_SHORT])
 
 

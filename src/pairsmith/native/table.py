@@ -60,8 +60,10 @@ _LARGE_ROOM = cython.declare(i64, 64 << 20)
 _MAX_U32 = cython.declare(i64, 0xFFFF_FFFF)
 _MAX_ARENA = cython.declare(i64, 8 * _MAX_U32)  # as far as an entry's offset reaches
 # For each size up to 16, the bits of a key's first and second eight bytes that belong to the key.
-_HEAD_MASKS = cython.declare(u64[17], [256 ** min(size, 8) - 1 for size in range(17)])
-_TAIL_MASKS = cython.declare(u64[17], [256 ** max(size - 8, 0) - 1 for size in range(17)])
+HEAD_MASKS = [256 ** min(size, 8) - 1 for size in range(17)]
+TAIL_MASKS = [256 ** max(size - 8, 0) - 1 for size in range(17)]
+_HEAD_MASKS = cython.declare(u64[17], HEAD_MASKS)
+_TAIL_MASKS = cython.declare(u64[17], TAIL_MASKS)
 
 
 @cython.cfunc
