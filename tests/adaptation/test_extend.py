@@ -160,12 +160,3 @@ def test_an_extended_whisper_warns_of_timestamps_and_brings_its_spellings(real, 
         pytest.raises(PairsmithError, match=r"normalizer\.json exists and is"),
     ):
         pairsmith.extend(whisper, texts=NEW, add=5, output=tmp_path, report=False, force=True)
-
-
-def test_wordpiece_is_refused_by_name_before_any_text_is_read(loaded):
-    texts = iter(NEW)
-    with pytest.raises(PairsmithError, match=r"bert.*: pairsmith cannot train or extend a WordPiece tokenizer"):
-        pairsmith.extend(loaded("bert"), texts=texts, add=5)
-    with pytest.raises(PairsmithError, match=r"bert.*: pairsmith cannot prune a WordPiece tokenizer"):
-        pairsmith.prune(loaded("bert"), texts=texts, vocab_size=20_000)
-    assert next(texts) == NEW[0]

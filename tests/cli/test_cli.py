@@ -72,7 +72,7 @@ def test_encode_decode_and_count(cli, saved, small, corpus):
     [
         (["train", "missing", "-o", "out"], 1, "missing: No such file"),
         (["train", "corpus", "-o", "out", "--vocab-size", "100"], 1, "below the alphabet"),
-        (["train", "corpus", "-o", "out", "--preset", "bert"], 2, "preset must be one of"),
+        (["train", "corpus", "-o", "out", "--preset", "bart"], 2, "preset must be one of"),
         (["train", "corpus", "-o", "out", "--lines", "--separator", "x"], 2, "not both"),
         (["train", "corpus", "-o", "out", "--encoding", "klingon"], 2, "not a text encoding"),
         (["train", "corpus", "-o", "corpus/en.txt"], 1, "is not a folder"),

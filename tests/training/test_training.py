@@ -21,7 +21,7 @@ def reference(tok, tmp_path):
     return tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
 
 
-@pytest.mark.parametrize("seed", range(140))
+@pytest.mark.parametrize("seed", range(200))
 def test_vocabulary_and_merges_are_those_of_bpe_trainer(seed, tmp_path):
     rng = random.Random(seed)
     texts = [random_text(rng, 80).replace("<|endoftext|>", "") + "x" for _ in range(rng.randint(1, 60))]
@@ -34,7 +34,9 @@ def test_vocabulary_and_merges_are_those_of_bpe_trainer(seed, tmp_path):
         "alphabet": rng.choice(["full", "seen"]),
         "normalize": rng.choice([[], [], ["nfkc", "lowercase"]]),
     }
-    options["prefix_space"] = options["preset"] != "whitespace" and rng.random() < 0.3
+    options["prefix_space"] = options["preset"] not in ("whitespace", "bert") and rng.random() < 0.3
+    if options["preset"] in ("sentencepiece", "characters"):
+        options["alphabet"] = "seen"  # BpeTrainer cannot leave characters to byte fallback
     tok = pairsmith.train(texts=texts, **options)
     theirs = reference(tok, tmp_path)
     full = tok.spec.byte_level and options["alphabet"] == "full"

@@ -20,7 +20,7 @@ from pairsmith.corpus.streams import open_raw
 from pairsmith.counting import sorted_counts
 from pairsmith.counting.store import SortedRun, Store, blocks_in
 from pairsmith.errors import CorpusError, describe_os_error
-from pairsmith.models.table import untrained_model
+from pairsmith.models.trainable import untrained_model
 from pairsmith.own_files import TALLY_MAGIC
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Spec
@@ -57,7 +57,7 @@ class Splitting(Struct, frozen=True):
     def spec(self) -> Spec:
         """A tokenizer that splits so."""
         return Spec(
-            model=untrained_model({}),
+            model=untrained_model(),
             added_tokens=self.added_tokens,
             normalizer=parts.NormalizerSequence(self.normalizers),
             pre_tokenizer=parts.PreTokenizerSequence(self.pre_tokenizers),

@@ -44,3 +44,14 @@ def encode_counted(encoder: ModelEncoder, pieces: CountTable) -> Iterator[Counte
     while counts := dict(islice(entries, _PIECES_AT_ONCE)):
         rows = encoder.encode(list(counts))
         yield CountedRows(rows.ids, rows.bounds, np.fromiter(counts.values(), np.uint64, len(counts)))
+
+
+def count_uses(spec: Spec, pieces: CountTable, make_encoder: MakeEncoder) -> dict[str, float]:
+    """How often the model gives each token for these pieces."""
+    uses = np.zeros(spec.size)
+    if pieces:
+        for rows in encode_counted(make_encoder(spec), pieces):
+            weights = np.repeat(rows.counts.astype(float), np.diff(rows.bounds))
+            uses += np.bincount(rows.ids, weights, minlength=len(uses))
+    by_id = uses.tolist()
+    return {token: by_id[id_] for token, id_ in spec.ids.items()}

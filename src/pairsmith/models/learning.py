@@ -3,15 +3,19 @@
 A learner starts from the model of the spec that its `Algorithm` was made for, and never sees text or files.
 """
 
-from collections.abc import Collection
-from typing import Protocol
+from collections.abc import Collection, Iterable, Mapping
+from typing import Protocol, TypeVar
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pairsmith.corpus.corpus import Progress
 from pairsmith.models.counted_pieces import MakeEncoder
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec.models import Model
+from pairsmith.spec.spec import Spec
+
+M = TypeVar("M", bound=Model)
 
 
 class TokenLimits(Struct, frozen=True, kw_only=True):
@@ -69,7 +73,7 @@ class Fairness(Struct, frozen=True):
 class Learned(Struct, frozen=True):
     model: Model
     """It has fewer tokens than were asked for if the counts gave no more."""
-    smaller: dict[int, Model] = field(default_factory=dict)
+    smaller: Mapping[int, Model] = field(default_factory=dict)
     """The model for each of the smaller sizes that were asked for."""
     fairness: Fairness | None = None
 
@@ -86,3 +90,9 @@ class Learner(Protocol):
 
     def extend(self, pieces: CountTable, add: int) -> Model:
         """Anyone's model with at most `add` more tokens. Every id stays, those of added tokens too."""
+
+
+def with_more_tokens(spec: Spec, model: M, tokens: Iterable[str]) -> M:
+    """The spec's model with the next ids for those of these tokens that have none. Its added tokens keep theirs."""
+    new = dict.fromkeys(token for token in tokens if token not in spec.ids)
+    return replace(model, vocab=spec.ids | {token: id_ for id_, token in enumerate(new, spec.size)})

@@ -22,9 +22,12 @@ def has_whole_characters(token: str) -> bool:
     return data.decode(errors="ignore").encode() == data
 
 
-def words_at_most(limit: int) -> Rule:
-    """The rule for superwords. Words are what stands between ASCII whitespace, in a byte-level token."""
-    return lambda token: len((alphabet.to_bytes(token) or b"").split()) <= limit
+def words_at_most(limit: int, spec: Spec) -> Rule:
+    """The rule for superwords. Words are what stands between ASCII whitespace."""
+    if spec.byte_level:
+        return lambda token: len((alphabet.to_bytes(token) or b"").split()) <= limit
+    marker = spec.space_marker or " "
+    return lambda token: len(token.replace(marker, " ").encode().split()) <= limit
 
 
 def stand_ins(spec: Spec) -> set[str]:
@@ -36,17 +39,28 @@ def stand_ins(spec: Spec) -> set[str]:
     return {name for name in names if name in model.vocab}
 
 
+def always_in_bytes(spec: Spec) -> set[str]:
+    """The characters that get no token where bytes can spell them.
+
+    sentencepiece refuses a token that has a NUL, and decodes a ▁ as a space even if the tokens have real spaces.
+    """
+    if not spec.model.byte_fallback:
+        return set()
+    return {"\0", "▁"} - {spec.space_marker or ""}
+
+
+def spelling_their_text(spec: Spec) -> list[Rule]:
+    """No new token is made of one that stands for other text than its own."""
+    names = stand_ins(spec) | always_in_bytes(spec)
+    return [containing_none_of(names)] if names else []
+
+
 def conventions_of(spec: Spec) -> list[Rule]:
     """What new tokens must be like to fit into an existing tokenizer, where no split pattern sees to it."""
-    rules = []
-    if names := stand_ins(spec):
-        rules.append(_containing_none_of(names))
-    if marker := spec.space_marker:
-        rules.append(_shaped_as_in_sentencepiece(marker))
-    return rules
+    return [_shaped_as_in_sentencepiece(spec.space_marker)] if spec.space_marker else []
 
 
-def _containing_none_of(names: set[str]) -> Rule:
+def containing_none_of(names: set[str]) -> Rule:
     any_name = re.compile("|".join(map(re.escape, sorted(names))))
     return lambda token: any_name.search(token) is None
 

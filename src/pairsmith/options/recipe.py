@@ -11,6 +11,15 @@ from pairsmith.output import StrPath
 END_OF_TEXT = "<|endoftext|>"
 
 
+class AlgorithmOptions(Options, section="The vocabulary"):
+    """A tally takes this too, since it decides the default splitting."""
+
+    algorithm: Annotated[
+        Literal["bpe", "unigram", "wordpiece"],
+        Option("The kind of tokenizer. Without `preset`, unigram takes characters and wordpiece takes bert.", "NAME"),
+    ] = "bpe"
+
+
 class VocabularyOptions(Options, section="The vocabulary"):
     """Its size, and what it starts with."""
 
@@ -27,7 +36,9 @@ class MergingOptions(Options, section="The vocabulary"):
     """These decide which pairs may be merged."""
 
     min_frequency: Annotated[int, Option("A pair must occur this often to be merged.", "N", between=(0, 2**63))] = 2
-    max_token_length: Annotated[int | None, Option("No token has more bytes than this.", "N", between=(1, 2**31))] = 64
+    max_token_length: Annotated[int | None, Option("No token has more symbols than this.", "N", between=(1, 2**31))] = (
+        64
+    )
     whole_characters: Annotated[
         bool, Option("No token mixes part of one character with another character.", negatable=True)
     ] = False
@@ -37,7 +48,8 @@ class SplittingOptions(Options, section="Splitting the text"):
     """These decide what the pieces of a text are."""
 
     preset: Annotated[
-        PatternName | Literal["whitespace"], Option("Split the text as the tokenizers of this name do.", "NAME")
+        PatternName | Literal["sentencepiece", "characters", "bert", "whitespace"],
+        Option("Split and spell the text as the tokenizers of this name do.", "NAME"),
     ] = "multilingual"
     pattern: Annotated[str | None, Option("Split by this pattern, not by that of `preset`.", "REGEX")] = None
     single_digit: Annotated[
@@ -72,7 +84,7 @@ class StoredOptions(Options, section="Settings to store in the file"):
 class SuperwordOptions(Options, section="Superwords"):
     """For tokens that span several words."""
 
-    superwords: Annotated[bool, Option("End with merges across spaces and punctuation.", negatable=True)] = False
+    superwords: Annotated[bool, Option("Also learn tokens across spaces and punctuation.", negatable=True)] = False
     superword_start: Annotated[
         float,
         Option("This share of the vocabulary is made before superwords.", "SHARE", between=(0, 1), needs="superwords"),
@@ -116,6 +128,13 @@ class SamplingOptions(Options, section="Sampling"):
 
 
 class RecipeOptions(
-    VocabularyOptions, MergingOptions, SplittingOptions, StoredOptions, SuperwordOptions, MixOptions, SamplingOptions
+    AlgorithmOptions,
+    VocabularyOptions,
+    MergingOptions,
+    SplittingOptions,
+    StoredOptions,
+    SuperwordOptions,
+    MixOptions,
+    SamplingOptions,
 ):
     """Every option that affects the trained tokenizer."""

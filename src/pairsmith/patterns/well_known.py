@@ -27,6 +27,19 @@ TEKKEN = O200K.replace(_CONTRACTION + "?", "").replace(r"\p{N}{1,3}", r"\p{N}")
 NAMED = {"multilingual": MULTILINGUAL, "llama3": LLAMA3, "gpt2": GPT2, "cl100k": CL100K, "o200k": O200K, "qwen2": QWEN2}
 
 
+def words_after(space: str) -> str:
+    """Letters or punctuation with the spaces before them, and single digits. `space` is how a space is spelled."""
+    return rf"{space}*[\p{{L}}\p{{M}}]+|\p{{N}}|{space}*[^{space}\p{{L}}\p{{M}}\p{{N}}]+|{space}+"
+
+
+BETWEEN_DIGITS = r"\p{N}|[^\p{N}]+"
+CUT_BY_NEIGHBOURS = frozenset((words_after(" "), words_after("▁"), BETWEEN_DIGITS))
+"""Whether these cut at a place depends only on the two characters beside it.
+
+So if such a pattern cuts no token of a model, the model gives the same tokens without it.
+"""
+
+
 def byte_level_pre_tokenizer(pattern: str, *, prefix_space: bool = False) -> PreTokenizer:
     """Split by `pattern`, then map to the byte alphabet. The prefix space goes before each piece unless it is GPT2."""
     if pattern == GPT2:

@@ -11,7 +11,13 @@ from pairsmith.corpus.options import FileOptions, GroupOptions, ReadOptions
 from pairsmith.errors import PairsmithError, UsageError, spelling_options
 from pairsmith.options.recipe import RecipeOptions
 from pairsmith.training.options import ConfigSource
-from pairsmith.training.settings import SWITCH_OF, TrainingOptions, no_effect_without, with_end_of_text
+from pairsmith.training.settings import (
+    SWITCH_OF,
+    TrainingOptions,
+    no_effect_without,
+    with_end_of_text,
+    with_usual_splitting,
+)
 
 
 class _Storable(RecipeOptions, FileOptions, GroupOptions):
@@ -83,4 +89,4 @@ def _convert(values: Mapping[str, Any]) -> TrainingOptions:
             raise no_effect_without(name)
     if checked.get("sweep"):
         checked.setdefault("vocab_size", max(checked["sweep"]))
-    return TrainingOptions(**checked)
+    return TrainingOptions(**with_usual_splitting(checked))

@@ -8,7 +8,7 @@ from pairsmith.corpus.options import FILES, TEXTS, FileOptions, GroupOptions
 from pairsmith.corpus.resources import CountingOptions
 from pairsmith.errors import UsageError
 from pairsmith.options.declaring import ForceOptions, Option, Options, output_option
-from pairsmith.options.recipe import RecipeOptions, SamplingOptions, SplittingOptions
+from pairsmith.options.recipe import AlgorithmOptions, RecipeOptions, SamplingOptions, SplittingOptions
 from pairsmith.output import StrPath
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ class TrainArguments(
 
 class TallyArguments(
     ForceOptions,
+    AlgorithmOptions,
     SplittingOptions,
     SamplingOptions,
     ConfigOptions,

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pairsmith.errors import UsageError
-from pairsmith.models.table import untrained_model
+from pairsmith.models.trainable import Outset, untrained_model
 from pairsmith.patterns import dialects, well_known
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
+from pairsmith.spec.models import Model
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import surrounding
 from pairsmith.training.settings import TrainingOptions
@@ -25,15 +26,16 @@ _DIGIT_GROUPS = r"\p{N}{1,3}"
 _ONE_DIGIT = r"\p{N}"
 _WITH_SINGLE_DIGITS = {
     pattern.replace(_DIGIT_GROUPS, _ONE_DIGIT) for pattern in well_known.NAMED.values() if pattern != well_known.GPT2
-}
+} | well_known.CUT_BY_NEIGHBOURS
 """The presets' patterns in the form that makes a piece of each digit. GPT-2's has no such form."""
 _ONLY_IN_TIKTOKEN = re.compile(r"\{\d*,\d*\}\+|\(\?P<|\\p[A-Z]")
 """Syntax that only tiktoken's engine reads as it is meant."""
 
 
 def pattern_of(options: TrainingOptions) -> str | None:
-    """The split pattern as it is stored, or None for the Whitespace pre-tokenizer."""
-    pattern = options.pattern or well_known.NAMED.get(options.preset)
+    """The split pattern as it is stored, or None for a preset that drops spaces."""
+    usual = well_known.words_after(options.space) if options.space else well_known.NAMED.get(options.preset)
+    pattern = options.pattern or usual
     if pattern is None:
         return None
     if pattern in well_known.NAMED.values():
@@ -53,9 +55,10 @@ def widened(options: TrainingOptions) -> TrainingOptions:
     narrow = pattern_of(options) or ""
     if narrow == well_known.GPT2 and not options.single_digit:  # there a number takes the space before it
         wide = r" ?\p{N}+|[^\p{N}]*[^\p{N} ]| +(?!\p{N})"
+    elif _DIGIT_GROUPS in narrow:
+        wide = _DIGIT_GROUPS + r"|[^\p{N}]+"
     else:
-        digits = _DIGIT_GROUPS if _DIGIT_GROUPS in narrow else _ONE_DIGIT
-        wide = digits + r"|[^\p{N}]+"
+        wide = well_known.BETWEEN_DIGITS
     return replace(options, pattern=wide, superword_pattern=wide, single_digit=False)
 
 
@@ -64,23 +67,44 @@ def skeleton(options: TrainingOptions) -> Spec:
     ids = {text: id_ for id_, text in enumerate(options.all_special_tokens)}
     if options.byte_level:
         _require_none_is_a_byte(ids)
+    if options.space:
+        _require_none_is_a_symbol(ids, options.space)
     config: dict[str, str | int] = dict(options.roles)
     truncation = None
     if options.truncation:
         config["model_max_length"] = options.truncation
         truncation = parts.Truncation(max_length=options.truncation)
-    can_meet_unknown = not options.byte_level or options.alphabet == "seen"
-    unk_token = options.roles.get("unk_token") if can_meet_unknown else None
+    model = _model(options, ids)
     return Spec(
-        model=untrained_model(ids, unk_token=unk_token, dropout=options.bpe_dropout or None),
+        model=model,
         added_tokens=tuple(parts.AddedToken(id_, text, special=True) for text, id_ in ids.items()),
         normalizer=_normalizer(options),
         pre_tokenizer=_pre_tokenizer(options),
         post_processor=_post_processor(options, ids),
-        decoder=_decoder(options),
+        decoder=_decoder(options, model),
         truncation=truncation,
         config=config,
     )
+
+
+def _model(options: TrainingOptions, ids: dict[str, int]) -> Model:
+    has_unknown = options.needs_unknown_token or options.alphabet == "seen"
+    outset = Outset(
+        vocab=ids,
+        unk_token=options.roles.get("unk_token") if has_unknown else None,
+        byte_fallback=options.byte_fallback,
+        drops_spaces=options.drops_spaces,
+        dropout=options.bpe_dropout or None,
+    )
+    return untrained_model(options.algorithm, outset)
+
+
+def _require_none_is_a_symbol(special_tokens: Iterable[str], space: str) -> None:
+    for text in special_tokens:
+        if alphabet.fallback_byte(text, any_case=True) is not None:
+            raise UsageError(f"{text!r} cannot be a special token: with this preset it stands for a byte")
+        if space != " " and space in text:
+            raise UsageError(f"{text!r} cannot be a special token: with this preset {space} stands for a space")
 
 
 def _require_none_is_a_byte(special_tokens: Iterable[str]) -> None:
@@ -95,10 +119,14 @@ def _normalizer(options: TrainingOptions) -> parts.Normalizer | None:
     names = options.normalize
     if not names and options.preset == "qwen2":
         names = ("nfc",)
-    chain = tuple(normalizer for name in names for normalizer in _NORMALIZERS[name])
+    chain = [normalizer for name in names for normalizer in _NORMALIZERS[name]]
+    if options.space and options.prefix_space:
+        chain.append(parts.Prepend(options.space))
+    if options.space and options.space != " ":
+        chain.append(parts.Replace(parts.Pattern(string=" "), options.space))
     if not chain:
         return None
-    return chain[0] if len(chain) == 1 else parts.NormalizerSequence(chain)
+    return chain[0] if len(chain) == 1 else parts.NormalizerSequence(tuple(chain))
 
 
 def _pre_tokenizer(options: TrainingOptions) -> parts.PreTokenizer:
@@ -109,7 +137,7 @@ def _pre_tokenizer(options: TrainingOptions) -> parts.PreTokenizer:
 
     chain: list[parts.PreTokenizer]
     if pattern is None:
-        chain = [*digits, parts.Whitespace()]
+        chain = [*digits, parts.BertPreTokenizer() if options.preset == "bert" else parts.Whitespace()]
     elif not options.byte_level:
         chain = [*digits, parts.Split(parts.Pattern(regex=pattern))]
     elif pattern == well_known.GPT2 and not digits:  # ByteLevel has that pattern built in
@@ -128,12 +156,30 @@ def _post_processor(options: TrainingOptions, ids: dict[str, int]) -> parts.Post
 
     before = [token_for("bos_token")] if options.add_bos else []
     after = [token_for("eos_token")] if options.add_eos else []
+    if before and after and options.preset == "bert":  # a pair then has one start token, not two
+        return parts.BertProcessing(sep=after[0], cls=before[0])
     return surrounding(before, after) if before or after else None
 
 
-def _decoder(options: TrainingOptions) -> parts.Decoder | None:
+def _decoder(options: TrainingOptions, model: Model) -> parts.Decoder | None:
     if options.byte_level:
         return parts.ByteLevel()
+    if options.space:
+        return _decoder_of_characters(options, options.space)
+    if model.continuing_subword_prefix:  # its cleanup would rewrite "do not" as "don't"
+        return parts.WordPieceDecoder(model.continuing_subword_prefix, cleanup=False)
     if options.pattern:  # it keeps the spaces in the pieces, so none must be put between tokens
         return parts.Fuse()
     return None
+
+
+def _decoder_of_characters(options: TrainingOptions, space: str) -> parts.Decoder:
+    chain: list[parts.Decoder] = []
+    if space != " ":
+        chain.append(parts.Replace(parts.Pattern(string=space), " "))
+    if options.byte_fallback:
+        chain.append(parts.ByteFallback())
+    chain.append(parts.Fuse())
+    if options.prefix_space:
+        chain.append(parts.StripDecoder(" ", start=1))
+    return parts.DecoderSequence(tuple(chain))

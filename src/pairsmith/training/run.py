@@ -20,6 +20,7 @@ from pairsmith.errors import PairsmithError, UsageError, option, option_name, wa
 from pairsmith.formats.gguf import llama_cpp_warning
 from pairsmith.models.learning import Fairness, Learned
 from pairsmith.native.count_table import CountTable
+from pairsmith.options.recipe import RecipeOptions
 from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
 from pairsmith.training import presets, superwords
@@ -124,8 +125,15 @@ def _refuse_before_counting(
 
 def _warn_before_counting(options: TrainingOptions) -> None:
     final = superwords.wide_skeleton(options) if options.superwords else presets.skeleton(options)
-    if reason := llama_cpp_warning(final):
+    is_for_llama_cpp = options.algorithm == RecipeOptions.algorithm and options.space is None
+    if is_for_llama_cpp and (reason := llama_cpp_warning(final)):
         warn(reason)
+    if final.model.continuing_subword_prefix:
+        warn(
+            f"with the {options.preset} preset, decoding puts one space between any two pieces, and a word with a "
+            f"character that the corpus lacks becomes {final.model.unk_token}. {option('preset', 'multilingual')} "
+            "loses nothing"
+        )
     if options.special_tokens and "eos_token" not in options.roles:
         warn(
             "none of the special tokens is known to end a text, so the tokenizer has no end token. "

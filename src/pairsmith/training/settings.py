@@ -2,8 +2,10 @@
 
 import dataclasses
 import re
+from typing import Any
 
 from pairsmith.errors import UsageError, option, option_name
+from pairsmith.models.trainable import TRAINABLE
 from pairsmith.options.recipe import END_OF_TEXT, RecipeOptions
 from pairsmith.options.values import require_between
 from pairsmith.spec import ends
@@ -27,6 +29,11 @@ _USUAL_NAMES = {
     "pad_token": r"\W+pad(ding)?\W+",
     "unk_token": r"\W+unk\W+",
 }
+_BERT_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+_BERT_ROLES = {"bos_token": "[CLS]", "cls_token": "[CLS]", "sep_token": "[SEP]", "mask_token": "[MASK]"}
+_SPACE_IN_TOKENS = {"sentencepiece": "▁", "characters": " "}
+"""The presets of characters that can fall back to bytes."""
+_WITHOUT_SPACES = ("whitespace", "bert")
 _CHAT_TOKEN = (
     r"\W+(im_(start|end|sep)|(start|end)_(header_id|of_turn)(_token)?|eo[tm](_id)?|end|turn|inst"
     r"|system|user|human|assistant|bot)\W+"
@@ -53,15 +60,27 @@ class TrainingOptions(RecipeOptions, stored_order=_ORDER_IN_REPORTS):
             if wanted and f"{side}_token" not in self.roles:
                 switch, role = option(f"add_{side}", True), option(f"{side}_token")
                 raise UsageError(f"{switch} needs a token for that role; name one with {role}")
-        if self.prefix_space and not self.byte_level:
-            raise UsageError(f"the whitespace preset drops spaces, so {option_name('prefix_space')} cannot apply")
+        if self.prefix_space and self.preset in _WITHOUT_SPACES:
+            raise UsageError(f"the {self.preset} preset drops spaces, so {option_name('prefix_space')} cannot apply")
+        self._check_algorithm()
         self._check_superwords()
         self._check_mix()
         self._check_sweep()
 
+    def _check_algorithm(self) -> None:
+        trainable, algorithm = TRAINABLE[self.algorithm], option("algorithm", self.algorithm)
+        for name, reason in trainable.refused.items():
+            if getattr(self, name):
+                raise UsageError(f"{option_name(name)} does not apply to {algorithm}: {reason}")
+        if self.byte_fallback and trainable.always_needs_unknown_token:
+            raise UsageError(
+                f"{algorithm} cannot fall back to bytes, as the {self.preset} preset does. Give "
+                f"{option('alphabet', 'seen')}, or a byte-level preset such as multilingual"
+            )
+
     def _check_superwords(self) -> None:
-        if self.superwords and not self.byte_level:
-            raise UsageError(f"the whitespace preset drops spaces, so {option_name('superwords')} cannot join words")
+        if self.superwords and self.preset in _WITHOUT_SPACES:
+            raise UsageError(f"the {self.preset} preset drops spaces, so {option_name('superwords')} cannot join words")
         if self.superwords and self.pattern and self.superword_pattern is None:
             raise UsageError(
                 f"with a pattern of your own, {option_name('superwords')} needs its wider form: "
@@ -97,7 +116,25 @@ class TrainingOptions(RecipeOptions, stored_order=_ORDER_IN_REPORTS):
 
     @property
     def byte_level(self) -> bool:
-        return self.preset != "whitespace"
+        return self.preset not in (*_SPACE_IN_TOKENS, *_WITHOUT_SPACES)
+
+    @property
+    def space(self) -> str | None:
+        """How tokens of characters spell a space. It is None for bytes, and where a preset drops spaces."""
+        return _SPACE_IN_TOKENS.get(self.preset)
+
+    @property
+    def byte_fallback(self) -> bool:
+        return self.space is not None and self.alphabet == "full"
+
+    @property
+    def drops_spaces(self) -> bool:
+        return self.preset in _WITHOUT_SPACES and not self.pattern
+
+    @property
+    def needs_unknown_token(self) -> bool:
+        """Files with byte fallback have one too, though no text gives it."""
+        return not self.byte_level or TRAINABLE[self.algorithm].always_needs_unknown_token
 
     @property
     def by_group(self) -> bool:
@@ -108,12 +145,14 @@ class TrainingOptions(RecipeOptions, stored_order=_ORDER_IN_REPORTS):
         guesses = {"bos_token": None, "eos_token": ends.usual_end(self.special_tokens)}
         for role, usual in _USUAL_NAMES.items():
             guesses[role] = self._special_token_named(usual)
-        roles = {}
+        if self.preset == "bert":
+            guesses |= {role: text for role, text in _BERT_ROLES.items() if text in self.special_tokens}
+        roles = {"unk_token": "<unk>" if self.space else "[UNK]"} if self.needs_unknown_token else {}
         for role, guess in guesses.items():
-            text = guess if getattr(self, role) is None else getattr(self, role)
-            if text is not None:
+            named = getattr(self, role, None)
+            if (text := guess if named is None else named) is not None:
                 roles[role] = text
-        return roles if self.byte_level else {"unk_token": "[UNK]"} | roles
+        return roles
 
     @property
     def all_special_tokens(self) -> list[str]:
@@ -127,6 +166,12 @@ class TrainingOptions(RecipeOptions, stored_order=_ORDER_IN_REPORTS):
 
     def _special_token_named(self, pattern: str) -> str | None:
         return next((text for text in self.special_tokens if re.fullmatch(pattern, text, re.IGNORECASE)), None)
+
+
+def with_usual_splitting(given: dict[str, Any]) -> dict[str, Any]:
+    """The default preset depends on the algorithm, and the default special tokens on the preset."""
+    given = {"preset": TRAINABLE[given.get("algorithm", RecipeOptions.algorithm)].preset} | given
+    return {"special_tokens": _BERT_TOKENS} | given if given["preset"] == "bert" else given
 
 
 def with_end_of_text(options: TrainingOptions) -> TrainingOptions:

@@ -8,7 +8,7 @@ from pairsmith.corpus.resources import Resources
 from pairsmith.counting.tallying import TallySummary, splitting_for_extension, write_tally
 from pairsmith.errors import UsageError, option_name
 from pairsmith.options.calling import takes
-from pairsmith.options.recipe import RecipeOptions, SplittingOptions
+from pairsmith.options.recipe import AlgorithmOptions, RecipeOptions, SplittingOptions
 from pairsmith.output import StrPath, claimed, local_path
 from pairsmith.own_files import FileKind
 from pairsmith.tokenizer import as_tokenizer
@@ -41,7 +41,7 @@ def tally(options: TallyArguments) -> TallySummary:
     config = read_config(options.config)
     training = config.options(options.given(RecipeOptions))
     reading = config.reading_under(options.given(ReadOptions))
-    splitting_is_given = options.config is not None or bool(options.given(SplittingOptions))
+    splitting_is_given = options.config is not None or any(map(options.given, (AlgorithmOptions, SplittingOptions)))
     if splitting_is_given and options.tokenizer is not None:
         raise UsageError("a tokenizer decides the splitting; leave out the preset, the config and options like them")
     if options.keep_marks and options.tokenizer is None:

@@ -14,7 +14,7 @@ from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.verdicts import altered_languages, loses_text, worst_language
 from pairsmith.options.recipe import RecipeOptions
 
-_MAIN_OPTIONS = ("preset", "vocab_size", "min_frequency", "max_token_length", "special_tokens", "seed")
+_MAIN_OPTIONS = ("algorithm", "preset", "vocab_size", "min_frequency", "max_token_length", "special_tokens", "seed")
 _SCRIPTS = ("tokens.js", "table.js", "sentences.js", "search.js", "cuts.js", "vocabulary.js", "page.js")
 _COLUMNS = [figures.TOKENS, figures.RELATIVE, figures.RATE, figures.CEILING, figures.BYTES, figures.FERTILITY]
 _COLUMNS += [figures.WHOLE, figures.PARTIAL, figures.SHORT, figures.MISSING, figures.EXACT]

@@ -4,24 +4,25 @@
                         their tokens now     the most frequent pair        takes it as a merge, if it is allowed
 
 Training, superwords and extending all run that loop. They differ in where the words start and in what is allowed.
+The other algorithms run it too, on their own models' tokens, to find new tokens that are worth a look.
 """
 
 import time
 from array import array
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, partial
 from itertools import islice
 
 from msgspec.structs import replace
 
 from pairsmith.models import rules
-from pairsmith.models.bpe import extending
 from pairsmith.models.bpe.fairness import FairMerges
 from pairsmith.models.bpe.pairs import Pairs
+from pairsmith.models.bpe.proposals import INDISPENSABLE, Proposals, by_count, missing_symbols, symbols_in
 from pairsmith.models.bpe.vocabulary import Vocabulary
-from pairsmith.models.bpe.words import Words, symbols_seen
+from pairsmith.models.bpe.words import Words
 from pairsmith.models.counted_pieces import ModelEncoder, encode_counted
-from pairsmith.models.learning import Fairness, Learned, LearningTools, TokenLimits, TrainingCounts
+from pairsmith.models.learning import Fairness, Learned, LearningTools, TokenLimits, TrainingCounts, with_more_tokens
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE
@@ -39,18 +40,20 @@ class BpeLearner:
         self.limits = limits
         self.tools = tools
 
+    def alphabet(self, pieces: CountTable, *, all_bytes: bool) -> list[str]:
+        """The tokens that spell any text, or these pieces. With byte fallback, no character needs a token."""
+        if self.spec.model.byte_fallback:
+            return [alphabet.fallback_token(byte) for byte in range(256)]
+        return sorted(alphabet.SYMBOLS if self.spec.byte_level and all_bytes else symbols_in(self.spec, pieces))
+
     def add_alphabet(self, pieces: CountTable, *, all_bytes: bool) -> BPE:
-        if not self.spec.byte_level:
-            symbols = [chr(point) for point in symbols_seen(pieces, bytewise=False)]
-        elif all_bytes:
-            symbols = list(alphabet.SYMBOLS)
-        else:
-            symbols = [alphabet.SYMBOLS[byte] for byte in symbols_seen(pieces, bytewise=True)]
-        vocabulary = Vocabulary(self.spec)
-        vocabulary.add_tokens(sorted(symbols))
-        return vocabulary.to_model()
+        return with_more_tokens(self.spec, self.spec.bpe, self.alphabet(pieces, all_bytes=all_bytes))
 
     def train(self, counts: TrainingCounts, vocab_size: int, smaller_sizes: Collection[int] = ()) -> Learned:
+        if self.spec.model.byte_fallback:
+            proposals, fairness = self.propose(counts, vocab_size - self.spec.size)
+            smaller = {size: self._with_best(proposals, size - self.spec.size) for size in smaller_sizes}
+            return Learned(self._with_best(proposals, vocab_size - self.spec.size), smaller, fairness)
         vocabulary = self._vocabulary()
         fairness = self._grow(vocabulary, counts, self._words_of_symbols, vocab_size)
         model = vocabulary.to_model()
@@ -58,25 +61,57 @@ class BpeLearner:
 
     def add_superwords(self, counts: TrainingCounts, vocab_size: int, max_words: int) -> Learned:
         """The new merges start from what the old ones make of the wider pieces, as they will in encoding."""
-        vocabulary = self._vocabulary(rules.words_at_most(max_words))
-        fairness = self._grow(vocabulary, counts, partial(_words_of_tokens, self._encoder), vocab_size)
+        vocabulary = self._vocabulary(rules.words_at_most(max_words, self.spec), *rules.spelling_their_text(self.spec))
+        fairness = self._grow(vocabulary, counts, self._words_of_tokens, vocab_size)
         return Learned(vocabulary.to_model(), fairness=fairness)
 
     def extend(self, pieces: CountTable, add: int) -> BPE:
-        """extending.py says why this merges on trial, and keeps only a part."""
-        missing = extending.missing_symbols(self.spec, pieces, self.limits.min_frequency)
-        trial = self._vocabulary(*rules.conventions_of(self.spec))
-        trial.add_tokens(missing)
-        with_symbols = replace(self.spec, model=trial.to_model())
-        words = _words_of_tokens(self.tools.make_encoder(with_symbols), pieces)
-        self._merge(trial, words, len(trial) + add, self.limits.min_frequency)
-        return extending.with_most_frequent(self.spec, missing, trial, add)
+        missing = missing_symbols(self.spec, pieces, self.limits.min_frequency)
+        proposals = self._with_symbols(missing).propose_more(
+            TrainingCounts(pieces), add, rules.conventions_of(self.spec)
+        )
+        return self._with_best(proposals._replace(symbols=missing), add)
+
+    def propose(self, counts: TrainingCounts, merge_count: int) -> tuple[Proposals, Fairness | None]:
+        """The first merges of a model that has only its alphabet, and the characters that it spells in bytes."""
+        seen = symbols_in(self.spec, counts.pieces) if self.spec.model.byte_fallback else {}
+        in_bytes = rules.always_in_bytes(self.spec)
+        symbols = self._worth_of({symbol: seen[symbol] for symbol in seen if symbol not in in_bytes}, counts)
+        trial = self._with_symbols(seen)
+        vocabulary = trial._vocabulary(*([rules.containing_none_of(in_bytes)] if in_bytes & seen.keys() else []))
+        fairness = trial._grow(vocabulary, counts, trial._words_of_symbols, len(vocabulary) + merge_count)
+        return _proposals_of(vocabulary, symbols), fairness
+
+    def propose_more(
+        self, counts: TrainingCounts, merge_count: int, more_rules: Iterable[rules.Rule] = ()
+    ) -> Proposals:
+        """Merges of the tokens that the model makes of these pieces."""
+        vocabulary = self._vocabulary(*more_rules, *rules.spelling_their_text(self.spec))
+        self._grow(vocabulary, counts, self._words_of_tokens, len(vocabulary) + merge_count)
+        return _proposals_of(vocabulary, {})
+
+    def _worth_of(self, characters: dict[str, int], counts: TrainingCounts) -> dict[str, float]:
+        """A character's token saves all but one of its bytes. An ASCII one saves nothing, but merges need it."""
+        if counts.languages:  # a fair merge may be rare in the mix, and it must not lack a part
+            return dict.fromkeys(by_count(characters), INDISPENSABLE)
+        least = self.limits.min_frequency * counts.unit
+        frequent = ((character, count) for character, count in characters.items() if count >= least)
+        return dict(by_count({character: count * max(len(character.encode()) - 1, 1) for character, count in frequent}))
+
+    def _with_symbols(self, symbols: Iterable[str]) -> "BpeLearner":
+        spec = replace(self.spec, model=with_more_tokens(self.spec, self.spec.model, symbols))
+        return BpeLearner(spec, self.limits, self.tools)
+
+    def _with_best(self, proposals: Proposals, add: int) -> BPE:
+        symbols, joined = proposals.best(add)
+        model = with_more_tokens(self.spec, self.spec.bpe, [*symbols, *joined])
+        return replace(model, merges=proposals.merges[: len(model.merges) + len(joined)])
 
     def _vocabulary(self, *more_rules: rules.Rule) -> Vocabulary:
         all_rules = list(more_rules)
         if self.limits.whole_characters and self.spec.byte_level:
             all_rules.append(rules.has_whole_characters)
-        return Vocabulary(self.spec, self.limits.max_token_length, all_rules)
+        return Vocabulary(_as_bpe(self.spec), self.limits.max_token_length, all_rules)
 
     def _grow(
         self, vocabulary: Vocabulary, counts: TrainingCounts, words_of: Callable[[CountTable], Words], vocab_size: int
@@ -85,9 +120,7 @@ class BpeLearner:
         mix = words_of(counts.pieces)
         training = {name: words_of(language.training) for name, language in counts.languages.items()}
         # Parallel text may have symbols that the corpus lacks, and only the encoder knows what becomes of those.
-        parallel = {
-            name: _words_of_tokens(self._encoder, language.parallel) for name, language in counts.languages.items()
-        }
+        parallel = {name: self._words_of_tokens(language.parallel) for name, language in counts.languages.items()}
         counts.release()
 
         min_frequency = self.limits.min_frequency
@@ -134,26 +167,42 @@ class BpeLearner:
     def _words_of_symbols(self, pieces: CountTable) -> Words:
         """Before the first merge each symbol is a token, so no encoder is needed."""
         words = Words()
-        words.add_pieces(pieces, _ids_of_symbols(self.spec), self.spec.byte_level)
+        ids = _ids_of_symbols(self.spec, "")
+        inner_ids = _ids_of_symbols(self.spec, prefix) if (prefix := self.spec.model.continuing_subword_prefix) else ids
+        words.add_pieces(pieces, ids, self.spec.byte_level, inner_ids)
+        return words
+
+    def _words_of_tokens(self, pieces: CountTable) -> Words:
+        words = Words()
+        for rows in encode_counted(self._encoder, pieces):
+            words.add_rows(rows.ids, rows.bounds, rows.counts)
         return words
 
 
-def _words_of_tokens(encoder: ModelEncoder, pieces: CountTable) -> Words:
-    words = Words()
-    for rows in encode_counted(encoder, pieces):
-        words.add_rows(rows.ids, rows.bounds, rows.counts)
-    return words
+def _as_bpe(spec: Spec) -> Spec:
+    """Another algorithm's tokens, in a model that can take merges."""
+    model = spec.model
+    if isinstance(model, BPE):
+        return spec
+    bpe = BPE(vocab=spec.ids, merges=[], continuing_subword_prefix=model.continuing_subword_prefix)
+    return replace(spec, model=bpe)
 
 
-def _ids_of_symbols(spec: Spec) -> "array[int]":
-    """The id of each byte, or of each code point up to the highest that has a token. The others get 0."""
+def _proposals_of(trial: Vocabulary, symbols: dict[str, float]) -> Proposals:
+    model, counts = trial.to_model(), trial.merge_counts
+    tokens = islice(model.vocab, len(model.vocab) - len(counts), None)
+    return Proposals(symbols, dict(zip(tokens, counts, strict=True)), model.merges)
+
+
+def _ids_of_symbols(spec: Spec, prefix: str) -> "array[int]":
+    """The id of each byte, or of each code point up to the highest that has a token, after a prefix. Others get 0."""
     vocab = spec.model.vocab
     if spec.byte_level:
-        return array("I", [vocab.get(symbol, 0) for symbol in alphabet.SYMBOLS])
-    id_of_point = {ord(token): id_ for token, id_ in vocab.items() if len(token) == 1}
-    ids = array("I", [0]) * (max(id_of_point, default=0) + 1)
-    for point, id_ in id_of_point.items():
-        ids[point] = id_
+        return array("I", [vocab.get(prefix + symbol, 0) for symbol in alphabet.SYMBOLS])
+    points = [ord(token) for token in vocab if len(token) == 1]
+    ids = array("I", [0]) * (max(points, default=0) + 1)
+    for point in points:
+        ids[point] = vocab.get(prefix + chr(point), 0)
     return ids
 
 

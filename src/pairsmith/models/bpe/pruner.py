@@ -9,11 +9,10 @@ import heapq
 from collections import Counter
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from pairsmith.models.bpe.origins import last_joins, merged
-from pairsmith.models.counted_pieces import MakeEncoder, encode_counted
+from pairsmith.models.counted_pieces import MakeEncoder, count_uses
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
@@ -47,21 +46,11 @@ class BpePruner:
         return len(needed)
 
     def prune(self, pieces: CountTable, vocab_size: int, make_encoder: MakeEncoder) -> BPE:
-        kept = self._remove_leaves(self._count_uses(pieces, make_encoder), vocab_size)
+        kept = self._remove_leaves(count_uses(self.spec, pieces, make_encoder), vocab_size)
         model = self.spec.bpe
         vocab = {token: id_ for token, id_ in model.vocab.items() if token in kept}
         merges = [(left, right) for left, right in model.merges if left + right in kept and {left, right} <= kept]
         return replace(model, vocab=vocab, merges=merges)
-
-    def _count_uses(self, pieces: CountTable, make_encoder: MakeEncoder) -> dict[str, float]:
-        """How often the model gives each token for these pieces."""
-        uses = np.zeros(len(self.spec.tokens))
-        if pieces:
-            for rows in encode_counted(make_encoder(self.spec), pieces):
-                weights = np.repeat(rows.counts.astype(float), np.diff(rows.bounds))
-                uses += np.bincount(rows.ids, weights, minlength=len(uses))
-        by_id = uses.tolist()
-        return {token: by_id[id_] for token, id_ in self.spec.ids.items()}
 
     def _remove_leaves(self, uses: dict[str, float], vocab_size: int) -> set[str]:
         """Return the tokens that stay. Those that no text can give are never among them."""

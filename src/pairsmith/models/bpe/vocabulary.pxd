@@ -12,10 +12,12 @@ cdef class Vocabulary:
     cdef object start
     cdef i64 first_new_id
     cdef u64 max_token_length
+    cdef str prefix  # of a token inside a word, such as ##; a join drops the right one's
+    cdef i64 prefix_size
     cdef list rules
     cdef bint has_rules
     cdef Strings texts  # by id
-    cdef Buffer lengths  # in characters
+    cdef Buffer lengths  # in characters, without the prefix
     cdef Table taken
     cdef Buffer merges  # the left and the right id of each new one
     cdef Buffer counts

@@ -29,12 +29,14 @@ class Vocabulary:
     def __init__(self, spec: Spec, max_token_length: int | None = None, rules: Iterable[Rule] = ()) -> None:
         self.start = spec.with_pinned_ids().bpe
         self.max_token_length = min(max_token_length or sys.maxsize, sys.maxsize)
+        self.prefix = self.start.continuing_subword_prefix or ""
+        self.prefix_size = len(self.prefix.encode())
         self.rules = list(rules)
         self.has_rules = bool(self.rules)
         self.texts, self.lengths = Strings(), Buffer()
         for text in spec.tokens:
             self.texts.add(text or "")
-            self.lengths.push_u64(len(text or ""))
+            self.lengths.push_u64(len((text or "").removeprefix(self.prefix)))
         self.first_new_id = len(self)
         self.taken = Table()
         self.taken.put_all((token.encode(), 0) for token in self.start.vocab)
@@ -50,7 +52,7 @@ class Vocabulary:
             if self.taken.find(text.data, text.size) == NULL:
                 self.taken.insert(text.data, text.size, 0)
                 self.texts.add(token)
-                self.lengths.push_u64(len(token))
+                self.lengths.push_u64(len(token.removeprefix(self.prefix)))
 
     def add_merges(self, pairs: Pairs, vocab_size: i64) -> None:
         """Merge until the vocabulary has this size, or no pair is frequent enough."""
@@ -79,10 +81,11 @@ class Vocabulary:
         if length > self.max_token_length:
             return False
         left_size: i64 = self.texts.size(left)
-        size: i64 = left_size + self.texts.size(right)
+        skipped: i64 = min(self.prefix_size, self.texts.size(right))
+        size: i64 = left_size + self.texts.size(right) - skipped
         text: p_u8 = self.texts.data.reserve(size)
         memcpy(text, self.texts.start(left), left_size)
-        memcpy(text + left_size, self.texts.start(right), size - left_size)
+        memcpy(text + left_size, self.texts.start(right) + skipped, size - left_size)
         if self.taken.find(text, size) != NULL:
             return False
         if self.has_rules:

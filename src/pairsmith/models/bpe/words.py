@@ -13,6 +13,7 @@ Few words are that frequent, and so counts stay exact to 64 bits in cells of 32.
 """
 
 import sys
+from collections import Counter
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -42,24 +43,33 @@ _MOST_CELLS = cython.declare(i64, 2**32 - 2)
 """A position in the cells has 32 bits."""
 
 
-def symbols_seen(pieces: CountTable, bytewise: cython.bint) -> list[int]:
-    """The bytes, or the code points, that occur in the pieces."""
-    return sorted(set().union(*pieces.map(partial(_symbols_in, bytewise=bytewise))))
+def symbol_counts(pieces: CountTable, bytewise: cython.bint) -> dict[int, int]:
+    """How often each byte, or each code point, occurs in the pieces. The lowest comes first."""
+    totals: Counter[int] = Counter()
+    for counts in pieces.map(partial(_symbols_in, bytewise=bytewise)):
+        totals.update(counts)
+    return dict(sorted(totals.items()))
 
 
-def _symbols_in(part: Table, bytewise: cython.bint) -> list[int]:
-    flags = np.zeros(256 if bytewise else sys.maxunicode + 1, bool)
-    seen: p_u8 = cast(p_u8, memory_of(flags))
+def _symbols_in(part: Table, bytewise: cython.bint) -> dict[int, int]:
+    symbol_limit = 256 if bytewise else sys.maxunicode + 1
+    flags, totals = np.zeros(symbol_limit, bool), np.zeros(symbol_limit, np.uint64)
+    seen: p_u8 = cast(p_u8, memory_of(flags))  # a small weight can round a count to zero
+    counts: p_u64 = cast(p_u64, memory_of(totals))
     symbol = cython.declare(u32)
     with cython.nogil:
         record: p_Record = part.following(NULL)
         while record != NULL:
-            at: i64 = 0
-            while at < record.key_size:
-                at += _read_symbol(key_of(record) + at, record.key_size - at, bytewise, address(symbol))
+            count: u64 = count_of(record)
+            text: p_u8 = key_of(record)
+            end: p_u8 = text + record.key_size
+            while text < end:
+                text += _read_symbol(text, end - text, bytewise, address(symbol))
                 seen[symbol] = True
+                counts[symbol] += count
             record = part.following(record)
-    return flags.nonzero()[0].tolist()
+    symbols = flags.nonzero()[0]
+    return dict(zip(symbols.tolist(), totals[symbols].tolist(), strict=True))
 
 
 @cython.cfunc
@@ -92,19 +102,24 @@ class Words:
             for digit in range(DIGIT_LIMIT):
                 self.weights[code_of_digit(digit, place)] = weight_of_digit(digit, place)
 
-    def add_pieces(self, pieces: CountTable, ids: Any, bytewise: cython.bint) -> None:
-        """Add counted pieces. `ids` is a 32-bit array with the token of each byte or code point that occurs."""
+    def add_pieces(self, pieces: CountTable, ids: Any, bytewise: cython.bint, inner_ids: Any = None) -> None:
+        """Add counted pieces. `ids` is a 32-bit array with the token of each byte or code point that occurs.
+
+        `inner_ids` is the same for the symbols after a piece's first, if those have other tokens.
+        """
+        lay_out = partial(self._lay_out, ids=ids, inner_ids=inner_ids or ids, bytewise=bytewise)
         sizes = pieces.map(partial(_cells_for, bytewise=bytewise))
         starts = list(accumulate(sizes, initial=self.cells.count_u32()))
         self._make_room(sum(sizes))
         self.cells.set_count_u32(starts.pop())
         token_total: u64
-        for token_total in pieces.map(partial(self._lay_out, ids=ids, bytewise=bytewise), starts):
+        for token_total in pieces.map(lay_out, starts):
             self.token_total += token_total
 
-    def _lay_out(self, part: Table, start: i64, ids: Any, bytewise: cython.bint) -> int:
+    def _lay_out(self, part: Table, start: i64, ids: Any, inner_ids: Any, bytewise: cython.bint) -> int:
         """Write the words of one part from the cell `start` on, and return their weighted number of tokens."""
         id_of: p_u32 = cast(p_u32, memory_of(ids))
+        inner_id_of: p_u32 = cast(p_u32, memory_of(inner_ids))
         cell: p_u32 = self.cells.as_u32() + start
         token_total: u64 = 0
         symbol = cython.declare(u32)
@@ -116,10 +131,12 @@ class Words:
                 if _copy_count(size, count_of(record)):
                     text: p_u8 = key_of(record)
                     end: p_u8 = text + record.key_size
+                    text += _read_symbol(text, end - text, bytewise, address(symbol))
+                    cell[0] = id_of[symbol]
                     at: i64
-                    for at in range(size):
+                    for at in range(1, size):
                         text += _read_symbol(text, end - text, bytewise, address(symbol))
-                        cell[at] = id_of[symbol]
+                        cell[at] = inner_id_of[symbol]
                     cell = _finish_word(cell, size, count_of(record))
                 record = part.following(record)
         return token_total

@@ -10,7 +10,9 @@ from pairsmith.spec.spec import Spec
 
 if TYPE_CHECKING:
     from pairsmith.models.faults import Faults
+    from pairsmith.models.learning import Learner, LearningTools, TokenLimits
     from pairsmith.models.outline import Outline
+    from pairsmith.models.pruning import Pruner
 
 
 class WordPieceAlgorithm(Algorithm):
@@ -45,3 +47,13 @@ class WordPieceAlgorithm(Algorithm):
             longest_word=self.model.max_input_chars_per_word,
             uncounted_prefix=self.model.continuing_subword_prefix,
         )
+
+    def learner(self, limits: "TokenLimits", tools: "LearningTools") -> "Learner":
+        from pairsmith.models.wordpiece.learner import WordPieceLearner
+
+        return WordPieceLearner(self.spec, self.model, limits, tools)
+
+    def pruner(self, protected: set[str]) -> "Pruner":
+        from pairsmith.models.wordpiece.pruner import WordPiecePruner
+
+        return WordPiecePruner(self.spec, self.model, protected)

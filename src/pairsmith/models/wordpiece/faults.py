@@ -90,7 +90,7 @@ class WordPieceFaults(Faults):
 
     def _unreachable(self, tokens: set[str]) -> Iterator[Finding]:
         too_long = {token for token in tokens if self._shortest_word(token) > self.model.max_input_chars_per_word}
-        changed, cut = self._never_in_a_word(tokens - too_long)
+        changed, cut = self.never_in_a_word(tokens - too_long)
         consequence = "No text gives these ids, so a model learns nothing about them."
         remedy = "None, if the model was trained so. To use a reserved one such as [unused0], make it an added token."
         for code, cause, found in (
@@ -106,7 +106,7 @@ class WordPieceFaults(Faults):
             return len(token) - len(self.prefix) + 1  # a continuation needs a character before it
         return len(token)
 
-    def _never_in_a_word(self, tokens: set[str]) -> tuple[set[str], set[str]]:
+    def never_in_a_word(self, tokens: set[str]) -> tuple[set[str], set[str]]:
         """The tokens whose text never reaches the model: those that the normalizer changes, and those that are cut."""
         changed: set[str] = set()
         cut: set[str] = set()
