@@ -113,7 +113,7 @@ class Case:
         model = self.model()
         self.document = {
             "version": "1.0",
-            "added_tokens": self.added_tokens(model["vocab"]),
+            "added_tokens": self.added_tokens(self.ids_in(model)),
             "normalizer": self.sequence("normalizers", self.several(self.normalizer, 0, 0, 0, 1, 1, 2, 3)),
             "pre_tokenizer": self.sequence("pretokenizers", self.pre_tokenizers()),
             "post_processor": self.post_processor(),
@@ -188,6 +188,9 @@ class Case:
             vocab={token: id_ for id_, token in enumerate(dict.fromkeys(filter(None, order)))},
             merges=merges,
         )
+
+    def ids_in(self, model):
+        return model["vocab"]
 
     def merge_up(self, word, skip, known, merges):
         """Merge random neighbours, with no regard for splits: a wrong split then shows in the ids."""
@@ -304,3 +307,42 @@ class WordPieceCase(Case):
             max_input_chars_per_word=self.rng.choice([100, 100, 5, 10**6]),
             vocab={token: id_ for id_, token in enumerate(dict.fromkeys(filter(None, order)))},
         )
+
+
+def random_scores(rng):
+    """A way to draw Unigram scores. Few values make many ties, which rounding then decides."""
+    few = [-rng.uniform(1, 12) for _ in range(3)]
+    return rng.choice(
+        [
+            lambda: -rng.uniform(1, 15),
+            lambda: rng.choice(few),
+            lambda: rng.choice(few) + rng.choice([0, 1e-3, 1e-5]),
+            lambda: rng.choice(few) * 300,
+            lambda: -rng.randint(1, 2000) / 128,
+            lambda: -1.0,
+            lambda: rng.uniform(-5, 5),
+            lambda: rng.uniform(25, 30),
+        ]
+    )
+
+
+class UnigramCase(Case):
+    """The same pipelines around a Unigram model."""
+
+    def model(self):
+        spell = (lambda text: alphabet.to_symbols(text.encode())) if self.byte_level else str
+        self.bits += ["<unk>"] if self.chance(0.2) else []
+        seen = "".join(self.bits) + "▁_"
+        symbols = sorted({*(alphabet.SYMBOLS if self.byte_level and self.chance() else spell(seen + seen.lower()))})
+        longer = [spell(self.text(4).replace(" ", self.rng.choice(" ▁"))) for _ in range(self.rng.choice([0, 10, 60]))]
+        fallback = self.chance(0.1 if self.byte_level else 0.5)
+        tokens = [*symbols, *longer, *map(alphabet.fallback_token, range(256 * fallback))]
+        kept = self.rng.choice([1, 1, 0.95, 0.7])
+        order = list(dict.fromkeys([*(token for token in tokens if token and self.chance(kept)), "<unk>"]))
+        self.rng.shuffle(order)
+        score = random_scores(self.rng)
+        unk_id = order.index("<unk>") if self.chance(0.9) else None
+        return part("Unigram", unk_id=unk_id, vocab=[[token, score()] for token in order], byte_fallback=fallback)
+
+    def ids_in(self, model):
+        return {token: id_ for id_, (token, _) in enumerate(model["vocab"])}

@@ -35,12 +35,15 @@ def whole_number(keyword: str, value: object) -> int:
     return int(value)
 
 
-def dropout_seed(dropout: object, seed: object) -> int | None:
-    """The seed, once both are found to be usable."""
+def sampling_seed(dropout: object, alpha: object, seed: object) -> int | None:
+    """The seed, once all three are found to be usable."""
     if dropout is not None and not isinstance(dropout, numbers.Real):
         raise UsageError(f"{option_name('dropout')} must be a probability or True, not {reprlib.repr(dropout)}")
-    if seed is not None and (dropout is None or dropout is False):
-        raise UsageError(f"{option('seed')} has no effect without {option('dropout')}: nothing else is random")
+    if alpha is not None and (isinstance(alpha, bool) or not isinstance(alpha, numbers.Real)):
+        raise UsageError(f"{option_name('alpha')} must be a number, not {reprlib.repr(alpha)}")
+    if seed is not None and alpha is None and (dropout is None or dropout is False):
+        either = f"{option('dropout')} or {option('alpha')}"
+        raise UsageError(f"{option('seed')} has no effect without {either}: nothing else is random")
     return None if seed is None else whole_number("seed", seed)
 
 

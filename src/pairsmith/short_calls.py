@@ -32,15 +32,16 @@ def with_short_encoding(method: M) -> M:
         unknown: Any = "error",
         *,
         dropout: Any = None,
+        alpha: Any = None,
         seed: Any = None,
     ) -> Any:
-        if dropout is None and seed is None and (template is True or template is False):
+        if dropout is None and alpha is None and seed is None and (template is True or template is False):
             if self._short_texts is None:
                 self._short_texts = self.engine.short_texts  # type: ignore[attr-defined]
             ids = self._short_texts.encode(text, template is True, special, unknown)
             if ids is not None:
                 return ids
-        return method(self, text, template, special, unknown, dropout=dropout, seed=seed)
+        return method(self, text, template, special, unknown, dropout=dropout, alpha=alpha, seed=seed)
 
     return _standing_for(method, encode)
 

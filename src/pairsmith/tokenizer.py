@@ -84,10 +84,16 @@ class Tokenizer(ShortCalls):
         return InputMaker(self.spec)
 
     def _job(
-        self, template: object, special: str | None, unknown: str, dropout: float | None = None, seed: int | None = None
+        self,
+        template: object,
+        special: str | None,
+        unknown: str,
+        dropout: float | None = None,
+        alpha: float | None = None,
+        seed: int | None = None,
     ) -> Job:
-        seed = arguments.dropout_seed(dropout, seed)
-        return self.engine.job(arguments.template_flag(template), special, unknown, dropout, seed)
+        seed = arguments.sampling_seed(dropout, alpha, seed)
+        return self.engine.job(arguments.template_flag(template), special, unknown, dropout, alpha, seed)
 
     @cached_property
     def _single_row_makers(self) -> Callable[..., SingleRowMaker | None]:
@@ -107,6 +113,7 @@ class Tokenizer(ShortCalls):
         unknown: Unknown = "error",
         *,
         dropout: float | bool | None = None,
+        alpha: float | None = None,
         seed: int | None = None,
     ) -> list[int]:
         """The ids of a text. Nothing is cut or padded, whatever the file stores.
@@ -118,9 +125,12 @@ class Tokenizer(ShortCalls):
         `special` says what a special token's text in the input is: that token, plain text, or an error. By default it
         is that token, unless the tokenizer's own library keeps it as text, as Mistral's does.
         `unknown` says what a character with no token is, if there is no unknown token: an error, or left out.
-        `dropout` skips each merge with this probability (True: the file's), repeatably if there is a `seed`.
+        `dropout` skips each merge with this probability (True: the file's). For Unigram, `alpha` draws each
+        segmentation with a chance that goes with its probability to that power. A `seed` makes both repeatable.
         """
-        return self.encode_batch([text], template, special, unknown, dropout=dropout, seed=seed).tolist()[0]
+        return self.encode_batch([text], template, special, unknown, dropout=dropout, alpha=alpha, seed=seed).tolist()[
+            0
+        ]
 
     def encode_batch(
         self,
@@ -130,6 +140,7 @@ class Tokenizer(ShortCalls):
         unknown: Unknown = "error",
         *,
         dropout: float | bool | None = None,
+        alpha: float | None = None,
         seed: int | None = None,
         threads: int | None = None,
     ) -> Batch:
@@ -138,7 +149,7 @@ class Tokenizer(ShortCalls):
         >>> tok.encode_batch(["Hello world", "Hi"]).tolist()
         [[15496, 995], [17250]]
         """
-        job = self._job(template, special, unknown, dropout, seed)
+        job = self._job(template, special, unknown, dropout, alpha, seed)
         return self.engine.encode(texts, job, threads).batch()
 
     @method_takes(EncodeFilesArguments)

@@ -59,7 +59,7 @@ def test_every_flag_is_a_keyword_and_the_reverse(name):
     keywords = {keyword for function in functions for keyword in inspect.signature(function).parameters}
     keywords -= OBJECTS | {each.name for each in declarations(name) if isinstance(each.about, Argument)}
     if name == "show":
-        keywords -= {"dropout", "seed"}
+        keywords -= {"dropout", "alpha", "seed"}
     spelled = {SINGULAR.get(flag, flag[2:].replace("-", "_")) for flag in flags(name) if flag not in display.split()}
     assert spelled == keywords
 

@@ -1,12 +1,12 @@
 """Generated tokenizers give the ids of `tokenizers` 0.23.3, by every way in."""
 
 import pytest
-from generated import Case, WordPieceCase, ours, outcome
+from generated import Case, UnigramCase, WordPieceCase, ours, outcome
 from support import Floor, seeds
 
 from pairsmith.encoding.engine import Engine
 
-each_algorithm = pytest.mark.parametrize("kind", [Case, WordPieceCase])
+each_algorithm = pytest.mark.parametrize("kind", [Case, UnigramCase, WordPieceCase])
 
 
 def expected(case, floor, **options):

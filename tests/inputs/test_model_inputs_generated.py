@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from generated import Case, WordPieceCase, ours, outcome
+from generated import Case, UnigramCase, WordPieceCase, ours, outcome
 from support import Floor, seeds
 
 from pairsmith.errors import EncodeError
@@ -12,7 +12,7 @@ from pairsmith.spec import components as parts
 FIELDS = ("ids", "attention_mask", "special_tokens_mask", "word_ids", "type_ids", "offsets", "tokens")
 
 
-def comparable_fields(spec, lossless):
+def comparable_fields(spec, lossless, has_unigram_unknown=False):
     """Without those in which docs/differences.md says that we differ for this tokenizer."""
     model, wrong = spec.model, set()
     trims = any(getattr(step, "trim_offsets", False) for step in parts.flatten(spec.post_processor))
@@ -25,9 +25,13 @@ def comparable_fields(spec, lossless):
         or sum(token.startswith("<0x") and len(token) == 6 for token in model.vocab) < 256
     )
     changed = spec.normalizer and any(token.normalized for token in spec.added)
-    if not lossless or odd_fallback or (trims and (prefixes or changed or strips & model.vocab.keys())):
+    if (
+        not lossless
+        or odd_fallback
+        or (trims and (prefixes or changed or has_unigram_unknown or strips & model.vocab.keys()))
+    ):
         wrong.add("offsets")
-    if strips or changed:
+    if strips or changed or has_unigram_unknown:
         wrong.add("tokens")
     return [field for field in FIELDS if field not in wrong]
 
@@ -36,7 +40,7 @@ def values(row, fields):
     return {field: getattr(row, field) for field in fields}
 
 
-@pytest.mark.parametrize(("kind", "count"), [(Case, 200), (WordPieceCase, 50)])
+@pytest.mark.parametrize(("kind", "count"), [(Case, 200), (UnigramCase, 50), (WordPieceCase, 50)])
 def test_whole_texts(kind, count):
     with Floor(0.55) as floor:  # the others are refused by `tokenizers`, or have offsets that differ by design
         for seed in seeds(count):
@@ -46,8 +50,9 @@ def test_whole_texts(kind, count):
                 pair, framed = case.text() if case.chance(0.3) else None, case.chance(0.8)
                 if (wanted := outcome(case.theirs.encode, text, pair, add_special_tokens=framed)) is None:
                     continue
-                fields = comparable_fields(tok.spec, not tok.encode_batch([text, pair or ""], unknown="drop").lost)
                 got = tok.model_inputs(text, pair, template=framed, unknown="drop")
+                lossless = not tok.encode_batch([text, pair or ""], unknown="drop").lost
+                fields = comparable_fields(tok.spec, lossless, kind is UnigramCase and "<unk>" in got.tokens)
                 assert values(got, fields) == values(wanted, fields), (seed, text, pair)
                 floor.tested += "offsets" in fields
 

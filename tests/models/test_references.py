@@ -1,7 +1,7 @@
 """Each algorithm's plain reference, its kernel and `tokenizers` cut a piece into the same tokens."""
 
 import pytest
-from generated import Case, WordPieceCase, ours, outcome
+from generated import Case, UnigramCase, WordPieceCase, ours, outcome
 from support import SUITE, Floor, seeds
 
 from pairsmith.encoding.pieces import PieceEncoder
@@ -14,7 +14,7 @@ def by_reference(spec, piece):
     return [spec.model.vocab[token] for token in algorithm_of(spec).reference(spelled)]
 
 
-@pytest.mark.parametrize("kind", [Case, WordPieceCase])
+@pytest.mark.parametrize("kind", [Case, UnigramCase, WordPieceCase])
 def test_generated_models(kind):
     with Floor(0.4) as floor:  # the others are one token, or `tokenizers` refuses them
         for seed in seeds(150):

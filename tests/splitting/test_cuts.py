@@ -5,7 +5,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from generated import BEHAVIORS, Case, WordPieceCase, ours, random_pattern
+from generated import BEHAVIORS, Case, UnigramCase, WordPieceCase, ours, random_pattern
 from support import SUITE, Floor, random_text, seeds
 
 from pairsmith.corpus.blocks import Block
@@ -116,7 +116,8 @@ def divisible_case(kind, seed):
     for attempt in itertools.count():
         case = kind(f"divide {seed}.{attempt}")
         tok = ours(case.document)
-        if tok.engine.pipeline.divider(case.text(100), 0) >= 0:
+        divide = tok.engine.divider(tok.engine.job(True, "match", "drop"))
+        if divide and divide(case.text(100), 0) >= 0:
             return case, tok
 
 
@@ -129,7 +130,7 @@ def divisible_text(case, tok):
     return text
 
 
-@pytest.mark.parametrize(("kind", "count"), [(Case, 200), (WordPieceCase, 40)])
+@pytest.mark.parametrize(("kind", "count"), [(Case, 200), (UnigramCase, 40), (WordPieceCase, 40)])
 def test_dividing_a_document_changes_no_id(kind, count):
     with Floor(0.8) as floor:
         for seed in seeds(count):

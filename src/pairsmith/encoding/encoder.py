@@ -178,6 +178,7 @@ class Encoder:
         self.unknown_symbols.clear()
         if not self.has_marks(self.out):
             return 0
+        self.segmenter.settle(self.out, self.ends)
         ids: p_u32 = self.out.as_u32()
         ends: p_i64 = self.ends.as_i64()
         unknown_symbols: p_i64 = self.unknown_symbols.extend_i64(self.ends.count_i64())

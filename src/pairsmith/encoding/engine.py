@@ -21,7 +21,7 @@ from pairsmith.encoding.pool import Pool
 from pairsmith.encoding.rows import LOCATED, Collected, Rows
 from pairsmith.encoding.short_texts import ShortTextEncoder
 from pairsmith.encoding.survey import Survey
-from pairsmith.errors import EncodeError, UsageError, option_name, require_choice
+from pairsmith.errors import EncodeError, require_choice
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.models.table import algorithm_of
 from pairsmith.native.buffer import Buffer
@@ -95,20 +95,16 @@ class Engine:
         special: str | None,
         unknown: str,
         dropout: float | bool | None = None,
+        alpha: float | None = None,
         seed: int | None = None,
     ) -> Job:
         """A job from the public keyword arguments."""
-        if dropout and not self._algorithm.can_sample:
-            raise UsageError(f"{option_name('dropout')} skips merges, and a {self._algorithm.name} tokenizer has none")
-        if dropout is True and (dropout := self.spec.model.dropout) is None:
-            raise UsageError("dropout=True takes the file's dropout, but it stores none; give a probability")
-        if not 0 <= (dropout or 0) <= 1:
-            raise UsageError(f"{option_name('dropout')} must be between 0 and 1, not {dropout}")
-        seed = int.from_bytes(os.urandom(8)) if dropout and seed is None else (seed or 0) % 2**64
+        rate = self._algorithm.sampling_rate(dropout, alpha)
+        seed = int.from_bytes(os.urandom(8)) if rate is not None and seed is None else (seed or 0) % 2**64
         before, after = (self.before, self.after) if template else (b"", b"")
         if special is None:
             special = self._usual_special
-        return Job(special, unknown, before, after, float(dropout or 0), seed)
+        return Job(special, unknown, before, after, rate, seed)
 
     def corpus_job(self, template: bool, special: str | None, unknown: str) -> Job:
         """Likewise for a corpus, where `special` may be unsaid, and `unknown` may be what `pack` takes."""
@@ -117,9 +113,11 @@ class Engine:
         return dataclasses.replace(job, surveyed=True, counts_literals=job.special == "text", watched=special is None)
 
     def divider(self, job: Job) -> blocks.Divide | None:
-        """Offsets count from a document's start, and dropout draws along it, so those jobs keep documents whole."""
+        """A document stays whole if offsets count from its start, or if sampling or a model's sums run along it."""
+        if job.located or job.is_random or self._segmenting.sums_across_words:
+            return None
         pipeline = self._engine_for(job).pipeline
-        return None if job.located or job.dropout else lambda text, start: pipeline.divider(text, start)
+        return lambda text, start: pipeline.divider(text, start)
 
     def encode_block(self, block: Block, job: Job) -> Rows:
         """Safe to call from any thread."""
@@ -155,9 +153,9 @@ class Engine:
     def _encode(
         self, encoder: Encoder, texts: Texts, job: Job, unfinished: bool, survey: Survey | None
     ) -> tuple[Buffer, int, int]:
-        if not job.located and not job.dropout:
+        if not job.located and not job.is_random:
             return encoder.encode(texts, job, unfinished, survey)
-        if not job.dropout and self._widths is not None:
+        if not job.is_random and self._widths is not None:
             # It is quicker to find the ids in the usual way, and to lay them along the pieces.
             ends, lost, failed = encoder.encode(texts, job, False)
             if not lost and failed < 0:
@@ -179,7 +177,7 @@ class Engine:
 
         def work(item: tuple[int, Block]) -> Rows:
             seed = (job.seed + item[0] * GOLDEN) % 2**64
-            return self.encode_block(item[1], dataclasses.replace(job, seed=seed) if job.dropout else job)
+            return self.encode_block(item[1], dataclasses.replace(job, seed=seed) if job.is_random else job)
 
         return ordered_map(work, numbered, workers)
 

@@ -16,7 +16,8 @@ class Job:
     before: bytes = b""
     after: bytes = b""
     """32-bit ids to put around each document; see `packed`."""
-    dropout: float = 0.0
+    rate: float | None = None
+    """Of random segmentation: BPE's dropout or Unigram's alpha."""
     seed: int = 0
     located: bool = False
     """Give a LOCATED for each token, not only its id."""
@@ -30,6 +31,10 @@ class Job:
     def __post_init__(self) -> None:
         require_choice("special", self.special, ("match", "text", "error"))
         require_choice("unknown", self.unknown, ("error", "drop"))
+
+    @property
+    def is_random(self) -> bool:
+        return self.rate is not None
 
 
 def packed(ids: Iterable[int]) -> bytes:

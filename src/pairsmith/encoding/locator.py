@@ -41,7 +41,8 @@ class Locator:
         index: i64
         out.clear()
         self.lost, self.first_lost = 0, -1
-        self.segmenter.sample(job.dropout, job.seed)
+        if job.rate is not None:
+            self.segmenter.sample(job.rate, job.seed)
         self.cache.open()
         with cython.nogil:
             for index in range(texts.count):
@@ -56,7 +57,7 @@ class Locator:
                     first_with_special = index
                     break
         self.cache.close()
-        self.segmenter.sample(0, 0)
+        self.segmenter.stop_sampling()
         return ends, self.lost, first_with_loss if self.lost and job.unknown == "error" else first_with_special
 
     def align(self, texts: Texts, special_as_text: cython.bint, out: Buffer, widths: Buffer) -> None:

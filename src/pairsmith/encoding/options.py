@@ -33,11 +33,14 @@ class TextOptions(Options, section="Encoding"):
     ] = "error"
 
 
-class DropoutOptions(Options, section="Encoding"):
+class RandomnessOptions(Options, section="Encoding"):
     """For ids that differ from call to call."""
 
     dropout: Annotated[float | bool | None, Option("Skip each merge with this probability.", "P")] = None
-    seed: Annotated[int | None, Option("The same seed makes `dropout` skip the same merges.", "N")] = None
+    alpha: Annotated[
+        float | None, Option("Draw a Unigram segmentation at random; the lower this is, the more they vary.", "A")
+    ] = None
+    seed: Annotated[int | None, Option("The same seed makes `dropout` or `alpha` give the same ids.", "N")] = None
 
 
 class DocumentOptions(Options, section="Encoding"):

@@ -20,12 +20,10 @@ from pairsmith.formats import flat_json
 from pairsmith.formats.bpe_json import Shadowed
 from pairsmith.native.strings import Strings
 from pairsmith.spec.flat import FlatVocab
-from pairsmith.spec.models import Unigram
+from pairsmith.spec.models import LARGEST_SCORE, Unigram
 from pairsmith.spec.scores import FlatScores
 from pairsmith.spec.spec import MAX_TOKENS, Spec
 
-LARGEST_SCORE = 1e30
-"""Sums of scores up to this size cannot overflow."""
 _MOST_DECIMALS = 60
 
 

@@ -91,7 +91,7 @@ class InputMaker:
         """The quick way for calls with these options, unless they make rows at random."""
         options = InputOptions(**given)
         job = dataclasses.replace(_job(engine, options), located=True)
-        if job.dropout:
+        if job.is_random:
             return None
         plan = InputPlan(self, engine.spec, options, is_paired=is_paired)
 
@@ -103,8 +103,8 @@ class InputMaker:
 
 def _job(engine: Engine, options: InputOptions) -> Job:
     """The writer adds the template, so the job has none."""
-    seed = arguments.dropout_seed(options.dropout, options.seed)
-    return engine.job(False, options.special, options.unknown, options.dropout, seed)
+    seed = arguments.sampling_seed(options.dropout, options.alpha, options.seed)
+    return engine.job(False, options.special, options.unknown, options.dropout, options.alpha, seed)
 
 
 class InputPlan:

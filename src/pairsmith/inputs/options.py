@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Literal
 
 from pairsmith.corpus.resources import Threads
-from pairsmith.encoding.options import DropoutOptions, TextOptions
+from pairsmith.encoding.options import RandomnessOptions, TextOptions
 from pairsmith.options.declaring import Argument, Option, Options
 
 Side = Literal["left", "right"]
@@ -33,7 +33,7 @@ class CuttingAndPadding(Options, section="Model inputs"):
     pad_token: Annotated[str | None, Option("Pad with this token in place of the tokenizer's own.", "TOKEN")] = None
 
 
-class InputOptions(TextOptions, DropoutOptions, CuttingAndPadding):
+class InputOptions(TextOptions, RandomnessOptions, CuttingAndPadding):
     """All that one text and a batch have in common."""
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import TYPE_CHECKING, ClassVar
 
-from pairsmith.errors import TokenizerFileError
+from pairsmith.errors import TokenizerFileError, UsageError, option_name
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.spec.spec import Spec
 
@@ -19,8 +19,6 @@ class Algorithm(ABC):
     """One algorithm, applied to one tokenizer's model. A method imports its part only when it is called."""
 
     name: ClassVar[str]
-    can_sample: ClassVar[bool] = False
-    """It has random segmentations, as BPE has dropout."""
     loses_whole_pieces: ClassVar[bool] = False
     """One symbol without a token makes all of its piece unknown."""
 
@@ -37,6 +35,16 @@ class Algorithm(ABC):
     @abstractmethod
     def reference(self, piece: str) -> list[str]:
         """One piece's tokens, by slow and plain code. Both are spelled as in the vocabulary."""
+
+    def sampling_rate(self, dropout: float | bool | None, alpha: float | None) -> float | None:
+        """What the segmenter is to sample with, if anything. This base class refuses both."""
+        if dropout:
+            raise UsageError(f"{option_name('dropout')} skips merges, and a {self.name} tokenizer has none")
+        if alpha is not None:
+            raise UsageError(
+                f"{option_name('alpha')} samples by Unigram's scores, and a {self.name} tokenizer has none"
+            )
+        return None
 
     def faults(self) -> "Faults":
         """What `check` can find and repair in the model."""

@@ -26,8 +26,10 @@ cdef class Segmenter:
 
     cdef int add(self, p_u8 text, i64 size) except -1 nogil
     cdef int segment_all(self, Buffer ids, Buffer ends) except -1 nogil
+    cdef int settle(self, Buffer ids, Buffer ends) except -1 nogil
     cdef int trace(self, p_u8 text, i64 size, Buffer tokens) except -1 nogil
     cdef int sample(self, double rate, u64 seed) except -1
+    cdef int stop_sampling(self) except -1
     cdef void reseed(self, u64 salt) noexcept nogil
 
 cdef int push_marks(Buffer ids, u32 mark, i64 count) except -1 nogil

@@ -25,6 +25,13 @@ class Segmenter:
         """
         raise NotImplementedError
 
+    def settle(self, ids: Buffer, ends: Buffer) -> cython.int:
+        """Finish the ids of whole texts, with the 64-bit end of each, if the Segmenting `sums_across_words`.
+
+        Until then such a model's pieces have words of its own in place of ids, which are all at least LOST.
+        """
+        return 0
+
     def trace(self, text: p_u8, size: i64, tokens: Buffer) -> cython.int:
         """Append a Traced for each token of one piece, when none is waiting.
 
@@ -33,7 +40,12 @@ class Segmenter:
         raise NotImplementedError
 
     def sample(self, rate: cython.double, seed: u64) -> cython.int:
-        """From now on `trace` gives random segmentations, until the rate is 0 again."""
+        """From now on `trace` gives random segmentations. The rate is BPE's dropout or Unigram's alpha."""
+        return 0
+
+    def stop_sampling(self) -> cython.int:
+        self.sample(0, 0)
+        self.is_sampling = False
         return 0
 
     def reseed(self, salt: u64) -> cython.void:
@@ -57,6 +69,7 @@ class Segmenter:
                 self.add(text.data + done, len(piece))
                 done += len(piece)
             self.segment_all(ids, ends)
+            self.settle(ids, ends)
             found: p_u32 = ids.as_u32()
             bounds: p_i64 = ends.as_i64()
             for row in range(ends.count_i64() - 1):

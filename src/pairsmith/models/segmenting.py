@@ -19,6 +19,8 @@ class Segmenting(ABC):
         """Pieces that are one token, although the segmenter would cut them."""
         self.has_every_symbol = False
         """Whether it is sure that no text is lost or becomes the unknown token."""
+        self.sums_across_words = False
+        """Whether a word's tokens depend on all the text before it, so that a document must not be divided."""
         self.spelled_controls: set[int] = set()
         """The control tokens that the model, unless it is guarded, can make of plain text."""
 

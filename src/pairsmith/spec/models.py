@@ -13,6 +13,8 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Meta, Struct, field
 
 MAX_MERGES = 2**22 - 2
+LARGEST_SCORE = 1e30
+"""Sums of scores up to this size cannot overflow."""
 
 
 class BPE(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):

@@ -4,7 +4,7 @@ import pairsmith
 from pairsmith.cli.parameters import Given
 from pairsmith.cli.shared import Loading, Text, TokenizerName, text_or_input
 from pairsmith.cli.terminal import print_json
-from pairsmith.encoding.options import DropoutOptions, TextOptions
+from pairsmith.encoding.options import RandomnessOptions, TextOptions
 from pairsmith.errors import UsageError, option_name
 from pairsmith.inputs.options import CuttingAndPadding, Pair
 from pairsmith.options.declaring import Option
@@ -15,7 +15,7 @@ def command(
     text: Text = None,
     *,
     encoding: Annotated[Given, TextOptions],
-    dropout: Annotated[Given, DropoutOptions],
+    sampling: Annotated[Given, RandomnessOptions],
     model_inputs: Annotated[
         bool, Option("Print tokens, masks and offsets too. The other flags here need this.", section="Model inputs")
     ] = False,
@@ -30,6 +30,6 @@ def command(
         raise UsageError(f"{option_name(next(iter(inputs)))} needs --model-inputs")
     tok = pairsmith.load(tokenizer, **loading)
     if model_inputs:
-        print_json(tok.model_inputs(text_or_input(text), **encoding, **dropout, **inputs).to_dict())
+        print_json(tok.model_inputs(text_or_input(text), **encoding, **sampling, **inputs).to_dict())
     else:
-        print_json(tok.encode(text_or_input(text), **encoding, **dropout))
+        print_json(tok.encode(text_or_input(text), **encoding, **sampling))

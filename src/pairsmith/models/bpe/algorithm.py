@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from pairsmith.errors import TokenizerFileError
+from pairsmith.errors import TokenizerFileError, UsageError, option_name
 from pairsmith.models.algorithm import Algorithm
 from pairsmith.models.segmenting import Segmenting
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 class BpeAlgorithm(Algorithm):
     name = "BPE"
-    can_sample = True
 
     def require_runnable(self) -> None:
         self.spec.merge_ids  # noqa: B018 (it raises for a merge whose token is missing)
@@ -35,6 +34,14 @@ class BpeAlgorithm(Algorithm):
         from pairsmith.models.bpe.reference import segment
 
         return segment(self.spec.bpe, piece)
+
+    def sampling_rate(self, dropout: float | bool | None, alpha: float | None) -> float | None:
+        super().sampling_rate(None, alpha)
+        if dropout is True and (dropout := self.spec.model.dropout) is None:
+            raise UsageError("dropout=True takes the file's dropout, but it stores none; give a probability")
+        if not 0 <= (dropout or 0) <= 1:
+            raise UsageError(f"{option_name('dropout')} must be between 0 and 1, not {dropout}")
+        return float(dropout) if dropout else None
 
     def faults(self) -> "Faults":
         from pairsmith.models.bpe.faults import BpeFaults

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pairsmith.errors import UsageError, option_name
 from pairsmith.models.algorithm import Algorithm
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.spec.models import Unigram
@@ -11,6 +12,8 @@ from pairsmith.spec.spec import Spec
 
 if TYPE_CHECKING:
     from pairsmith.models.unigram.reference import Reference
+
+_LARGEST_ALPHA = 1000
 
 
 class UnigramAlgorithm(Algorithm):
@@ -28,6 +31,16 @@ class UnigramAlgorithm(Algorithm):
 
     def reference(self, piece: str) -> list[str]:
         return self._reference.segment(piece)
+
+    def sampling_rate(self, dropout: float | bool | None, alpha: float | None) -> float | None:
+        if dropout:
+            raise UsageError(
+                f"{option_name('dropout')} skips merges, and a Unigram tokenizer has none. "
+                f"{option_name('alpha')} makes its segmentation random"
+            )
+        if alpha is not None and not 0 <= alpha <= _LARGEST_ALPHA:
+            raise UsageError(f"{option_name('alpha')} must be between 0 and {_LARGEST_ALPHA:,}, not {alpha}")
+        return None if alpha is None else float(alpha)
 
     @cached_property
     def _reference(self) -> "Reference":

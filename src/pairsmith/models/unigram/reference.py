@@ -5,13 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pairsmith.models.unigram.scoring import scoring_of
+from pairsmith.models.unigram.scoring import LARGEST_SUM, scoring_of
 from pairsmith.spec import alphabet
 from pairsmith.spec.flat import FlatVocab
 from pairsmith.spec.models import Unigram
-
-LARGEST_SUM = 100_000
-"""sentencepiece starts a sum that is larger than this from zero again."""
 
 
 class _Step(NamedTuple):

@@ -1,30 +1,42 @@
 """Which tokens a search may use and what each adds to a sum. The three libraries that run Unigram differ in that."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.spec import alphabet
 from pairsmith.spec.flat import FlatVocab
-from pairsmith.spec.models import Unigram
+from pairsmith.spec.models import LARGEST_SCORE, Unigram
 from pairsmith.spec.scores import FlatScores
 
 UNKNOWN_PENALTY = 10.0
 """An unknown symbol scores this much less than the worst token."""
+LARGEST_SUM = 100_000
+"""sentencepiece starts a sum that is larger than this from zero again."""
+_LARGEST_EXACT_SCORE = 1 << 13
+"""A float32 holds each multiple of 1/128 up to 131,072, which leaves room for a few such scores beyond LARGEST_SUM."""
 
 
-class Scoring(NamedTuple):
+@dataclass(frozen=True)
+class Scoring:
     scores: NDArray[np.float64]
     """For each entry of the vocabulary, in its order. NaN is for one that never matches text."""
     unknown_score: float
     is_single_precision: bool
     """Whether sums are float32, and start from zero again when they grow large."""
 
+    @cached_property
+    def adds_exactly(self) -> bool:
+        """Whether no sum is ever rounded, so that it does not matter from where it starts."""
+        scores = np.append(self.scores[~np.isnan(self.scores)], self.unknown_score)
+        return bool(np.abs(scores).max() <= _LARGEST_EXACT_SCORE and (np.rint(scores * 128) == scores * 128).all())
+
 
 def scoring_of(model: Unigram, vocab: FlatVocab) -> Scoring:
-    scores = FlatScores.of(model.scores).along(vocab)
+    scores = FlatScores.of(model.scores).along(vocab).clip(-LARGEST_SCORE, LARGEST_SCORE)
     if model.library == "tokenizers":
         return _as_in_tokenizers(model, vocab, scores)
     return _by_kind(model, vocab, scores)

@@ -1,33 +1,102 @@
-"""A Unigram model made ready to encode."""
+"""A Unigram model made ready to encode, and the short cuts that it allows."""
 
 from collections.abc import Collection
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pairsmith.models.segmenter import Segmenter
 from pairsmith.models.segmenting import Segmenting
-from pairsmith.models.unigram.reference import Reference
+from pairsmith.models.unigram.scoring import Scoring, scoring_of
 from pairsmith.models.unigram.segmenter import UnigramSegmenter
+from pairsmith.models.unigram.tables import UnigramTables
 from pairsmith.spec import alphabet
+from pairsmith.spec import components as parts
 from pairsmith.spec.models import Unigram
 from pairsmith.spec.spec import Spec
 
+_CONTINUATION_BYTES = slice(0x80, 0xC0)
+
 
 class UnigramSegmenting(Segmenting):
+    """A piece may be cut where no token crosses, but only if that leaves the sums as they are, or they are replayed."""
+
     def __init__(self, spec: Spec, model: Unigram, controls: Collection[int], guarded: bool) -> None:
         super().__init__()
-        self._plain, self._byte_level = Reference(model), spec.byte_level
-        self.spelled_controls = set(controls)
-        for id_ in controls if guarded else ():
-            self._plain.scores.pop(spec.tokens[id_] or "", None)
+        self._spec, self._model = spec, model
+        scoring = scoring_of(model, spec.flat_vocab)
+        is_control = np.isin(spec.vocab_ids, list(controls)) & ~np.isnan(scoring.scores)
+        self.spelled_controls = set(spec.vocab_ids[is_control].tolist())
+        if guarded:
+            scoring.scores[is_control] = np.nan
+        self._fallbacks = _fallbacks(model, spec.byte_level)
+        self._tables = UnigramTables(
+            spec.vocab_bytes,
+            spec.vocab_ids,
+            scoring,
+            bytewise=spec.byte_level,
+            follows_tokenizers=model.library == "tokenizers",
+            unknown_id=model.vocab.get(model.unk_token, -1),  # type: ignore[arg-type]
+            fallbacks=self._fallbacks,
+        )
+        ends, starts = self._edges_of_unknowns()
+        self.sums_across_words = not scoring.adds_exactly and not _splits(spec)
+        self.has_every_symbol = (all(self._fallbacks) or not ends.any()) and not self.sums_across_words
+        if self.sums_across_words or scoring.adds_exactly:
+            self.never_joined = ~self._tables.trie.neighbours()
+            if not spec.byte_level:
+                self.never_joined[:, _CONTINUATION_BYTES] = False
+        if scoring.adds_exactly and not self._spells_unknowns_singly(scoring):
+            self.never_joined &= ~np.outer(ends, starts)  # with a replay, they are fused afterwards
 
     def segmenter(self) -> Segmenter:
-        return UnigramSegmenter(self._steps)
+        return UnigramSegmenter(self._tables, self.sums_across_words)
 
-    def _steps(self, data: bytes) -> list[tuple[list[int], int, int]]:
-        plain, steps = self._plain, []
-        piece = alphabet.to_symbols(data) if self._byte_level else data.decode(errors="surrogateescape")
-        for text, is_unknown in plain.cut(piece):
-            tokens = plain.tokens_for(text, is_unknown)
-            size = len(text) if self._byte_level else len(text.encode(errors="surrogateescape"))
-            unknown = len(text) if tokens in ([], [plain.model.unk_token]) else 0
-            steps.append(([plain.model.vocab[token] for token in tokens], size, unknown))
-        return steps
+    def _edges_of_unknowns(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Whether each byte can be the last of an unknown step, and whether it can be the first."""
+        symbols = 256 if self._spec.byte_level else 128
+        ends = np.array([byte >= symbols or bytes([byte]) not in self._tables.trie for byte in range(256)])
+        starts = ends.copy()
+        if text := self._matched_unknown_token():
+            ends[text[-1]] = starts[text[0]] = True
+        return ends, starts
+
+    def _matched_unknown_token(self) -> bytes:
+        """The unknown token's own text, if that can be a step."""
+        text = alphabet.spellings([self._model.unk_token or ""], self._spec.byte_level)[0]
+        return text if text in self._tables.trie else b""
+
+    def _spells_unknowns_singly(self, scoring: Scoring) -> bool:
+        """Whether a run of unknown steps gives just the tokens that each gives alone."""
+        may_spell_a_token = scoring.unknown_score > 0 or self._matched_unknown_token()
+        return all(self._fallbacks) and not may_spell_a_token
+
+    def widths(self) -> NDArray[np.uint32]:
+        spec, model = self._spec, self._model
+        widths = np.zeros(spec.size, np.uint32)
+        widths[spec.vocab_ids] = np.diff(spec.vocab_bytes.bounds.array(np.int64))
+        widths[[id_ for ids in self._fallbacks for id_ in ids]] = 0
+        if model.unk_token is not None and model.unk_token in model.vocab:
+            widths[model.vocab[model.unk_token]] = 0
+        return widths
+
+
+def _fallbacks(model: Unigram, byte_level: bool) -> list[list[int]]:
+    """The ids that stand in for each byte, or none. A byte-level model spells the byte's symbol with them."""
+    fallbacks = []
+    for byte in range(256):
+        data = alphabet.SYMBOLS[byte].encode() if byte_level else [byte]
+        ids = [model.vocab.get(alphabet.fallback_token(part), -1) for part in data]
+        fallbacks.append(ids if model.byte_fallback and -1 not in ids else [])
+    return fallbacks
+
+
+def _splits(spec: Spec) -> bool:
+    """Whether the pre-tokenizer can cut a segment into several pieces."""
+    for step in parts.flatten(spec.pre_tokenizer):
+        match step:
+            case parts.Metaspace(split=False) | parts.ByteLevel(use_regex=False):
+                pass
+            case _:
+                return True
+    return False

@@ -1,0 +1,130 @@
+"""Sums that run across a whole text, although each word is searched and cached alone.
+
+A word's sums start at the sum of all before it. That changes how they are rounded, and so, rarely, which path wins. A
+path that leads by more than rounding can make up is safe. So the cache holds a word's steps with a rank, which stands
+for the largest sum from which the path is sure to win. Afterwards one pass adds up the scores, and searches again each
+word whose limit is exceeded:
+
+    words    ▁the       ▁-----             ▁cat
+    steps    ▁the       ▁-  --  --         ▁c   at
+    limit    99,900     none: a tie        65,536
+    sum      -80,000    search again       search again
+
+The limit also keeps clear of the sum at which sentencepiece starts from zero again.
+"""
+
+# mypy cannot see the methods that the .pxd files define.
+# mypy: disable-error-code="attr-defined"
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython import address, cast
+from cython.cimports.libc.math import INFINITY, fabs
+from cython.cimports.pairsmith.models.unigram.search import Path, PathSearch
+from cython.cimports.pairsmith.models.unigram.steps import FIRST_RANK, INNER, NO_STEP, RANK_SHIFT, UNRANKED_MASK
+from cython.cimports.pairsmith.models.unigram.tables import UnigramTables
+from cython.cimports.pairsmith.models.unigram.unknowns import Unknowns
+from cython.cimports.pairsmith.native.buffer import Buffer
+from cython.cimports.pairsmith.native.types import i64, p_i64, p_u32, u32
+
+from pairsmith.models.unigram.scoring import LARGEST_SUM
+
+_BELOW_ANY_SUM = -1.0
+_SINGLE_LIMITS = [2.0**power for power in range(17)] + [LARGEST_SUM - 2.0**power for power in range(15, 4, -1)]
+_DOUBLE_LIMITS = [2.0**power for power in range(0, 41, 4)]
+
+
+class Replay:
+    """One thread's. `rounding` is the most by which one addition can be off, as a share of its result."""
+
+    limits: Any
+
+    def __init__(self, tables: UnigramTables) -> None:
+        self.tables, self.search, self.unknowns = tables, PathSearch(tables), Unknowns(tables)
+        self.steps, self.settled, self.word = Buffer(), Buffer(), Buffer()
+        self.largest_step = np.abs(tables.scores.array(np.float64)).max() + 1  # with room for rounding
+        # The cached search is in doubles, and adds its own rounding.
+        if tables.is_single_precision:
+            limits, self.largest_sum, self.rounding = _SINGLE_LIMITS, LARGEST_SUM, 2.0**-24 + 2.0**-52
+        else:
+            limits, self.largest_sum, self.rounding = _DOUBLE_LIMITS, INFINITY, 2.0**-52 + 2.0**-52
+        self.limits[NO_STEP], self.limits[INNER] = _BELOW_ANY_SUM, INFINITY
+        for rank, limit in enumerate([_BELOW_ANY_SUM, *limits], FIRST_RANK):
+            self.limits[rank], self.top_rank = limit, rank
+
+    def write_steps(self, path: cython.pointer[Path], steps: Buffer) -> cython.int:
+        """Append a word's steps with their ranks. Two rival paths each have at most one addition for each symbol."""
+        largest_safe: cython.double = min(self.largest_sum, path.lead / (2 * path.symbols * self.rounding))
+        limit: cython.double = largest_safe - path.symbols * self.largest_step
+        rank: u32 = self.top_rank
+        while rank > FIRST_RANK and self.limits[rank] >= limit:
+            rank -= 1
+        target: p_u32 = steps.extend_u32(path.count)
+        at: i64
+        for at in range(path.count):
+            target[at] = path.steps[at] | rank << RANK_SHIFT
+            rank = INNER
+        return 0
+
+    def settle(self, ids: Buffer, ends: Buffer) -> cython.int:
+        """Replace the steps among some texts' ids with tokens. Any other id ends a segment, and so its sum."""
+        step: p_u32 = ids.as_u32()
+        bounds: p_i64 = ends.as_i64()
+        self.settled.clear()
+        text: i64
+        for text in range(ends.count_i64()):
+            end: p_u32 = ids.as_u32() + bounds[text]
+            while step < end:
+                if step[0] >> RANK_SHIFT == NO_STEP:
+                    self.settled.push_u32(step[0])
+                    step += 1
+                else:
+                    step = self._settle_segment(step, end)
+            bounds[text] = self.settled.count_u32()
+        ids.clear()
+        ids.append(self.settled.data, self.settled.size)
+        return 0
+
+    def _settle_segment(self, step: p_u32, end: p_u32) -> p_u32:
+        """Append the tokens of a segment to `settled`, and return where its steps end."""
+        total: cython.double = 0
+        self.steps.clear()
+        while True:
+            unsure: p_u32 = self._add_up(step, end, address(total))
+            self.steps.append(step, (unsure - step) * cython.sizeof(u32))
+            if unsure == end or unsure[0] >> RANK_SHIFT == NO_STEP:
+                break
+            step = self._search_again(unsure, end, address(total))
+        self.unknowns.write_ids(self.steps.as_u32(), self.steps.count_u32(), self.settled)
+        return unsure
+
+    def _add_up(self, step: p_u32, end: p_u32, total: cython.p_double) -> p_u32:
+        """Add scores to the total until it exceeds a step's limit, and return that step."""
+        scores: cython.p_double = self.tables.score_of()
+        no_token: u32 = self.tables.no_token  # any unknown step is above it
+        if self.tables.is_single_precision:
+            single: cython.float = total[0]
+            while step < end and fabs(single) <= self.limits[step[0] >> RANK_SHIFT]:
+                single += cast(cython.float, scores[min(step[0] & UNRANKED_MASK, no_token)])
+                step += 1
+            total[0] = single
+        else:
+            while step < end and fabs(total[0]) <= self.limits[step[0] >> RANK_SHIFT]:
+                total[0] += scores[min(step[0] & UNRANKED_MASK, no_token)]
+                step += 1
+        return step
+
+    def _search_again(self, first: p_u32, end: p_u32, total: cython.p_double) -> p_u32:
+        """Append the steps that a word has after this total, and return where its cached steps end."""
+        last: p_u32 = first + 1
+        while last < end and last[0] >> RANK_SHIFT == INNER:
+            last += 1
+        self.word.clear()
+        self.tables.append_text(first, last - first, self.word)
+        path = cython.declare(Path)
+        self.search.alone(self.word.data, self.word.size, self.search.own_manner, total[0], address(path))
+        self.steps.append(path.steps, path.count * cython.sizeof(u32))
+        total[0] = path.total
+        return last

@@ -1,0 +1,19 @@
+# A step of a path is one 32-bit word:
+#
+#     bits 0-20     a token's id, or an unknown symbol: its code point or, in a byte-level model, its byte
+#     bit 21        IS_UNKNOWN
+#     bits 22-29    its rank, in a step that is to be replayed; see replay.py
+
+from pairsmith.native.types cimport *
+
+cdef enum:
+    IS_UNKNOWN = 1 << 21
+    VALUE_MASK = IS_UNKNOWN - 1
+    RANK_SHIFT = 22
+    UNRANKED_MASK = (1 << RANK_SHIFT) - 1
+
+cdef enum:
+    NO_STEP  # the rank of an id that is not the model's, such as an added token's
+    INNER  # of a step that is not its word's first
+    FIRST_RANK  # a word's first step has this or a higher one
+    RANKS = 256

@@ -1,0 +1,24 @@
+cimport cython
+from pairsmith.models.unigram.trie cimport Trie
+from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.strings cimport Strings
+from pairsmith.native.types cimport *
+
+
+@cython.final
+cdef class UnigramTables:
+    cdef readonly Trie trie
+    cdef Strings texts
+    cdef Buffer entries
+    cdef Buffer scores
+    cdef u32 no_token
+    cdef bint bytewise
+    cdef bint is_single_precision
+    cdef bint follows_tokenizers
+    cdef i64 unknown_id
+    cdef Strings fallbacks
+
+    cdef int append_text(self, p_u32 steps, i64 count, Buffer text) except -1 nogil
+
+    cdef inline double* score_of(self) noexcept nogil:
+        return <double*>self.scores.data
