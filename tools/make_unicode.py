@@ -20,6 +20,8 @@ BINARY = (
     "IDSTART IDCONTINUE XIDSTART XIDCONTINUE EMOJI EMOJIPRESENTATION EMOJIMODIFIER EMOJIMODIFIERBASE "
     "EMOJICOMPONENT EXTENDEDPICTOGRAPHIC REGIONALINDICATOR"
 )
+GRAPHEME_KINDS = "CR LF Control Extend ZWJ Regional_Indicator Prepend SpacingMark L V T LV LVT"
+CONJUNCT_KINDS = "Consonant Extend Linker"
 
 
 def matching(pattern: str) -> list[int]:
@@ -53,7 +55,10 @@ def main() -> None:
         if kind == "SCRIPT":
             scripts = sorted(name for name in sets if sets[name])
     sets |= {name.lower(): matching(rf"\p{{{name}}}") for name in BINARY.split()}
+    graphemes = {name: matching(rf"\p{{GCB={name}}}") for name in GRAPHEME_KINDS.split()}
+    graphemes |= {f"conjunct_{name}": matching(rf"\p{{InCB={name}}}") for name in CONJUNCT_KINDS.split()}
     tables = {
+        "graphemes": graphemes,
         "sets": sets,
         "aliases": aliases,
         "scripts": scripts,

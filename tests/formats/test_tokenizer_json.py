@@ -88,12 +88,8 @@ def test_refusals_name_the_part_and_its_place(tmp_path, changes, words):
     assert all(word in message for word in words), message
 
 
-@pytest.mark.parametrize("typed", [True, False])
-@pytest.mark.parametrize("kind", ["WordLevel"])
-def test_other_models_are_refused_by_name(tmp_path, kind, typed):
-    given = json.loads(tokenizers.Tokenizer(getattr(tokenizers.models, kind)()).to_str())
-    given["model"] = {key: value for key, value in given["model"].items() if typed or key != "type"}
-    assert kind in refusal(write(tmp_path / "t.json", given))
+def test_another_model_is_refused_by_name(tmp_path):
+    assert "Lattice" in refusal(write(tmp_path / "t.json", document(model={"type": "Lattice", "vocab": {}})))
 
 
 def test_a_sentencepiece_model_is_refused_by_name(fetch):

@@ -1,5 +1,7 @@
 """A decoder's steps as `tokenizers` defines them: each turns a list of strings into another."""
 
+import codecs
+import functools
 import re
 from itertools import groupby
 from typing import Any
@@ -8,6 +10,11 @@ from pairsmith.native.strings import Strings
 from pairsmith.patterns.pattern import compile_pattern
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
+from pairsmith.splitting import stages
+
+REPLACE_EACH = "pairsmith.replace_each"
+"""Like `replace`, but a character that is cut short becomes U+FFFD for each of its bytes, as in sentencepiece."""
+codecs.register_error(REPLACE_EACH, lambda error: ("\ufffd", error.start + 1))
 
 _CLEANUP = {
     " .": ".",
@@ -43,12 +50,18 @@ def _apply(step: Any, tokens: list[str]) -> list[str]:
         case parts.ByteFallback():
             return _join_fallback_bytes(tokens)
         case parts.Metaspace():
-            return _restore_spaces(step, tokens)
+            return [metaspace(step, token, is_first=at == 0) for at, token in enumerate(tokens)]
         case parts.BPEDecoder(suffix):
             inner = [token.replace(suffix, " ") for token in tokens[:-1]]
             return inner + [token.replace(suffix, "") for token in tokens[-1:]]
         case parts.WordPieceDecoder():
             return [word_piece(step, token, is_first=at == 0) for at, token in enumerate(tokens)]
+        case parts.SentencePieceDecoder():
+            text = _sentencepiece_text(step, tokens)
+            return _apply(step.denormalizer, [text]) if step.denormalizer else [text]
+        case parts.SentencePieceNormalizer():
+            data = (token.encode(errors="surrogateescape") for token in tokens)
+            return [text.decode(errors=REPLACE_EACH) for text in stages.normalized(_stages_of(step), data)]
     assert isinstance(step, parts.Fuse)
     return ["".join(tokens)]
 
@@ -113,9 +126,36 @@ def _strip(step: parts.StripDecoder, token: str) -> str:
     return token[: len(token) - trailing]
 
 
-def _restore_spaces(step: parts.Metaspace, tokens: list[str]) -> list[str]:
+def metaspace(step: parts.Metaspace, token: str, *, is_first: bool) -> str:
     """The first token's markers are dropped, unless the pre-tokenizer never puts one before a text."""
-    restored = [token.replace(step.replacement, " ") for token in tokens]
-    if tokens and step.prepend_scheme != "never":
-        restored[0] = tokens[0].replace(step.replacement, "")
-    return restored
+    return token.replace(step.replacement, "" if is_first and step.prepend_scheme != "never" else " ")
+
+
+def sentencepiece(step: parts.SentencePieceDecoder, token: str) -> bytes:
+    if token == step.unk_token:
+        return step.unk_surface.encode()
+    if step.byte_fallback and (byte := alphabet.fallback_byte(token)) is not None:
+        return bytes([byte])
+    return token.replace("▁", " ").encode()
+
+
+def first_sentencepiece(step: parts.SentencePieceDecoder, token: str) -> bytes | None:
+    """A token with no text before it. None if it has none either, and the next token counts as the first."""
+    data = sentencepiece(step, token)
+    if step.leading_spaces == "keep" or token == step.unk_token or not token.startswith("▁"):
+        return data or None
+    return data[1:] if step.leading_spaces == "drop_one" else data[1:] or None
+
+
+def _sentencepiece_text(step: parts.SentencePieceDecoder, tokens: list[str]) -> str:
+    for at, token in enumerate(tokens):
+        if (first := first_sentencepiece(step, token)) is not None:
+            return (first + b"".join(sentencepiece(step, later) for later in tokens[at + 1 :])).decode(
+                errors=REPLACE_EACH
+            )
+    return ""
+
+
+@functools.lru_cache(maxsize=4)
+def _stages_of(denormalizer: parts.SentencePieceNormalizer) -> list[stages.Stage]:
+    return list(stages.normalizer_stages(denormalizer))

@@ -6,6 +6,7 @@ each token a fixed spelling and joining those. The Joiner does that from a table
     GPT-2    ByteLevel                                all from the table
     Llama 2  Replace, ByteFallback, Fuse, Strip       likewise, and the Joiner strips the front
     BERT     WordPiece                                likewise, but for the first token, which gets no space
+    T5       Metaspace, or sentencepiece's decoder    likewise, but for the first token, which loses its space
 
 Any other chain runs token by token.
 """
@@ -43,10 +44,12 @@ def _plan(steps: list[Any]) -> _Plan:
     match steps[count:]:
         case [parts.ByteLevel() | parts.Fuse() as spelling, *rest]:
             return _Plan(steps[:count], spelling, rest)
-        case [parts.ByteFallback() | parts.WordPieceDecoder() as spelling, parts.Fuse(), *rest]:
+        case [parts.ByteFallback() | parts.WordPieceDecoder() | parts.Metaspace() as spelling, parts.Fuse(), *rest]:
             return _Plan(steps[:count], spelling, rest)
-        case [parts.WordPieceDecoder() as spelling]:
+        case [parts.WordPieceDecoder() | parts.Metaspace() as spelling]:
             return _Plan(steps[:count], spelling, [])
+        case [parts.SentencePieceDecoder() as spelling, *rest]:
+            return _Plan(steps[:count], spelling, [*parts.flatten(spelling.denormalizer), *rest])
     return _Plan([], None, [])
 
 
@@ -74,6 +77,12 @@ class Decoder:
         self._is_word_piece = isinstance(self._spelling, parts.WordPieceDecoder)
         self.exact_bytes = isinstance(self._spelling, parts.ByteLevel) and not self._rest
         """Whether the text is just the tokens' bytes."""
+        self.errors = "replace"
+        """What becomes of bytes that are not UTF-8."""
+        if isinstance(self._spelling, parts.SentencePieceDecoder):
+            self.errors = chain.REPLACE_EACH
+            self.special |= {id_ for id_ in map(spec.id_of, self._spelling.controls) if id_ is not None}
+            self.special -= {spec.id_of(self._spelling.unk_token or "")}
         self.joiner = self._new_joiner()
         match self._rest:
             case [parts.StripDecoder(content=content, start=most, stop=0), *rest] if _is_one_byte(content):
@@ -99,7 +108,10 @@ class Decoder:
     def _new_joiner(self) -> Joiner:
         """Of two tokens with one id, the later counts, as in `Spec.tokens`."""
         spec = self._spec
-        joiner = Joiner(spec.size, cache(self._first_word_piece) if self._is_word_piece else None)
+        first_differs = isinstance(
+            self._spelling, parts.WordPieceDecoder | parts.Metaspace | parts.SentencePieceDecoder
+        )
+        joiner = Joiner(spec.size, cache(self._spelled_first) if first_differs else None, self.errors)
         hidden = {id_: text for text, id_ in spec.hidden}
         added = {token.id: token.content for token in spec.added} | self._normalized
         joiner.enter(list(hidden), self._spelled(Strings(hidden.values())))
@@ -120,6 +132,10 @@ class Decoder:
             return tokens.rewritten(_as_fallback, containing=ord("<"))
         if self._is_word_piece:
             return Strings(chain.word_piece(self._spelling, token, is_first=False) for token in tokens.decoded())
+        if isinstance(self._spelling, parts.Metaspace):
+            return chain.replace_in_all(parts.Replace(parts.Pattern(string=self._spelling.replacement), " "), tokens)
+        if isinstance(self._spelling, parts.SentencePieceDecoder):
+            return Strings(chain.sentencepiece(self._spelling, token) for token in tokens.decoded())
         return tokens
 
     def _replaced(self, token: str) -> str:
@@ -128,8 +144,12 @@ class Decoder:
             token = chain.replace(step, token)
         return token
 
-    def _first_word_piece(self, id_: int) -> bytes:
-        return chain.word_piece(self._spelling, self._replaced(self.tokens[id_] or ""), is_first=True).encode()
+    def _spelled_first(self, id_: int) -> bytes | None:
+        token = self._replaced(self.tokens[id_] or "")
+        if isinstance(self._spelling, parts.SentencePieceDecoder):
+            return chain.first_sentencepiece(self._spelling, token)
+        spell = chain.word_piece if self._is_word_piece else chain.metaspace
+        return spell(self._spelling, token, is_first=True).encode()
 
     def decode(self, ids: Any, skip_special: bool) -> str:
         if self._spelling is None:
@@ -200,13 +220,15 @@ class DecodeStream:
         text = whole[len(self._given) :]
         self._given = whole
         if len(self._recent) > 2 * self._CONTEXT:
-            self._recent = self._recent[-self._CONTEXT :]
-            self._given = self._recent_text(final)
+            shorter = self._recent[-self._CONTEXT :]
+            if self._decoder.decode_bytes(shorter, False) or not whole:  # or the next token would seem to be the first
+                self._recent = shorter
+                self._given = self._recent_text(final)
         return text
 
     def _recent_text(self, final: bool) -> str:
         """Unless it is `final`, part of a character at the end is left out."""
-        text, _ = codecs.utf_8_decode(self._decoder.decode_bytes(self._recent, False), "replace", final)
+        text, _ = codecs.utf_8_decode(self._decoder.decode_bytes(self._recent, False), self._decoder.errors, final)
         return text
 
     def flush(self) -> str:

@@ -20,6 +20,7 @@ cdef class Joiner:
     cdef i64 count
     cdef Workspace spare
     cdef object opening
+    cdef bytes errors
     cdef u8 stripped
     cdef i64 most_stripped
 

@@ -47,9 +47,12 @@ class Workspace:
 class Joiner:
     """Threads can share one, because each call takes the `spare` workspace, or else makes its own."""
 
-    def __init__(self, count: i64, opening: Callable[[int], bytes] | None) -> None:
-        """None of the `count` ids has a token yet. `opening` spells the first token, where that differs."""
-        self.count, self.opening = count, opening
+    def __init__(self, count: i64, opening: Callable[[int], bytes | None] | None, errors: str) -> None:
+        """None of the `count` ids has a token yet. `errors` is as for `bytes.decode`.
+
+        `opening` spells the first token, where that differs. It gives None for one that leaves the next to be first.
+        """
+        self.count, self.opening, self.errors = count, opening, errors.encode()
         self.memory, self.long_tokens = Buffer(), Buffer()
         self.spare: Workspace | None = None
         self.entries = cast(p_TokenEntry, self.memory.fresh(count * cython.sizeof(TokenEntry)))
@@ -117,7 +120,7 @@ class Joiner:
         if not as_text:
             result = data[:size]
         elif work.tags & BEYOND_ASCII:
-            result = text_of_utf8(data, size, work.points)
+            result = text_of_utf8(data, size, work.points, self.errors)
         else:
             result = text_of_ascii(data, size)
         if work.out.capacity + work.ids.capacity <= _LARGEST_KEPT:
@@ -142,7 +145,9 @@ class Joiner:
             if ids[at] >= self.count or self.entries[ids[at]].tag & IS_HOLE:
                 return at
             if not (skip_special and self.entries[ids[at]].tag & IS_SPECIAL):
-                spelling: bytes = self.opening(ids[at])  # type: ignore[misc]
+                spelling: bytes = self.opening(ids[at])  # type: ignore[misc, assignment]
+                if spelling is None:
+                    continue
                 work.out.append(cast(p_u8, spelling), len(spelling))
                 work.tags = 0 if is_ascii(work.out.data, work.out.size) else BEYOND_ASCII
                 return at + 1

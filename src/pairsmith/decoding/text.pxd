@@ -6,4 +6,4 @@ cdef extern from "Python.h":
 
 cdef bint is_ascii(p_u8 data, i64 size) noexcept
 cdef object text_of_ascii(p_u8 data, i64 size)
-cdef object text_of_utf8(p_u8 data, i64 size, Buffer points)
+cdef object text_of_utf8(p_u8 data, i64 size, Buffer points, bytes errors)

@@ -40,13 +40,13 @@ def text_of_ascii(data: p_u8, size: i64) -> Any:
     return text
 
 
-def text_of_utf8(data: p_u8, size: i64, points: Buffer) -> Any:
-    """The data must lie in a Buffer. Bytes that are not UTF-8 become U+FFFD."""
+def text_of_utf8(data: p_u8, size: i64, points: Buffer, errors: bytes) -> Any:
+    """The data must lie in a Buffer. `errors` names the handler of bytes that are not UTF-8."""
     if size <= _LONGEST_WIDENED:
         count: i64 = _widen(data, data + size, cast(p_u16, points.reserve(size * cython.sizeof(u16))))
         if count >= 0:
             return PyUnicode_FromKindAndData(cython.sizeof(u16), points.data, count)
-    return PyUnicode_DecodeUTF8(cast(cython.p_char, data), size, "replace")
+    return PyUnicode_DecodeUTF8(cast(cython.p_char, data), size, errors)
 
 
 @cython.cfunc

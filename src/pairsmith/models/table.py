@@ -3,11 +3,17 @@
 from pairsmith.models.algorithm import Algorithm
 from pairsmith.models.bpe.algorithm import BpeAlgorithm
 from pairsmith.models.unigram.algorithm import UnigramAlgorithm
+from pairsmith.models.wordlevel.algorithm import WordLevelAlgorithm
 from pairsmith.models.wordpiece.algorithm import WordPieceAlgorithm
-from pairsmith.spec.models import BPE, Unigram, WordPiece
+from pairsmith.spec.models import BPE, Unigram, WordLevel, WordPiece
 from pairsmith.spec.spec import Spec
 
-_ALGORITHMS: dict[type, type[Algorithm]] = {BPE: BpeAlgorithm, Unigram: UnigramAlgorithm, WordPiece: WordPieceAlgorithm}
+_ALGORITHMS: dict[type, type[Algorithm]] = {
+    BPE: BpeAlgorithm,
+    Unigram: UnigramAlgorithm,
+    WordPiece: WordPieceAlgorithm,
+    WordLevel: WordLevelAlgorithm,
+}
 
 
 def algorithm_of(spec: Spec) -> Algorithm:

@@ -1,10 +1,15 @@
-"""The parts of a tokenizer around its model, as tokenizer.json format 1.0 spells them."""
+"""The parts of a tokenizer around its model, as tokenizer.json format 1.0 spells them.
+
+That format cannot spell the two whose names start with SentencePiece.
+"""
 
 from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+
+from pairsmith.spec.charsmap import read_charsmap
 
 Behavior = Literal["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 PrependScheme = Literal["always", "first", "never"]
@@ -73,13 +78,46 @@ class BertNormalizer(Component, frozen=True):
     lowercase: bool = True
 
 
+class Precompiled(Component, frozen=True):
+    """sentencepiece's rules (charsmap.py), as `tokenizers` runs them. A damaged map raises ValueError."""
+
+    precompiled_charsmap: bytes
+
+    def __post_init__(self) -> None:
+        read_charsmap(self.precompiled_charsmap)
+
+
+class SentencePieceNormalizer(Component, frozen=True, kw_only=True):
+    """All that sentencepiece does to a text before its model sees it. A damaged map raises ValueError."""
+
+    charsmap: bytes = b""
+    """The longest key at each place is replaced. Even with no map, a byte that is not UTF-8 becomes U+FFFD."""
+    user_defined: tuple[str, ...] = ()
+    """Pieces that the map does not touch."""
+    remove_extra_whitespaces: bool = True
+    """Drop spaces at both ends, and after another space."""
+    dummy_prefix: PrependScheme = "always"
+    """Add a space to each stretch between added tokens, only to the one that opens a document, or to none."""
+    whitespace_as_suffix: bool = False
+    """That space goes at the end."""
+    escape_whitespaces: bool = True
+
+    def __post_init__(self) -> None:
+        if self.charsmap:
+            read_charsmap(self.charsmap)
+
+    @property
+    def space(self) -> str:
+        return "▁" if self.escape_whitespaces else " "
+
+
 class NormalizerSequence(Component, frozen=True, tag="Sequence"):
     members: tuple[Normalizer, ...] = field(name="normalizers")
 
 
-Normalizer = (
-    NFC | NFD | NFKC | NFKD | Lowercase | StripAccents | Nmt | Strip | Prepend | Replace | BertNormalizer
-) | NormalizerSequence
+Normalizer = (NFC | NFD | NFKC | NFKD | Lowercase | StripAccents | Nmt | Strip | Prepend | Replace | BertNormalizer) | (
+    Precompiled | SentencePieceNormalizer | NormalizerSequence
+)
 
 
 class ByteLevel(Component, frozen=True):
@@ -204,13 +242,28 @@ class WordPieceDecoder(Component, frozen=True, tag="WordPiece"):
     cleanup: bool = True
 
 
+class SentencePieceDecoder(Component, frozen=True, kw_only=True):
+    """As sentencepiece decodes: ▁ is a space, and each byte that is not UTF-8 becomes U+FFFD."""
+
+    unk_token: str | None = None
+    unk_surface: str = " ⁇ "
+    """What the unknown token reads as. It stands for text, so it is never skipped as special."""
+    controls: tuple[str, ...] = ()
+    """Tokens that are skipped as special, whether or not they are added tokens."""
+    byte_fallback: bool = False
+    leading_spaces: Literal["keep", "drop_one", "drop_all"] = "drop_all"
+    """A ▁ is dropped from the start of the first token, or from that of each token until there is some text."""
+    denormalizer: SentencePieceNormalizer | None = None
+    """It runs on the whole text at the end."""
+
+
 class DecoderSequence(Component, frozen=True, tag="Sequence"):
     members: tuple[Decoder, ...] = field(name="decoders")
 
 
-Decoder = (
-    ByteLevel | Metaspace | Replace | ByteFallback | Fuse | StripDecoder | BPEDecoder | WordPieceDecoder
-) | DecoderSequence
+Decoder = (ByteLevel | Metaspace | Replace | ByteFallback | Fuse | StripDecoder | BPEDecoder | WordPieceDecoder) | (
+    SentencePieceDecoder | DecoderSequence
+)
 
 
 def flatten(component: Component | None) -> list[Any]:

@@ -12,6 +12,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
 
+from pairsmith.spec.alphabet import fallback_token
+
 MAX_MERGES = 2**22 - 2
 LARGEST_SCORE = 1e30
 """Sums of scores up to this size cannot overflow."""
@@ -77,4 +79,31 @@ class Unigram(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
         return [token for token, its_kind in self.kinds.items() if its_kind == kind]
 
 
-Model = BPE | Unigram | WordPiece
+class WordLevel(Struct, frozen=True, kw_only=True, tag_field="type", tag=True, omit_defaults=True):
+    """tokenizer.json can spell only `vocab` and `unk_token`. The rest is for sentencepiece's words and characters."""
+
+    vocab: Mapping[str, int]
+    unk_token: str
+    unit: Literal["piece", "word", "character"] = "piece"
+    """What is looked up: a whole piece, each part of it that starts with ▁, or each character.
+
+    A user-defined token counts as one character. A piece's unknown units that follow each other give one id.
+    """
+    byte_fallback: bool = False
+    kinds: Mapping[str, TokenKind] = field(default_factory=dict)
+    """Of each token that is not normal."""
+
+    continuing_subword_prefix: ClassVar[None] = None
+    end_of_word_suffix: ClassVar[None] = None
+    dropout: ClassVar[None] = None
+
+    def can_match(self, token: str) -> bool:
+        return self.kinds.get(token) in (None, "user_defined")
+
+    def byte_tokens(self) -> list[str]:
+        """The token of each byte; none unless the model falls back to them and has them all."""
+        tokens = [fallback_token(byte) for byte in range(256)] if self.byte_fallback else []
+        return tokens if all(token in self.vocab for token in tokens) else []
+
+
+Model = BPE | Unigram | WordPiece | WordLevel

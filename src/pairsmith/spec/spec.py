@@ -72,7 +72,10 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def prefix_space(self) -> bool:
-        """Whether the pre-tokenizer puts a space, or its mark for one, before a text."""
+        """Whether the pre-tokenizer, or sentencepiece, puts a space or its mark for one before a text."""
+        for part in parts.flatten(self.normalizer):
+            if isinstance(part, parts.SentencePieceNormalizer) and not part.whitespace_as_suffix:
+                return part.dummy_prefix != "never"
         return any(
             part.prepend_scheme != "never" if isinstance(part, parts.Metaspace) else part.add_prefix_space
             for part in parts.flatten(self.pre_tokenizer)
@@ -86,6 +89,8 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
             match part:
                 case parts.Metaspace(replacement=marker) | parts.Replace(parts.Pattern(string=" "), marker):
                     return marker if len(marker) == 1 and not self.byte_level else None
+                case parts.SentencePieceNormalizer(escape_whitespaces=True):
+                    return part.space
         return None
 
     @cached_property

@@ -9,6 +9,7 @@ from pairsmith.spec import controls
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting import cuts, stages
+from pairsmith.splitting.charsmap_stages import SentencePieceStage
 from pairsmith.splitting.divider import Divider
 from pairsmith.splitting.splitter import Splitter
 from pairsmith.splitting.stages import AddedStage, RewriteStage, SplitStage, Stage
@@ -94,9 +95,11 @@ def _added_tokens(spec: Spec) -> list[AddedToken]:
 
 def _by_normalized_text(tokens: list[AddedToken], normalizer: list[Stage]) -> dict[str, AddedToken]:
     """Of tokens that become the same text the first counts, and one that becomes nothing is left out."""
-    splitter = Splitter(stages.chain(normalizer), None, b"")
+    # sentencepiece's user-defined pieces are already spelled as they stand in normalized text.
+    normalizer = [stage for stage in normalizer if not isinstance(stage, SentencePieceStage)]
+    texts = stages.normalized(normalizer, (token.content.encode() for token in tokens))
     by_text: dict[str, AddedToken] = {}
-    for token in tokens:
-        for normalized, *_ in splitter.split(token.content.encode(), False):  # a normalizer leaves one piece or none
-            by_text.setdefault(normalized.decode(), token)
+    for text, token in zip(texts, tokens, strict=True):
+        if text:
+            by_text.setdefault(text.decode(errors="replace"), token)
     return by_text

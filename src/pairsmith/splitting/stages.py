@@ -1,7 +1,7 @@
 """Every normalizer and pre-tokenizer as a list of stages: the shared, immutable side of the steps."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pairsmith.errors import TokenizerFileError
@@ -11,7 +11,9 @@ from pairsmith.patterns.matcher import Automaton
 from pairsmith.patterns.pattern import CompiledPattern, compile_pattern
 from pairsmith.spec import components as parts
 from pairsmith.splitting import conversions, steps
+from pairsmith.splitting.charsmap_stages import PrecompiledStage, SentencePieceStage
 from pairsmith.splitting.conversions import Conversion
+from pairsmith.splitting.splitter import Splitter
 
 WORD = r"\w\u200C\u200D"
 WHITESPACE_WORDS = rf"[{WORD}]+|[^{WORD}\s]+"
@@ -68,7 +70,7 @@ class AddedStage:
         return steps.AddedTokensStep(Automaton(self.trie), self.entries, all_special, word, space)
 
 
-Stage = SplitStage | RewriteStage | PrefixStage | AddedStage
+Stage = SplitStage | RewriteStage | PrefixStage | AddedStage | PrecompiledStage | SentencePieceStage
 
 
 def chain(stages: Sequence[Stage]) -> steps.Step | None:
@@ -79,6 +81,11 @@ def chain(stages: Sequence[Stage]) -> steps.Step | None:
         step.following = first
         first = step
     return first
+
+
+def normalized(normalizer: Sequence[Stage], texts: Iterable[bytes]) -> list[bytes]:
+    splitter = Splitter(chain(normalizer), None, b"")
+    return [b"".join(piece for piece, *_ in splitter.split(text, False)) for text in texts]
 
 
 def _replace(pattern: parts.Pattern | str, content: str) -> RewriteStage:
@@ -123,6 +130,10 @@ def normalizer_stages(normalizer: parts.Normalizer | None) -> Iterator[Stage]:
                 yield _replace(r"[\t\n\f\r\u1680\u200B-\u200F\u2028\u2029\u2581\uFEFF\uFFFD]", " ")
             case parts.BertNormalizer():
                 yield from _bert_stages(part)
+            case parts.Precompiled():
+                yield PrecompiledStage(part)
+            case parts.SentencePieceNormalizer():
+                yield SentencePieceStage(part)
 
 
 def _bert_stages(part: parts.BertNormalizer) -> Iterator[Stage]:

@@ -72,6 +72,11 @@ cdef class CopyingStep(Step):
     cdef Buffer origins
 
 
+cdef int push_range(Buffer ranges, i64 start, i64 end, i64 kind) except -1 nogil
+cdef int copy_text(CopyingStep step, p_SplitText split, i64 start, i64 end) except -1 nogil
+cdef int insert_text(CopyingStep step, p_SplitText split, Buffer content, i64 source) except -1 nogil
+
+
 @cython.final
 cdef class PrefixStep(CopyingStep):
     cdef Buffer content

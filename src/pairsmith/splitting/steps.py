@@ -55,11 +55,7 @@ _BEHAVIORS = {
 _MEMO_BYTES = cython.declare(i64, 4 << 20)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _push(ranges: Buffer, start: i64, end: i64, kind: i64) -> cython.int:
+def push_range(ranges: Buffer, start: i64, end: i64, kind: i64) -> cython.int:
     """Append a range, unless it is empty."""
     if end > start:
         added: p_Range = cast(p_Range, ranges.reserve(cython.sizeof(Range)))
@@ -74,7 +70,7 @@ def _push(ranges: Buffer, start: i64, end: i64, kind: i64) -> cython.int:
 @cython.exceptval(-1, check=False)
 def _push_part(ranges: Buffer, whole: p_Range, start: i64, end: i64) -> cython.int:
     """Append a part of a range of text. Only the first part can still be a document's opening or continuation."""
-    return _push(ranges, start, end, whole.kind if start == whole.start else TEXT)
+    return push_range(ranges, start, end, whole.kind if start == whole.start else TEXT)
 
 
 def entry_of(token: Any) -> int:
@@ -116,7 +112,7 @@ class Step:
         raise NotImplementedError
 
     def _take_token(self, split: p_SplitText, whole: p_Range) -> cython.int:
-        return _push(self.ranges, whole.start, whole.end, whole.kind)
+        return push_range(self.ranges, whole.start, whole.end, whole.kind)
 
     def _finish(self, split: p_SplitText) -> cython.void:
         split.ranges = cast(p_Range, self.ranges.data)
@@ -177,7 +173,7 @@ class AddedTokensStep(Step):
 
     def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
         if split.special_as_text and self.all_special:
-            return _push(self.ranges, whole.start, whole.end, whole.kind)
+            return push_range(self.ranges, whole.start, whole.end, whole.kind)
         text: p_u8 = split.text
         count: i64 = self.matcher.find(text, whole.start, whole.end)
         matches: p_Match = self.matcher.matches()
@@ -197,7 +193,7 @@ class AddedTokensStep(Step):
             if entry & RSTRIP:
                 end = self._skip_spaces(text, max(end, done), whole.end)
             _push_part(self.ranges, whole, done, start)
-            _push(self.ranges, start, end, entry >> FLAG_BITS)
+            push_range(self.ranges, start, end, entry >> FLAG_BITS)
             if entry & SPECIAL:
                 split.saw_special = True
             done = end
@@ -238,8 +234,8 @@ class CopyingStep(Step):
 
     def _take_token(self, split: p_SplitText, whole: p_Range) -> cython.int:
         start: i64 = self.text.size
-        _copy(self, split, whole.start, whole.end)
-        return _push(self.ranges, start, self.text.size, whole.kind)
+        copy_text(self, split, whole.start, whole.end)
+        return push_range(self.ranges, start, self.text.size, whole.kind)
 
     def _finish(self, split: p_SplitText) -> cython.void:
         Step._finish(self, split)
@@ -248,11 +244,7 @@ class CopyingStep(Step):
             split.origins = self.origins.as_u32()
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _copy(step: CopyingStep, split: p_SplitText, start: i64, end: i64) -> cython.int:
+def copy_text(step: CopyingStep, split: p_SplitText, start: i64, end: i64) -> cython.int:
     """Write a stretch of the old text as it is."""
     step.text.append_padded(split.text + start, end - start)
     if split.origins != NULL:
@@ -260,11 +252,7 @@ def _copy(step: CopyingStep, split: p_SplitText, start: i64, end: i64) -> cython
     return 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(-1, check=False)
-def _insert(step: CopyingStep, split: p_SplitText, content: Buffer, source: i64) -> cython.int:
+def insert_text(step: CopyingStep, split: p_SplitText, content: Buffer, source: i64) -> cython.int:
     """Write new text, all of which counts as coming from the old byte at `source`."""
     at: i64
     step.text.append_padded(content.data, content.size)
@@ -285,9 +273,9 @@ class PrefixStep(CopyingStep):
     def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
         start: i64 = self.text.size
         if self._is_wanted(split.text, whole):
-            _insert(self, split, self.content, whole.start)
-        _copy(self, split, whole.start, whole.end)
-        return _push(self.ranges, start, self.text.size, whole.kind)
+            insert_text(self, split, self.content, whole.start)
+        copy_text(self, split, whole.start, whole.end)
+        return push_range(self.ranges, start, self.text.size, whole.kind)
 
     def _is_wanted(self, text: p_u8, whole: p_Range) -> cython.bint:
         if whole.kind == CONTINUATION or (self.opening_only and whole.kind != OPENING):
@@ -322,17 +310,17 @@ class RewriteStep(CopyingStep):
             start: i64 = matches[at].start
             if self.with_previous and start > done:
                 start = previous_character(split.text, done, start)
-            _copy(self, split, done, start)
+            copy_text(self, split, done, start)
             done = matches[at].end
             if self.content is None:
                 self._write_converted(split, start, done)
             else:
-                _insert(self, split, self.content, max(done - 1, whole.start))
+                insert_text(self, split, self.content, max(done - 1, whole.start))
             opens_document: cython.bint = kind == OPENING and start == whole.start
             if unlikely(opens_document) and self._loses_first(split.text, start, done, self.text.size - written):
                 kind = TEXT
-        _copy(self, split, done, whole.end)
-        return _push(self.ranges, written, self.text.size, kind)
+        copy_text(self, split, done, whole.end)
+        return push_range(self.ranges, written, self.text.size, kind)
 
     def _loses_first(self, text: p_u8, start: i64, end: i64, new_size: i64) -> cython.bint:
         """Whether nothing of a match's replacement comes from the match's first character."""
