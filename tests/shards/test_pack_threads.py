@@ -32,7 +32,7 @@ def test_gathering_against_lists(dtype):
         chosen = rng.choice([None, np.array([rng.random() < 0.5 for _ in texts], bool)])
         ids = Buffer(np.array(list(itertools.chain(*rows)), np.uint32))
         ends = np.cumsum([len(row) for row in rows], dtype=np.int64)
-        gathered, lengths = gather(ids, ends, texts, chosen, np.dtype(dtype).itemsize, bytearray)
+        gathered, lengths = gather(ids, Buffer(ends), texts, chosen, np.dtype(dtype).itemsize, bytearray)
         wanted = [rows[text] for at, text in enumerate(texts) if rows[text] and (chosen is None or chosen[at])]
         assert np.frombuffer(gathered, dtype).tolist() == list(itertools.chain(*wanted))
         assert lengths.array(np.int64).tolist() == list(map(len, wanted))
@@ -40,7 +40,7 @@ def test_gathering_against_lists(dtype):
 
 @pytest.fixture
 def compressed(tmp_path, monkeypatch):
-    shrink(monkeypatch, part=10_000, block=2000)
+    shrink(monkeypatch, part=10_000, block=700)
     files = [tmp_path / f"{number}.jsonl.gz" for number in range(5)]
     for number, file in enumerate(files):
         file.write_bytes(gzip.compress(write_jsonl(tmp_path / "plain", documents(120, number)).read_bytes()))
@@ -54,7 +54,7 @@ def test_files_far_ahead_wait_in_the_spool_and_leave_it(options, small, compress
     spooled, swept, enough, blocks = [], [], threading.Event(), itertools.count()
 
     def first_is_slow(self, block):
-        assert next(blocks) or enough.wait(60)
+        assert block.groups != "0" or next(blocks) or enough.wait(60)
         return parcel(self, block)
 
     def counted_put(self, *arguments, **keywords):

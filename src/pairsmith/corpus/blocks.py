@@ -10,7 +10,7 @@ from pairsmith.native.texts import NotText, Texts
 
 BLOCK_BYTES = 1 << 20
 _LARGEST_MULTIPLE = 3
-_ENOUGH_BLOCKS = 200
+_ENOUGH_BLOCKS = 64
 _MANY_THREADS = 16
 
 Divide = Callable[[Any, int], int]
@@ -79,8 +79,13 @@ class Chunk(NamedTuple):
 
 
 def block_size(corpus_size: int) -> int:
-    """A large corpus has larger blocks, since each block holds the GIL for as long, whatever its size."""
+    """Each block holds the GIL for as long, whatever its size. But a large one needs more fresh memory."""
     return min(max(corpus_size // _ENOUGH_BLOCKS, BLOCK_BYTES), _LARGEST_MULTIPLE * BLOCK_BYTES)
+
+
+def block_count(content: int, size: int) -> int:
+    """Into how many even blocks to divide something. A stump at the end would hold the GIL as long as a whole one."""
+    return max(round(content / size), 1)
 
 
 def decoder_count(threads: int) -> int:

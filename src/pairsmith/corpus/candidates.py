@@ -1,11 +1,11 @@
 """A file that was found in a folder or a glob, and what its name and its start say of it."""
 
+import functools
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 from pairsmith import own_files
-from pairsmith.corpus import kinds, tables
+from pairsmith.corpus import kinds
 from pairsmith.corpus.kinds import Kind, Role
 from pairsmith.corpus.layout import COLUMNAR
 from pairsmith.corpus.listing import Found
@@ -19,26 +19,26 @@ Names = tuple[str, ...]
 LARGEST_FIXTURE = 1 << 20
 """In a project, a larger table or list of records is data rather than source code."""
 
-_ABOUT = re.compile(
-    r"(readme|licen[cs]e|copying|notice|change ?log|citation|authors|contributors|contributing"
+# Most folders need few of these patterns, and they are slow to compile.
+_ABOUT = (
+    r"(?i)(readme|licen[cs]e|copying|notice|change ?log|citation|authors|contributors|contributing"
     r"|acknowledge?ments|data[-_]?card|datasheet|code_of_conduct|terms_of_use)"
-    r"([-_.]([a-z]{2}([-_][a-z]{2})?|data|code|mit|apache|cc[-\w.]*))?(\.(md|txt|rst|cff|bib|html|pdf))?",
-    re.IGNORECASE,
+    r"([-_.]([a-z]{2}([-_][a-z]{2})?|data|code|mit|apache|cc[-\w.]*))?(\.(md|txt|rst|cff|bib|html|pdf))?"
 )
-_BOOKKEEPING = re.compile(
-    r"dataset_(info|infos|dict)\.json|state\.json|cache-[0-9a-f]{16}.*\.arrow|_(common_)?metadata|_SUCCESS"
+_BOOKKEEPING = (
+    r"(?i)dataset_(info|infos|dict)\.json|state\.json|cache-[0-9a-f]{16}.*\.arrow|_(common_)?metadata|_SUCCESS"
     r"|_(started|committed)_\d+|(md5|sha\d+|check)sums?(\.txt)?|requirements\.txt|Makefile|Dockerfile"
-    r"|.*\.(crc|md5|sha\d+|lock|dvc|ya?ml|toml|cfg|ini|index|metadata|paths(\.gz)?)",
-    re.IGNORECASE,
+    r"|.*\.(crc|md5|sha\d+|lock|dvc|ya?ml|toml|cfg|ini|index|metadata|paths(\.gz)?)"
 )
-_METADATA = re.compile(
-    r"(.*[-_.])?(meta|metadata([-_]\w+)?|info|stats|statistics|manifest|index|summary|schema|params"
-    r"|labels|classes|categories|croissant|counts|catalog|config|settings)\.(json|jsonl|csv|tsv|xml)",
-    re.IGNORECASE,
+_METADATA = (
+    r"(?i)(.*[-_.])?(meta|metadata([-_]\w+)?|info|stats|statistics|manifest|index|summary|schema|params"
+    r"|labels|classes|categories|croissant|counts|catalog|config|settings)\.(json|jsonl|csv|tsv|xml)"
 )
-_SETTINGS = re.compile(r"(package|composer|deno|bower|pom|.*config.*|.*lock|.*settings)\.(json|xml)", re.IGNORECASE)
-_LANGUAGE_SUFFIX = re.compile(r"(.+)\.(?!md\b|in\b)[a-z]{2}(\.(gz|xz|zst|bz2))?")
-_DATASET_CARD = re.compile(rb"---\r?\n(?:.*\n)*?(?:configs|dataset_info|task_categories|size_categories|pretty_name):")
+_SETTINGS = r"(?i)(package|composer|deno|bower|pom|.*config.*|.*lock|.*settings)\.(json|xml)"
+_LANGUAGE_SUFFIX = r"(.+)\.(?!md\b|in\b)[a-z]{2}(\.(gz|xz|zst|bz2))?"
+_DATASET_CARD = rb"---\r?\n(?:.*\n)*?(?:configs|dataset_info|task_categories|size_categories|pretty_name):"
+_compiled = functools.cache(re.compile)
+_SUFFIXES_OF_DATA = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".parquet")
 
 
 @dataclass
@@ -62,10 +62,16 @@ class Candidate:
     def size(self) -> int:
         return self.source.size or 0
 
-    @cached_property
+    @property
+    def is_small_jsonl(self) -> bool:
+        return self.kind is kinds.JSONL and self.size <= LARGEST_FIXTURE
+
+    @functools.cached_property
     def describes_others(self) -> bool:
         """Beside a dataset, it would be a side file."""
-        return bool(_ABOUT.fullmatch(self.name) or _BOOKKEEPING.fullmatch(self.name) or self.is_metadata)
+        if self.name.endswith(_SUFFIXES_OF_DATA):
+            return self.is_metadata
+        return _fits(_ABOUT, self.name) or _fits(_BOOKKEEPING, self.name) or self.is_metadata
 
     @property
     def may_be_data(self) -> bool:
@@ -76,42 +82,55 @@ class Candidate:
     def is_metadata(self) -> bool:
         if self.kind.role is not Role.RECORDS or self.has_field:
             return False
-        return bool(_METADATA.fullmatch(self.name) or _SETTINGS.fullmatch(self.name))
+        return _fits(_METADATA, self.name) or _fits(_SETTINGS, self.name)
 
 
 def examined(found: Found, options: ReadOptions) -> Candidate:
     """A file is opened only if its name leaves a doubt, since a folder may hold a million."""
-    path, name = found.source.path, found.names[-1]
-    kind = kinds.kind_by_name(path)
-    is_small_jsonl = kind is kinds.JSONL and (found.source.size or 0) <= LARGEST_FIXTURE
+    name, size = found.names[-1], found.source.size
     if name.endswith(own_files.TOKENIZER_FILES):
         return Candidate(found.source, found.names, Kind(Role.OURS, own_files.FileKind.TOKENIZER.value))
-    if kind is not None and name != "README.md" and not is_small_jsonl:
-        return _as_asked(Candidate(found.source, found.names, kind), options)
-    if found.source.size is None:
-        return Candidate(found.source, found.names, kind or kinds.TEXT)
-    with open_stream(path, options) as stream:
-        file = Candidate(found.source, found.names, kinds.kind_by_content(path, stream, options))
+    kind = kinds.kind_by_name(found.source.path)
+    file = Candidate(found.source, found.names, kind or kinds.TEXT)
+    is_doubtful_jsonl = file.is_small_jsonl and (file.size < own_files.HEAD_BYTES or _fits(_METADATA, name))
+    if kind is None or name == "README.md" or is_doubtful_jsonl:
+        if size is None:
+            return file
+        look_inside(file, options)
+    return _as_asked(file, options)
+
+
+def look_inside(file: Candidate, options: ReadOptions) -> None:
+    """Go by the file's start, and no longer by its name alone."""
+    with open_stream(file.source.path, options) as stream:
+        file.kind = kinds.kind_by_content(file.source.path, stream, options)
         head, file.is_compressed = stream.head, stream.compression is not None
-    file.is_dataset_card = name == "README.md" and _DATASET_CARD.match(head) is not None
+    file.is_dataset_card = file.name == "README.md" and _compiled(_DATASET_CARD).match(head) is not None
     if file.kind.format in ("csv", "tsv"):
-        file.has_field = tables.has_text_column(head, options)
+        from pairsmith.corpus.tables import has_text_column
+
+        file.has_field = has_text_column(head, options)
     elif file.kind.format in ("json", "jsonl"):
-        file.has_field = kinds.has_text_field(head, options) and not _SETTINGS.fullmatch(name)
+        has_settings = _fits(_SETTINGS, file.name)
+        file.has_field = kinds.has_text_field(head, options) and not has_settings
         is_list = file.kind is kinds.JSONL or re.search(rb"\A\s*\[|\[\s*\{|\}\s*\{", head) is not None
-        file.is_list = (is_list or file.size > LARGEST_FIXTURE) and not _SETTINGS.fullmatch(name)
+        file.is_list = (is_list or file.size > LARGEST_FIXTURE) and not has_settings
     elif file.kind is kinds.XML:
         file.has_field, file.is_list = False, file.size > LARGEST_FIXTURE
-    return _as_asked(file, options)
 
 
 def mark_languages(files: list[Candidate]) -> None:
     """In a parallel corpus the suffix is a language: beside train.en, train.cs is Czech rather than C#."""
-    by_language = [(file, _LANGUAGE_SUFFIX.fullmatch(file.name)) for file in files]
+    texts = (file for file in files if file.kind in (kinds.TEXT, kinds.CODE))
+    by_language = [(file, _compiled(_LANGUAGE_SUFFIX).fullmatch(file.name)) for file in texts]
     stems = {(*file.names[:-1], found[1]) for file, found in by_language if found and file.kind is kinds.TEXT}
     for file, found in by_language if stems else ():
         if found and file.kind is kinds.CODE and (*file.names[:-1], found[1]) in stems:
             file.kind = kinds.TEXT
+
+
+def _fits(pattern: str, name: str) -> bool:
+    return _compiled(pattern).fullmatch(name) is not None
 
 
 def _as_asked(file: Candidate, options: ReadOptions) -> Candidate:

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import inspect
 import itertools
+import math
 import os
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -19,7 +20,7 @@ from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import MOST_BESIDE_OTHERS, Stream, open_raw, open_stream
 from pairsmith.errors import CorpusError, import_extra, option
 from pairsmith.native.lanes import ALONE, Among, Lane, flattened
-from pairsmith.native.parallel import as_it_is
+from pairsmith.native.parallel import Workers, as_it_is
 from pairsmith.native.texts import Texts
 
 _MOST_ROWS = 4096
@@ -39,8 +40,11 @@ def lane(source: Source, stream: Stream, options: ReadOptions, format_: str, cut
         raise CorpusError(f"{name}: {title} has to be a file whose size is known, not a pipe")
     if stream.compression:
         raise CorpusError(f"{name}: {title} inside {stream.compression} cannot be read. Unpack it first")
-    read = _parquet_lane if format_ == "parquet" else _arrow_lane
-    return read(arrow, source, options, cutting)
+    if format_ != "parquet":
+        return _arrow_lane(arrow, source, options, cutting)
+    opened = _parquet_lane(arrow, source, options, cutting)
+    next(opened)
+    return opened
 
 
 def has_text_column(source: Source, options: ReadOptions, format_: str) -> bool:
@@ -62,7 +66,7 @@ def _opened(arrow: Any, source: Source, title: str) -> Iterator[Any]:
 
 def _rows_in_a_block(rows: int, content: int, size: int) -> int:
     """`rows` have `content` bytes."""
-    return min(max(rows * size // max(content, 1), 1), _MOST_ROWS)
+    return min(max(math.ceil(rows / blocks.block_count(content, size)), 1), _MOST_ROWS)
 
 
 @functools.cache
@@ -76,41 +80,64 @@ def _parquet_reader(arrow: Any, parquet: Any) -> Callable[..., Any]:
 
 
 def _parquet_lane(arrow: Any, source: Source, options: ReadOptions, cutting: Cutting) -> Lane:
-    """It has a lane for each row group. A range of the file stands for those that begin in that share of its rows."""
+    """It stops once, with None, when it has read the footer. Then a large file has a lane for each row group.
+
+    A range of the file stands for the groups that begin in that share of its rows.
+    """
     reader = _parquet_reader(arrow, import_extra("pyarrow.parquet", "parquet", f"reading {display_name(source.path)}"))
-    with _opened(arrow, source, "Parquet") as raw, reader(raw) as file:
-        columns = list(map(_parquet_column, _paths(arrow, file.schema_arrow, source, options)))
-        metadata = file.metadata
-        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-    rows, file_size = metadata.num_rows, source.size or 0
-    firsts = [0, *itertools.accumulate(group.num_rows for group in groups)]
-    block_rows = _rows_in_a_block(rows, sum(group.total_byte_size for group in groups), cutting.size)
 
     def group_at(position: int) -> int:
         return bisect.bisect_left(firsts, position * rows, hi=len(groups), key=lambda first: first * file_size)
 
-    def lane_of_groups(chosen: range) -> Lane:
-        if cutting.decoders.count > 1:
-            yield Among(cutting.decoders.count)
+    def chunks(file: Any, chosen: range) -> Lane:
         done = firsts[chosen.start]
         start = file_size * done // rows
         if group_at(start) != chosen.start:  # the groups before are too small to have a byte of their own
             start = 0
-        with _opened(arrow, source, "Parquet") as raw, reader(raw, metadata=metadata) as file:
-            batches = file.iter_batches(block_rows, chosen, columns=columns, use_threads=False)
-            while (batch := cutting.decoders.submit(next, batches, None).result()) is not None:
-                share = file_size * (done + len(batch)) // rows - file_size * done // rows
-                yield Chunk(functools.partial(_block, arrow, batch, done, source, options, start), share)
-                done, start = done + len(batch), 0
+        batches = file.iter_batches(block_rows, chosen, columns=columns, use_threads=False)
+        if cutting.decoders.count > 1:
+            yield Among(cutting.decoders.count)
+            batches = _drawn_by(cutting.decoders, batches)
+        for batch in batches:
+            following = done + len(batch)
+            share = file_size * following // rows - file_size * done // rows
+            yield Chunk(functools.partial(_block, arrow, batch, done, source, options, start), share)
+            done, start = following, 0
 
-    first, stop = group_at(source.start), group_at(source.start + source.length)
-    if urls.is_url(source.path) and first < stop:  # a connection reads ahead, so one serves the whole file
-        yield from lane_of_groups(range(first, stop))
-        return
-    while first < stop:
-        following = bisect.bisect_left(firsts, firsts[first] + _BLOCKS_IN_A_LANE * block_rows, first, stop)
-        yield lane_of_groups(range(first, following))
+    def lane_of_groups(chosen: range) -> Lane:
+        with _opened(arrow, source, "Parquet") as raw, reader(raw, metadata=metadata) as file:
+            yield from chunks(file, chosen)
+
+    with _opened(arrow, source, "Parquet") as raw, reader(raw) as file:
+        columns = list(map(_parquet_column, _paths(arrow, file.schema_arrow, source, options)))
+        metadata = file.metadata
+        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+        rows, file_size = metadata.num_rows, source.size or 0
+        firsts = [0, *itertools.accumulate(group.num_rows for group in groups)]
+        block_rows = _rows_in_a_block(rows, sum(group.total_byte_size for group in groups), cutting.size)
+        wanted = range(group_at(source.start), group_at(source.start + source.length))
+        # A connection reads ahead, so one serves the whole file.
+        lanes = _in_lanes(wanted, firsts, rows if urls.is_url(source.path) else _BLOCKS_IN_A_LANE * block_rows)
+        yield None
+        if len(lanes) == 1:
+            yield from chunks(file, lanes[0])
+            return
+    yield from map(lane_of_groups, lanes)
+
+
+def _in_lanes(groups: range, firsts: list[int], rows: int) -> list[range]:
+    """Row groups in runs that have at least so many rows. `firsts` has the number of each group's first row."""
+    lanes, first = [], groups.start
+    while first < groups.stop:
+        following = bisect.bisect_left(firsts, firsts[first] + max(rows, 1), first, groups.stop)
+        lanes.append(range(first, following))
         first = following
+    return lanes
+
+
+def _drawn_by(workers: Workers, batches: Iterator[Any]) -> Iterator[Any]:
+    while (batch := workers.submit(next, batches, None).result()) is not None:
+        yield batch
 
 
 def _parquet_column(path: list[str]) -> str:
@@ -206,7 +233,7 @@ def _column_names(arrow: Any, schema: Any) -> Iterator[str]:
 
 def _column(arrow: Any, batch: Any, field: str) -> Any:
     """A row that lacks a step on the way has null."""
-    if field in batch.schema.names:
+    if "." not in field or field in batch.schema.names:
         return batch.column(field)
     first, *steps = field.split(".")
     column = batch.column(first)

@@ -162,12 +162,14 @@ class Corpus:
         """
         first = first or Position()
         bookmark = Bookmark(self.sources, first, totals, reached)
-        size, block_size = self.size, min(blocks.block_size(sum(map(likely_content, self.sources))), largest_block)
+        size, content = self.size, sum(map(likely_content, self.sources))
+        block_size = min(blocks.block_size(content), largest_block)
         with (
             workers_for(threads) as workers,
             Workers(blocks.decoder_count(workers.count)) as decoders,
             bookmark.blaming_changes(),
         ):
+            workers.start(content // block_size)
             cutting = Cutting(block_size, divide, step, decoders)
             for outcome in self._outcomes(work, cutting, set_aside, first, workers):
                 bookmark.advance(outcome)

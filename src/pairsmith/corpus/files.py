@@ -1,8 +1,12 @@
 """A corpus's files as lanes of chunks, each by the reader for its format. native/lanes.py says what a lane is."""
 
 import functools
+import itertools
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from pairsmith.corpus import urls
+from pairsmith.corpus import json_records, urls
 from pairsmith.corpus.blocks import Chunk, Cutting
 from pairsmith.corpus.layout import COLUMNAR, WHOLE_TEXT, Layout
 from pairsmith.corpus.options import ReadOptions
@@ -11,7 +15,7 @@ from pairsmith.corpus.raw import Raw
 from pairsmith.corpus.raw_blocks import block_of_files
 from pairsmith.corpus.sequential import stream_lane
 from pairsmith.corpus.small_files import read_files
-from pairsmith.corpus.sources import Source, require_unchanged
+from pairsmith.corpus.sources import Source, likely_content, require_unchanged
 from pairsmith.corpus.streams import Stream, open_stream
 from pairsmith.errors import PairsmithError
 from pairsmith.native.lanes import ALONE, Lane
@@ -19,29 +23,68 @@ from pairsmith.own_files import HEAD_BYTES
 
 _COST_OF_A_FILE = 256
 """In bytes, so that a block of empty files is bounded too."""
+_OPENED_IN_A_ROW = 16
+_FEW_BLOCKS = 3
+
+
+class _Share(NamedTuple):
+    """One file, or a block's worth of small ones."""
+
+    sources: list[Source]
+    first: int
+    """The number of the first."""
 
 
 def lane_of_files(sources: list[Source], first: int, options: ReadOptions, cutting: Cutting) -> Lane:
-    """It has a lane for each file, or for a block's worth of small ones. `first` is the number of the first source."""
+    """It comes to a lane for each share. `first` is the number of the first source."""
+    shares, opening = _shares(sources, first, cutting.size), threading.Lock()
+    while row := list(itertools.islice(shares, _OPENED_IN_A_ROW)):
+        yield _lane_of_a_row(row, opening, options, cutting)
+
+
+def _shares(sources: list[Source], first: int, size: int) -> Iterator[_Share]:
     start = waiting_size = 0
     for number, source in enumerate(sources):
-        cost = cutting.size if source.size is None else source.size + _COST_OF_A_FILE
-        if waiting_size + cost > cutting.size and number > start:
-            yield _lane_of_a_few(sources[start:number], first + start, options, cutting)
+        cost = size if source.size is None else likely_content(source) + _COST_OF_A_FILE
+        if waiting_size + cost > size and number > start:
+            yield _Share(sources[start:number], first + start)
             start, waiting_size = number, 0
         waiting_size += cost
-    yield _lane_of_a_few(sources[start:], first + start, options, cutting)
+    yield _Share(sources[start:], first + start)
 
 
-def _lane_of_a_few(sources: list[Source], first: int, options: ReadOptions, cutting: Cutting) -> Lane:
-    """Files that are one short document each share a chunk."""
+def _lane_of_a_row(row: list[_Share], opening: "threading.Lock", options: ReadOptions, cutting: Cutting) -> Lane:
+    """Opening a file holds the GIL, and three times as long once a block has driven that code from the CPU's caches.
+
+    So files of a few blocks are opened in a row. Only one thread at a time does that, which bounds the open files.
+    """
+    opened: dict[int, Lane] = {}
+    if opening.acquire(blocking=False):
+        try:
+            for (source, *others), number in row:
+                has_few_blocks = HEAD_BYTES <= likely_content(source) <= _FEW_BLOCKS * cutting.size
+                if has_few_blocks and not others and not urls.is_url(source.path):
+                    opened[number] = _opened(source, None, options, cutting)
+        except PairsmithError:
+            pass  # it is raised again in its turn
+        finally:
+            opening.release()
+    for share in row:
+        yield _lane_of_a_few(share, opened.pop(share.first, None), options, cutting)
+
+
+def _lane_of_a_few(share: _Share, only_lane: Lane | None, options: ReadOptions, cutting: Cutting) -> Lane:
+    """Files that are one short document each share a chunk. `only_lane` is that of an only file, if that is open."""
+    sources, first = share
     yield Chunk(lambda: None, 0, range(first, first + len(sources)))
-    contents = _contents(sources, cutting.size)
+    contents = {} if only_lane else _contents(sources, cutting.size)
     short: list[Raw] = []
     short_size = 0
     try:
         for source in sources:
-            for item in _lane_of_one(source, contents.get(source.path), options, cutting):
+            if not only_lane and urls.has_one_connection(source.path):
+                yield ALONE
+            for item in only_lane or _opened(source, contents.get(source.path), options, cutting):
                 if isinstance(item, Raw):
                     short.append(item)
                     short_size += len(item.data)
@@ -69,21 +112,30 @@ def _chunk_of_files(files: list[Raw]) -> Chunk:
     return Chunk(functools.partial(block_of_files, files), sum(file.source.size or len(file.data) for file in files))
 
 
+def _opened(source: Source, content: bytes | None, options: ReadOptions, cutting: Cutting) -> Lane:
+    """The lane of a file that has been opened, and whose format is known."""
+    lane = _lane_of_one(source, content, options, cutting)
+    next(lane)
+    return lane
+
+
 def _lane_of_one(source: Source, content: bytes | None, options: ReadOptions, cutting: Cutting) -> Lane:
-    if urls.has_one_connection(source.path):
-        yield ALONE
+    """It stops once, with None, before it reads more than the start."""
     with open_stream(source.path, options, content) as stream:
         layout = Layout.of(source, stream, options)
+        items: Iterable[Any]
+        if layout.format not in ("text", "jsonl"):
+            items = _record_lane(source, stream, options, layout.format, cutting)
+        elif layout == WHOLE_TEXT and len(stream.start) < min(HEAD_BYTES, cutting.size) and source.is_whole:
+            items = [Raw(source, options, stream.head, stream.position, 0)]
+        elif _has_ranges(source, stream, options, layout, cutting):
+            items = PlainFile(source, stream, options, layout, cutting).lane()
+        else:
+            items = stream_lane(source, stream, options, layout, cutting)
+        yield None
         if layout.format == "json" or stream.takes_much_memory:
             yield ALONE
-        if layout.format not in ("text", "jsonl"):
-            yield from _record_lane(source, stream, options, layout.format, cutting)
-        elif layout == WHOLE_TEXT and len(stream.start) < min(HEAD_BYTES, cutting.size) and source.is_whole:
-            yield Raw(source, options, stream.head, stream.position, 0)
-        elif _has_ranges(source, stream, options, layout, cutting):
-            yield from PlainFile(source, stream, options, layout, cutting).lane()
-        else:
-            yield from stream_lane(source, stream, options, layout, cutting)
+        yield from items
     if urls.is_url(source.path):
         require_unchanged(source)
 
@@ -97,15 +149,18 @@ def _has_ranges(source: Source, stream: Stream, options: ReadOptions, layout: La
     return cutting.step is None and bool(layout.lines or layout.separator or cutting.divide)
 
 
-def _record_lane(source: Source, stream: Stream, options: ReadOptions, format_: str, cutting: Cutting) -> Lane:
+def _record_lane(source: Source, stream: Stream, options: ReadOptions, format_: str, cutting: Cutting) -> Iterable[Any]:
     """The formats that are read record by record. Most jobs meet none, so their readers are imported here."""
-    from pairsmith.corpus import columnar, json_records, tables, web_archives
-
     if format_ in COLUMNAR:
-        yield from columnar.lane(source, stream, options, format_, cutting)
-    elif format_ == "json":
-        yield from json_records.whole_file_chunks(source, stream, options, cutting.size)
-    elif format_ == "wet":
-        yield from web_archives.wet_chunks(source, stream, options, cutting.size)
-    else:
-        yield from tables.table_chunks(source, stream, options, cutting.size, format_=format_)
+        from pairsmith.corpus import columnar
+
+        return columnar.lane(source, stream, options, format_, cutting)
+    if format_ == "json":
+        return json_records.whole_file_chunks(source, stream, options, cutting.size)
+    if format_ == "wet":
+        from pairsmith.corpus import web_archives
+
+        return web_archives.wet_chunks(source, stream, options, cutting.size)
+    from pairsmith.corpus import tables
+
+    return tables.table_chunks(source, stream, options, cutting.size, format_=format_)

@@ -214,13 +214,19 @@ def json_format(stream: Stream, *, named_lines: bool) -> str:
     """`jsonl` if the first line is a whole record and another follows; `json` if the file is to be parsed whole."""
     while True:
         head = stream.head.lstrip()
-        second = _SECOND_LINE.search(head)
+        second = _SECOND_LINE.search(head, _first_line_end(head))
         if second or not head.startswith(b"{") or named_lines or not stream.lengthen_head():
             break
     first_line = head[: second.start()].rstrip() if second else head.rstrip()
     if re.match(rb"\[\s*\{", head) or first_line in (b"{", b"["):
         return "json"
     return "jsonl" if named_lines or (second and first_line.endswith(b"}") and second[1] in b"{\xef") else "json"
+
+
+def _first_line_end(head: bytes) -> int:
+    """A pattern would take many times longer to get there."""
+    ends = head.find(b"\n"), head.find(b"\r")
+    return min((end for end in ends if end >= 0), default=len(head))
 
 
 def holds_json_records(stream: Stream, options: ReadOptions) -> bool:

@@ -1,5 +1,6 @@
 """How one file is read: its format and, in text, what ends a document."""
 
+import functools
 from dataclasses import dataclass
 
 from pairsmith.corpus import kinds
@@ -22,13 +23,13 @@ class Layout:
     """A line end ends a document."""
     separator: bytes | None = None
 
-    @classmethod
-    def of(cls, source: Source, stream: Stream, options: ReadOptions) -> "Layout":
+    @staticmethod
+    def of(source: Source, stream: Stream, options: ReadOptions) -> "Layout":
         format_ = _format_of(source, stream, options)
         if format_ == "text":
-            layout = cls(format_, options.lines, options.separator.encode() if options.separator else None)
+            layout = _layout(format_, options.lines, options.separator.encode() if options.separator else None)
         else:
-            layout = cls(format_, lines=format_ == "jsonl")
+            layout = _layout(format_, format_ == "jsonl")
         for name in source.must_use:
             if not layout.uses(name):
                 raise unused_option(name, options)
@@ -44,12 +45,12 @@ class Layout:
             return self.format != "text"
         return name != "encoding" or self.format not in (*COLUMNAR, "wet")
 
-    @property
+    @functools.cached_property
     def margin(self) -> int:
         """The most bytes that a separator can take, with a carriage return before each of its line ends."""
         return 2 * len(self.separator or b"")
 
-    @property
+    @functools.cached_property
     def reach(self) -> int:
         """How many bytes on each side of a place decide whether a block may end there."""
         return self.margin + 16
@@ -99,6 +100,8 @@ class Layout:
         return 0
 
 
+_layout = functools.lru_cache(Layout)
+"""Most files of a corpus share one."""
 WHOLE_TEXT = Layout("text")
 """The file is one document."""
 

@@ -88,7 +88,7 @@ class ReadOptions(
 
     @property
     def utf8(self) -> bool:
-        return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+        return self.encoding == "utf-8" or codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 
     @property
     def chosen(self) -> list[str]:

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pairsmith.corpus import streams
-from pairsmith.corpus.blocks import Block, Chunk, Cutting, Divide
+from pairsmith.corpus.blocks import Block, Chunk, Cutting, Divide, block_count
 from pairsmith.corpus.layout import Layout
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import Raw
@@ -60,8 +60,7 @@ class PlainFile:
         self._after_bom = stream.position
         self._first = source.start or stream.position
         self._last = source.start + source.length
-        cells = max(round(source.length / cutting.size), 1)
-        self._size = -(-source.length // cells)  # so that the last cell is no stump
+        self._size = -(-source.length // block_count(source.length, cutting.size))
 
     def __del__(self, close: Callable[[int], None] = os.close) -> None:  # `os` is gone when Python shuts down
         with contextlib.suppress(AttributeError):

@@ -8,8 +8,8 @@ from collections import defaultdict
 from dataclasses import replace
 
 from pairsmith import own_files
-from pairsmith.corpus import columnar, splits, urls
-from pairsmith.corpus.candidates import LARGEST_FIXTURE, Candidate, Names, examined, mark_languages
+from pairsmith.corpus import splits, urls
+from pairsmith.corpus.candidates import LARGEST_FIXTURE, Candidate, Names, examined, look_inside, mark_languages
 from pairsmith.corpus.folder_kinds import FolderKinds
 from pairsmith.corpus.kinds import Role
 from pairsmith.corpus.layout import COLUMNAR, refusal
@@ -82,10 +82,15 @@ class Selection:
         return kept
 
     def _of_project(self, file: Candidate) -> list[Candidate]:
+        if file.is_small_jsonl and file.size >= own_files.HEAD_BYTES:  # a smaller one has been opened
+            look_inside(file, self._options)
         role = file.kind.role
         is_fixture = file.kind.format in COLUMNAR and file.size <= LARGEST_FIXTURE
-        if is_fixture and not columnar.has_text_column(file.source, self._options, str(file.kind.format)):
-            role = Role.BINARY
+        if is_fixture:
+            from pairsmith.corpus.columnar import has_text_column
+
+            if not has_text_column(file.source, self._options, str(file.kind.format)):
+                role = Role.BINARY
         if role is Role.RECORDS and file.is_compressed and not file.has_field and file.size <= LARGEST_FIXTURE:
             role = Role.BINARY
         if role in (Role.UNREADABLE, Role.BINARY):

@@ -8,12 +8,12 @@ import functools
 import numpy as np
 
 from pairsmith.corpus import streams
-from pairsmith.corpus.blocks import Block, Chunk, Cutting, parts
+from pairsmith.corpus.blocks import Block, Chunk, Cutting, block_count, parts
 from pairsmith.corpus.layout import WHOLE_TEXT, Layout
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.raw import Raw
 from pairsmith.corpus.raw_blocks import block_of, too_long
-from pairsmith.corpus.sources import Source
+from pairsmith.corpus.sources import Source, likely_content
 from pairsmith.corpus.streams import Stream
 from pairsmith.corpus.usage import missing_separator
 from pairsmith.native.lanes import ALONE, Lane
@@ -29,7 +29,7 @@ def stream_lane(source: Source, stream: Stream, options: ReadOptions, layout: La
     lines = 0 if source.size is None else None
     lacks_separator = "separator" in source.must_use
     can_resume = source.size is not None and options.utf8 and not stream.compression
-    size = cutting.size if stream.compression else min(cutting.size, (source.size or cutting.size) + 1)
+    size = _read_size(source, stream, cutting.size)
     while True:
         position = stream.position - len(carry)
         wanted = max(size, min(len(carry), streams.MAX_UNDIVIDED + 1 - len(carry)))
@@ -56,6 +56,15 @@ def stream_lane(source: Source, stream: Stream, options: ReadOptions, layout: La
             continued, consumed = unfinished, reached
         if last:
             return
+
+
+def _read_size(source: Source, stream: Stream, block_size: int) -> int:
+    """Reading more than is left shows the end. So a file of about a block is read at once, and leaves no stump."""
+    if not source.size:
+        return block_size
+    if stream.compression:
+        return block_size * 3 // 2 if block_count(likely_content(source), block_size) == 1 else block_size
+    return min(block_size, source.size + 1)
 
 
 def _read_more(stream: Stream, carry: memoryview, size: int, limit: int | None) -> tuple[memoryview, bool]:

@@ -14,7 +14,7 @@ from pairsmith.own_files import TALLY_MAGIC
 
 _NEVER_TALLIES = (".txt", ".md", ".jsonl", ".json", ".parquet")
 _COMPRESSED = (*compression.SUFFIXES, ".parquet")
-_USUAL_COMPRESSION = 3
+_USUAL_COMPRESSION = 4
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ class Engine:
         findings = Findings.of(block, encoder, survey, lost) if survey else None
         tokens, encoder.out = encoder.out, self._pool.buffer()
         self._pool.give_back_unless_large(encoder)
-        return Rows(tokens, ends.array(np.int64), block.unfinished, lost, findings)
+        return Rows(tokens, ends, block.unfinished, lost, findings)
 
     def locate_short(self, texts: Texts, job: Job) -> tuple[Buffer, Buffer] | None:
         """The tokens of a located job and where each text's end, at little cost. None if a text is refused."""

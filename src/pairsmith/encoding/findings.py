@@ -50,14 +50,16 @@ class Findings(Struct, frozen=True):
             unknown_tokens=encoder.unknown_tokens,
             unknown_symbols=memoryview(unknown).cast("q")[-1] if unknown else 0,
             special_tokens_as_text=survey.literals,
-            literals=list(map(ControlRun._make, survey.described_runs())),
+            literals=list(map(ControlRun._make, survey.described_runs())) if survey.literals else [],
             groups=block.groups,
             unknown_by_text=unknown,
-            fingerprints=bytes(survey.prints),
+            fingerprints=bytes(survey.prints) if survey.fingerprints else b"",
         )
 
     def without_arrays(self) -> "Findings":
         """For keeping, since what is left does not grow with the number of texts."""
+        if not self.unknown_by_text and not self.fingerprints:
+            return self
         return replace(self, unknown_by_text=b"", fingerprints=b"")
 
 

@@ -17,20 +17,24 @@ class Rows(NamedTuple):
     """One block's tokens. Hand them to `Engine.recycle` when done, and their memory serves a later block."""
 
     tokens: Buffer
-    ends: NDArray[np.int64]
-    """Where each text's tokens end."""
+    text_ends: Buffer
+    """Where each text's tokens end, in 64 bits. Most jobs need no array of that, which is costly to make."""
     unfinished: bool
     """The last document goes on in the next block."""
     lost: int
     findings: Findings | None = None
 
     @property
+    def ends(self) -> NDArray[np.int64]:
+        return self.text_ends.array(np.int64)
+
+    @property
     def token_count(self) -> int:
-        return int(self.ends[-1]) if len(self.ends) else 0
+        return int(self.ends[-1]) if self.text_ends.size else 0
 
     @property
     def document_ends(self) -> NDArray[np.int64]:
-        return self.ends[: len(self.ends) - self.unfinished]
+        return self.ends[:-1] if self.unfinished else self.ends
 
 
 class Collected(NamedTuple):

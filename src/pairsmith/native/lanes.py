@@ -94,6 +94,7 @@ class _Traffic(Generic[R]):
         """The lanes that have more to give, in order."""
         self._serving = 0
         """Workers."""
+        self._called_at_once = 1
         self._held = self._aside = 0
         """Slots that the caller has yet to take."""
         self._movable: dict[_Slot, None] = {}
@@ -151,10 +152,14 @@ class _Traffic(Generic[R]):
     # What there is to do.
 
     def _call_for_help(self) -> None:
-        """One more worker starts to serve, if there is work for it. It will call the next."""
-        if self._serving < self._workers.count and (self._free_lane() or self._should_set_aside()):
-            self._serving += 1
-            self._workers.submit(self._serve)
+        """More workers start to serve, if there is work. Twice as many come each time, until one finds none."""
+        idle = self._workers.count - self._serving
+        if idle and (self._free_lane() or self._should_set_aside()):
+            called = min(self._called_at_once, idle)
+            self._serving += called
+            self._called_at_once = 2 * called
+            for _ in range(called):
+                self._workers.submit(self._serve)
 
     def _free_lane(self) -> _OpenLane | None:
         ahead, width = self._workers.ahead, len(self._open)
@@ -190,6 +195,7 @@ class _Traffic(Generic[R]):
                 slot.is_ready = False
             else:
                 self._serving -= 1
+                self._called_at_once = 1
                 return False
             self._call_for_help()
         if lane:

@@ -13,7 +13,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager
-from queue import SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
 from pairsmith.errors import UsageError, option_name
@@ -87,9 +86,12 @@ class Workers:
         self.count = thread_count(threads)
         self.ahead = 2 * self.count + 2
         """How many results may be under way or waiting, so that one slow task does not leave the others idle."""
-        self._tasks: SimpleQueue[Task[Any] | None] = SimpleQueue()
+        self._tasks: deque[Task[Any]] = deque()
+        """Those that have yet to begin."""
         self._threads: list[threading.Thread] = []
-        self._unfinished: set[Task[Any]] = set()
+        self._idle: list[threading.Lock] = []
+        """Each idle thread waits for a lock of its own, so that many can wake at once."""
+        self._running = 0
         self._lock = threading.RLock()
         self._is_closed = False
 
@@ -104,15 +106,22 @@ class Workers:
             if self._is_closed:
                 task.drop()
                 return task
-            self._unfinished.add(task)
-            self._tasks.put(task)
-            if len(self._threads) < min(self.count, len(self._unfinished)):
+            self._tasks.append(task)
+            if self._idle:
+                self._idle.pop().release()
+            elif len(self._threads) < min(self.count, self._running + len(self._tasks)):
                 self._start_thread()
         return task
 
+    def start(self, tasks: int) -> None:
+        """Start threads for so many tasks now. Once some are at work, each further one takes far longer to start."""
+        with self._lock:
+            for _ in range(len(self._threads), min(self.count, tasks) if self.count > 1 else 0):
+                self._start_thread()
+
     def have_backlog(self) -> bool:
         """Whether a task has to wait until another ends."""
-        return len(self._unfinished) > self.count
+        return self._running + len(self._tasks) > self.count
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
         """Results and errors come in the items' order. Items are drawn on the calling thread."""
@@ -145,13 +154,28 @@ class Workers:
             self._threads.append(thread)
 
     def _serve(self) -> None:
-        while task := self._tasks.get():
+        bell = threading.Lock()
+        bell.acquire()
+        while task := self._next_task(bell):
             if self._is_closed:
                 task.drop()
             else:
                 task.run()
-            self._unfinished.remove(task)
             del task  # or its result would live as long as this thread waits
+            with self._lock:
+                self._running -= 1
+
+    def _next_task(self, bell: "threading.Lock") -> Task[Any] | None:
+        """Wait for one. None once the workers are closed."""
+        while True:
+            with self._lock:
+                if self._tasks:
+                    self._running += 1
+                    return self._tasks.popleft()
+                if self._is_closed:
+                    return None
+                self._idle.append(bell)
+            bell.acquire()
 
     def __enter__(self) -> Self:
         return self
@@ -159,8 +183,8 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._is_closed = True
-        for _thread in self._threads:
-            self._tasks.put(None)
+            while self._idle:
+                self._idle.pop().release()
         for thread in self._threads:
             if thread is not threading.current_thread() and not sys.is_finalizing():  # as when garbage is collected
                 thread.join()

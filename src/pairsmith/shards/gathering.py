@@ -15,16 +15,16 @@ from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u16, p_u32, u16, u32
 
 
-def gather(ids: Buffer, ends: Any, texts: range, chosen: Any, width: i64, memory: Any) -> tuple[Any, Buffer]:
+def gather(ids: Buffer, ends: Buffer, texts: range, chosen: Any, width: i64, memory: Any) -> tuple[Any, Buffer]:
     """Returns the ids in `width` bytes each, in what `memory(size)` gives, and the lengths in 64 bits.
 
-    `ends` is an int64 array for all texts of the block. `chosen` is a bool array for those in the range, or None.
+    `ends` has 64 bits for each text of the block. `chosen` is a bool array for those in the range, or None.
     """
     first: i64 = texts.start
     count: i64 = len(texts)
-    if first < 0 or first + count > len(ends) or (chosen is not None and len(chosen) != count):
+    if first < 0 or first + count > ends.count_i64() or (chosen is not None and len(chosen) != count):
         raise IndexError("the texts are not those of the block")
-    end_of: p_i64 = cast(p_i64, memory_of(ends))
+    end_of: p_i64 = ends.as_i64()
     is_chosen: p_u8 = NULL
     if chosen is not None:
         is_chosen = cast(p_u8, memory_of(chosen))

@@ -96,9 +96,9 @@ class Packer:
 
     def _parcel(self, block: Block) -> Parcel:
         rows = self.engine.encode_block(block, self.job)
-        findings, texts = rows.findings, len(rows.ends)
+        findings, texts = rows.findings, len(block.texts)
         assert findings is not None, "a corpus's job is surveyed"
-        parcel = Parcel(findings.without_arrays(), Cargo(rows.ends), Cargo(findings.unknown_by_text))
+        parcel = Parcel(findings.without_arrays(), Cargo(rows.text_ends), Cargo(findings.unknown_by_text))
         first, end = 0, texts
         if block.texts.is_continued(0):
             parcel.head = self._fragment(block, rows, 0)
@@ -117,12 +117,13 @@ class Packer:
     def _fragment(self, block: Block, rows: Rows, text: int) -> Fragment:
         ids = self._run(rows, range(text, text + 1)).ids
         start = block.texts.head(text, HEAD_BYTES) if self._folds else b""
-        goes_on = block.unfinished and text == len(rows.ends) - 1
+        goes_on = block.unfinished and text == len(block.texts) - 1
         return Fragment(ids, Cargo(start), not goes_on)
 
     def _deal(self, parcel: Parcel, rows: Rows, whole: range, prints: NDArray[np.uint64], folds: Folds) -> None:
-        lengths = rows.ends.copy()
-        lengths[1:] -= rows.ends[:-1]
+        ends = rows.ends
+        lengths = ends.copy()
+        lengths[1:] -= ends[:-1]
         prints, lengths = prints[whole.start : whole.stop], lengths[whole.start : whole.stop]
         fold = folds.of(prints)
         held = fold == folds.val
@@ -131,7 +132,7 @@ class Packer:
         parcel.fold_tokens = np.bincount(fold, lengths, folds.count).astype(np.int64).tobytes()
 
     def _run(self, rows: Rows, texts: range, chosen: NDArray[np.bool_] | None = None) -> DocumentRun:
-        ids, lengths = gather(rows.tokens, rows.ends, texts, chosen, self._width, self.memory)
+        ids, lengths = gather(rows.tokens, rows.text_ends, texts, chosen, self._width, self.memory)
         return DocumentRun(Cargo(ids), Cargo(lengths))
 
 
