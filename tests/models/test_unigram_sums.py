@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 import sentencepiece
-from generated import random_scores
+from generated import ours, part, random_scores, theirs
 from sentencepiece import sentencepiece_model_pb2 as schema
 from support import Floor, seeds
 
@@ -60,16 +60,16 @@ def test_generated_models_give_the_ids_of_sentencepiece():
     with Floor(0.6) as floor:  # the others' sums are exact
         for seed in floor.count(seeds(80)):
             model, text = random_model(random.Random(seed), "sentencepiece")
-            tok, theirs = pairsmith.Tokenizer(Spec(model=model)), in_sentencepiece(model)
+            tok, peer = pairsmith.Tokenizer(Spec(model=model)), in_sentencepiece(model)
             texts = [text(count) for count in (0, 1, 3, 30, 300, 8000)]
-            wanted = theirs.encode(texts)
+            wanted = peer.encode(texts)
             assert tok.encode_batch(texts).tolist() == wanted, seed
             assert [tok.encode(text) for text in texts] == wanted, seed
             assert (
                 tok.engine.locate(texts[-1:], tok.engine.job(False, None, "error"))[0]["id"].tolist() == wanted[-1]
             ), seed
             assert by_reference(tok.spec, texts[-2]) == wanted[-2], seed
-            floor.tested += tok.engine.divider(tok.engine.job(False, None, "error")) is None
+            floor.tested += algorithm_of(tok.spec).segmenting().sums_across_words
 
 
 @pytest.mark.parametrize("library", ["tokenizers", "llama.cpp"])
@@ -81,11 +81,24 @@ def test_sums_in_doubles_give_the_ids_of_the_reference(library):
         assert tok.encode_batch(texts).tolist() == [by_reference(tok.spec, text) for text in texts], seed
 
 
+@pytest.mark.parametrize("scheme", ["always", "never"])
+def test_the_parts_of_a_piece_go_on_with_its_sum_as_in_tokenizers(scheme):
+    """No token has a comma and more, so the encoder caches what follows a comma by itself."""
+    for seed in seeds(60):
+        rng = random.Random(seed)
+        draw = random_scores(rng)
+        vocab = [[token, draw()] for token in ("<unk>", "▁", "▁a", ",", "a", "aa", "aaa", "aaaaa")]
+        marking = part("Metaspace", replacement="▁", prepend_scheme=scheme, split=True)
+        document = {"pre_tokenizer": marking, "model": part("Unigram", unk_id=0, vocab=vocab)}
+        text = "".join(rng.choices("a ,?", weights=(20, 1, 3, 1), k=2000))
+        assert ours(document).encode(text) == theirs(document).encode(text).ids, seed
+
+
 def test_a_sum_ends_at_an_added_token_and_at_the_end_of_a_piece():
     for seed in seeds(40):
         model, text = random_model(random.Random(seed), "sentencepiece")
-        theirs, texts = in_sentencepiece(model), [text(count) for count in (500, 3, 500)]
-        first, second, third = theirs.encode(texts)
+        peer, texts = in_sentencepiece(model), [text(count) for count in (500, 3, 500)]
+        first, second, third = peer.encode(texts)
         bar = len(model.vocab)
         with_token = pairsmith.Tokenizer(Spec(model=model, added_tokens=(parts.AddedToken(bar, "|"),)))
         assert with_token.encode("|".join(texts)) == [*first, bar, *second, bar, *third], seed

@@ -97,8 +97,12 @@ def ids_in_parts(engine, job, data, places):
     return ids
 
 
+def divider_of(tok):
+    return tok.engine.divider(tok.engine.job(True, "match", "drop"))
+
+
 def places_to_divide(tok, text):
-    return sorted({tok.engine.pipeline.divider(text, start) for start in range(len(text))} - {-1})
+    return sorted({divider_of(tok)(text, start) for start in range(len(text))} - {-1})
 
 
 def check_division(tok, text, special="match", seed=None):
@@ -116,8 +120,7 @@ def divisible_case(kind, seed):
     for attempt in itertools.count():
         case = kind(f"divide {seed}.{attempt}")
         tok = ours(case.document)
-        divide = tok.engine.divider(tok.engine.job(True, "match", "drop"))
-        if divide and divide(case.text(100), 0) >= 0:
+        if divider_of(tok)(case.text(100), 0) >= 0:
             return case, tok
 
 
@@ -125,7 +128,7 @@ def divisible_text(case, tok):
     """The first of a few texts that has a place to divide it, or else the last."""
     for _ in range(10):
         text = case.text(20)
-        if tok.engine.pipeline.divider(text, 0) >= 0:
+        if divider_of(tok)(text, 0) >= 0:
             break
     return text
 

@@ -113,11 +113,14 @@ class Engine:
         return dataclasses.replace(job, surveyed=True, counts_literals=job.special == "text", watched=special is None)
 
     def divider(self, job: Job) -> blocks.Divide | None:
-        """A document stays whole if offsets count from its start, or if sampling or a model's sums run along it."""
-        if job.located or job.is_random or self._segmenting.sums_across_words:
-            return None
-        pipeline = self._engine_for(job).pipeline
-        return lambda text, start: pipeline.divider(text, start)
+        """Offsets count from a document's start, and sampling draws along it, so those jobs keep documents whole."""
+        engine = self._engine_for(job)
+        return None if job.located or job.is_random else lambda text, start: engine._dividing.divider(text, start)
+
+    @functools.cached_property
+    def _dividing(self) -> Pipeline:
+        """Where sums run across the model's seams, those are good for the cache, but not for dividing a document."""
+        return Pipeline(self.spec) if self._segmenting.sums_across_words else self.pipeline
 
     def encode_block(self, block: Block, job: Job) -> Rows:
         """Safe to call from any thread."""

@@ -20,7 +20,7 @@ class Segmenting(ABC):
         self.has_every_symbol = False
         """Whether it is sure that no text is lost or becomes the unknown token."""
         self.sums_across_words = False
-        """Whether a word's tokens depend on all the text before it, so that a document must not be divided."""
+        """Whether tokens depend on all of their piece, even across `never_joined`. `Segmenter.settle` sees to that."""
         self.spelled_controls: set[int] = set()
         """The control tokens that the model, unless it is guarded, can make of plain text."""
 

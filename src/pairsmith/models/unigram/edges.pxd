@@ -13,18 +13,21 @@ cdef struct Edge:
     u32 end
 ctypedef Edge* p_Edge
 
-# A walk down the trie from the start of one symbol.
-cdef struct Walk:
-    u32 at  # the next byte
-    u32 limit  # the end of its piece
-    u32 base
-    u32 symbol
-
-cdef struct Find:
-    u32 symbol
+cdef struct Symbol:
+    u32 start
     u32 token
     u32 end
-ctypedef Find* p_Find
+    u32 bytes_after  # in its piece
+
+# A walk that is under way, or a token that one has found, is one word: a base or a token, above a symbol's number.
+cdef inline u64 paired(u64 value, u64 symbol) noexcept nogil:
+    return value << 32 | symbol
+
+cdef inline u32 value_in(u64 pair) noexcept nogil:
+    return pair >> 32
+
+cdef inline u32 symbol_in(u64 pair) noexcept nogil:
+    return <u32>pair
 
 
 @cython.final
@@ -34,18 +37,18 @@ cdef class EdgeFinder:
     cdef bint bytewise
     cdef i64 room
     cdef i64 count
-    cdef u32 starts[MOST_SYMBOLS]
-    cdef u32 ends[MOST_SYMBOLS]
+    cdef Symbol symbols[MOST_SYMBOLS]
+    cdef u64 walks[MOST_SYMBOLS]
     cdef u32 places[MOST_SYMBOLS]
-    cdef Walk walks[MOST_SYMBOLS]
     cdef Buffer finds
+    cdef Buffer rounds
     cdef Buffer edges
 
     cdef i64 add(self, p_u8 text, i64 start, i64 end) noexcept nogil
     cdef i64 find(self, p_u8 text) except -1 nogil
 
-    cdef i64 _walk(self, p_u8 text) except -1 nogil
-    cdef i64 _sort(self, i64 found) except -1 nogil
+    cdef i64 _step(self, p_u8 text, u32 taken, i64 walking) except -1 nogil
+    cdef i64 _sort(self) except -1 nogil
 
     cdef inline bint is_full(self) noexcept nogil:
         return self.count == self.room

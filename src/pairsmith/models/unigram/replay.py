@@ -11,6 +11,9 @@ word whose limit is exceeded:
     sum      -80,000    search again       search again
 
 The limit also keeps clear of the sum at which sentencepiece starts from zero again.
+
+Where a pre-tokenizer splits, the same serves to cut a piece such as `▁(word),` further, since its parts come again more
+often. A part that starts with the `opener`, ▁, then starts the sum from zero.
 """
 
 # mypy cannot see the methods that the .pxd files define.
@@ -22,8 +25,17 @@ import cython
 import numpy as np
 from cython import address, cast
 from cython.cimports.libc.math import INFINITY, fabs
+from cython.cimports.libc.string import memcmp
 from cython.cimports.pairsmith.models.unigram.search import Path, PathSearch
-from cython.cimports.pairsmith.models.unigram.steps import FIRST_RANK, INNER, NO_STEP, RANK_SHIFT, UNRANKED_MASK
+from cython.cimports.pairsmith.models.unigram.steps import (
+    FIRST_RANK,
+    INNER,
+    NO_STEP,
+    OPENING,
+    RANK_SHIFT,
+    RANKS,
+    UNRANKED_MASK,
+)
 from cython.cimports.pairsmith.models.unigram.tables import UnigramTables
 from cython.cimports.pairsmith.models.unigram.unknowns import Unknowns
 from cython.cimports.pairsmith.native.buffer import Buffer
@@ -37,11 +49,16 @@ _DOUBLE_LIMITS = [2.0**power for power in range(0, 41, 4)]
 
 
 class Replay:
-    """One thread's. `rounding` is the most by which one addition can be off, as a share of its result."""
+    """One thread's. `rounding` is the most by which one addition can be off, as a share of its result.
+
+    `limits` and `kept` go by rank. The second is the factor with which a step takes over the sum before it.
+    """
 
     limits: Any
+    kept: Any
 
-    def __init__(self, tables: UnigramTables) -> None:
+    def __init__(self, tables: UnigramTables, opener: bytes) -> None:
+        self.opener = Buffer(opener)
         self.tables, self.search, self.unknowns = tables, PathSearch(tables), Unknowns(tables)
         self.steps, self.settled, self.word = Buffer(), Buffer(), Buffer()
         self.largest_step = np.abs(tables.scores.array(np.float64)).max() + 1  # with room for rounding
@@ -50,23 +67,31 @@ class Replay:
             limits, self.largest_sum, self.rounding = _SINGLE_LIMITS, LARGEST_SUM, 2.0**-24 + 2.0**-52
         else:
             limits, self.largest_sum, self.rounding = _DOUBLE_LIMITS, INFINITY, 2.0**-52 + 2.0**-52
-        self.limits[NO_STEP], self.limits[INNER] = _BELOW_ANY_SUM, INFINITY
+        self.kept = [0.0 if rank == OPENING else 1.0 for rank in range(RANKS)]
+        self.limits[NO_STEP], self.limits[INNER], self.limits[OPENING] = _BELOW_ANY_SUM, INFINITY, INFINITY
         for rank, limit in enumerate([_BELOW_ANY_SUM, *limits], FIRST_RANK):
             self.limits[rank], self.top_rank = limit, rank
 
     def write_steps(self, path: cython.pointer[Path], steps: Buffer) -> cython.int:
-        """Append a word's steps with their ranks. Two rival paths each have at most one addition for each symbol."""
+        """Append a word's steps with their ranks."""
+        size: i64 = self.opener.size
+        opens: cython.bint = 0 < size <= path.size and memcmp(path.text, self.opener.data, size) == 0
+        target: p_u32 = steps.reserve_u32(path.count)
+        at: i64
+        for at in range(path.count):
+            target[at] = path.steps[at] | INNER << RANK_SHIFT
+        target[0] = path.steps[0] | (OPENING if opens else self._rank_of(path)) << RANK_SHIFT
+        steps.set_end(target + path.count)
+        return 0
+
+    def _rank_of(self, path: cython.pointer[Path]) -> u32:
+        """Two rival paths each have at most one addition for each symbol."""
         largest_safe: cython.double = min(self.largest_sum, path.lead / (2 * path.symbols * self.rounding))
         limit: cython.double = largest_safe - path.symbols * self.largest_step
         rank: u32 = self.top_rank
         while rank > FIRST_RANK and self.limits[rank] >= limit:
             rank -= 1
-        target: p_u32 = steps.extend_u32(path.count)
-        at: i64
-        for at in range(path.count):
-            target[at] = path.steps[at] | rank << RANK_SHIFT
-            rank = INNER
-        return 0
+        return rank
 
     def settle(self, ids: Buffer, ends: Buffer) -> cython.int:
         """Replace the steps among some texts' ids with tokens. Any other id ends a segment, and so its sum."""
@@ -111,9 +136,11 @@ class Replay:
                 step += 1
             total[0] = single
         else:
-            while step < end and fabs(total[0]) <= self.limits[step[0] >> RANK_SHIFT]:
-                total[0] += scores[min(step[0] & UNRANKED_MASK, no_token)]
+            wide: cython.double = total[0]
+            while step < end and fabs(wide) <= self.limits[step[0] >> RANK_SHIFT]:
+                wide = wide * self.kept[step[0] >> RANK_SHIFT] + scores[min(step[0] & UNRANKED_MASK, no_token)]
                 step += 1
+            total[0] = wide
         return step
 
     def _search_again(self, first: p_u32, end: p_u32, total: cython.p_double) -> p_u32:

@@ -18,6 +18,8 @@ cdef struct Place:
 ctypedef Place* p_Place
 
 cdef struct Path:
+    p_u8 text
+    i64 size
     p_u32 steps
     i64 count
     i64 symbols

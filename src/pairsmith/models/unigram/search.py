@@ -142,6 +142,7 @@ class PathSearch:
         end: p_u32 = self.steps.reserve_u32(at - start) + (at - start)
         step: p_u32 = end
         lead: cython.double = INFINITY
+        path.text, path.size = self.text.data + start, at - start
         path.symbols, path.total, path.has_unknown = self.symbols.as_i64()[piece], places[at].best, False
         while at > start:
             place: Place = places[at]
@@ -173,10 +174,10 @@ def _offer_in_doubles(edges: p_Edge, count: i64, places: p_Place, scores: cython
 def _keep_if_better(place: p_Place, edge: Edge, offered: cython.double) -> cython.void:
     """Of equal sums the earlier stays. Which wins cannot be predicted, so a mask chooses, and not a branch."""
     best: cython.double = place.best
-    wins: u32 = -cast(u32, offered > best)
+    wins: u32 = -cast(u32, offered - best > 0)  # were it the comparison below, compilers would branch on both
     place.start ^= (place.start ^ edge.start) & wins
     place.token ^= (place.token ^ edge.token) & wins
-    place.second = max(place.second, min(offered, best))
+    place.second = max(place.second, min(best, offered))
     place.best = max(best, offered)
 
 

@@ -24,9 +24,9 @@ _BYTES_AT_ONCE = cython.declare(i64, 2048)
 
 
 class UnigramSegmenter(Segmenter):
-    def __init__(self, tables: UnigramTables, sums_across_words: cython.bint) -> None:
+    def __init__(self, tables: UnigramTables, replay: Replay | None) -> None:
         self.search, self.unknowns = PathSearch(tables), Unknowns(tables)
-        self.replay = Replay(tables) if sums_across_words else None
+        self.replay = replay
         self.ids, self.ends = Buffer(), Buffer()
 
     def add(self, text: p_u8, size: i64) -> cython.int:

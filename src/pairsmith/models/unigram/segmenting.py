@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from pairsmith.models.segmenter import Segmenter
 from pairsmith.models.segmenting import Segmenting
+from pairsmith.models.unigram.replay import Replay
 from pairsmith.models.unigram.scoring import Scoring, scoring_of
 from pairsmith.models.unigram.segmenter import UnigramSegmenter
 from pairsmith.models.unigram.tables import UnigramTables
@@ -40,7 +41,8 @@ class UnigramSegmenting(Segmenting):
             fallbacks=self._fallbacks,
         )
         ends, starts = self._edges_of_unknowns()
-        self.sums_across_words = not scoring.adds_exactly and not _splits(spec)
+        self._opener = b"" if scoring.is_single_precision else self._opener_of_pieces()
+        self.sums_across_words = not scoring.adds_exactly and (bool(self._opener) or not _splits(spec))
         self.has_every_symbol = (all(self._fallbacks) or not ends.any()) and not self.sums_across_words
         if self.sums_across_words or scoring.adds_exactly:
             self.never_joined = ~self._tables.trie.neighbours()
@@ -50,7 +52,21 @@ class UnigramSegmenting(Segmenting):
             self.never_joined &= ~np.outer(ends, starts)  # with a replay, they are fused afterwards
 
     def segmenter(self) -> Segmenter:
-        return UnigramSegmenter(self._tables, self.sums_across_words)
+        return UnigramSegmenter(self._tables, Replay(self._tables, self._opener) if self.sums_across_words else None)
+
+    def _opener_of_pieces(self) -> bytes:
+        """A symbol, such as ▁, that starts each piece after a segment's first and stands nowhere else."""
+        match parts.flatten(self._spec.pre_tokenizer):
+            case [parts.Metaspace(split=True) as last] | [
+                *_,
+                parts.Metaspace(split=True, prepend_scheme="always") as last,
+            ]:
+                opener = last.replacement.encode()
+            case _:
+                return b""
+        # A run of unknown steps must end where a piece does.
+        is_known = opener in self._tables.trie and not self._matched_unknown_token().startswith(opener)
+        return opener if is_known and not self._spec.byte_level else b""
 
     def _edges_of_unknowns(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Whether each byte can be the last of an unknown step, and whether it can be the first."""

@@ -15,5 +15,6 @@ cdef enum:
 cdef enum:
     NO_STEP  # the rank of an id that is not the model's, such as an added token's
     INNER  # of a step that is not its word's first
-    FIRST_RANK  # a word's first step has this or a higher one
+    OPENING  # of the first step of a piece, at which the sum starts from zero
+    FIRST_RANK  # any other word's first step has this or a higher one
     RANKS = 256

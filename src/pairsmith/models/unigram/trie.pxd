@@ -46,3 +46,7 @@ cdef inline bint is_reached_by(Node node, u32 byte) noexcept nogil:
 # The id of the token that ends at a node, or -1.
 cdef inline i32 token_at(Node node) noexcept nogil:
     return <i32>(node.tag >> LABEL_BITS) - 1
+
+# That child or, with no branch, the empty node at place 0.
+cdef inline Node child_of(p_Node nodes, u32 base, u32 byte) noexcept nogil:
+    return nodes[(base + byte) & -<u32>is_reached_by(nodes[base + byte], byte)]

@@ -30,7 +30,7 @@ from cython.cimports.pairsmith.models.unigram.trie import (
     Group,
     Key,
     Node,
-    is_reached_by,
+    child_of,
     p_Group,
     p_Key,
     p_Node,
@@ -45,7 +45,7 @@ _FEW_KEYS = cython.declare(i64, 24)  # so few are sorted by insertion
 _REACH = cython.declare(i64, 512)  # places past a base that are looked at, at most
 _GROWTH = cython.declare(i64, 1 << 14)  # places that are added at a time
 _MOST_PLACES = cython.declare(i64, 1 << 31)
-_ABOVE_THE_ROOT = cython.declare(u32, 0)  # a place that no child takes, since no base is below ROOT
+_ABOVE_THE_ROOT = cython.declare(u32, 0)  # no child takes this place, and in the end it is empty
 
 
 class Trie:
@@ -71,9 +71,7 @@ class Trie:
         node: Node = Node(ROOT, 0)
         at: i64
         for at in range(size):
-            node = self.nodes[node.base + text[at]]
-            if not is_reached_by(node, text[at]):
-                return -1
+            node = child_of(self.nodes, node.base, text[at])
         return token_at(node)
 
 
@@ -124,6 +122,7 @@ class _Builder:
                 self._add_chain(group.parent, cast(p_Key, self.keys.data)[group.first])
             else:
                 self._add_children(group)
+        self._node(_ABOVE_THE_ROOT).base = NO_CHILDREN
         return 0
 
     @cython.cfunc
