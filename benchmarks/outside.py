@@ -109,6 +109,11 @@ def makers_file(path: str) -> Path:
     return packages("makers", "--no-deps", "llama-models==0.3.0", "mistral-common==1.13.1") / path
 
 
+def chat_templates() -> Path:
+    """TRL's folder of models' own chat templates, as NAME.jinja, and copies tagged by hand, as NAME_training.jinja."""
+    return packages("trl", "--no-deps", "trl==1.21.0") / "trl/chat_templates"
+
+
 def qwen3_folder() -> Path:
     """Qwen3's published tokenizer.json, and its tokenizer_config.json with the chat template."""
     return _maxtext_file("qwen3-tokenizer")

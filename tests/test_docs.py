@@ -11,7 +11,10 @@ from support import SUITE
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-RUNNABLE = [*sorted((ROOT / "docs/guides").glob("*.md")), ROOT / "docs/training.md", ROOT / "docs/architecture.md"]
+RUNNABLE = [
+    *sorted((ROOT / "docs/guides").glob("*.md")),
+    *(ROOT / f"docs/{name}.md" for name in ("training", "architecture", "chat")),
+]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)

@@ -16,7 +16,7 @@ ROOMS = [
     ["training"],
     ["evaluation", "exports", "shards", "checks"],
     ["tokenizer"],
-    ["formats", "short_calls"],
+    ["chat", "formats", "short_calls"],
     ["folders", "inputs", "decoding"],
     ["encoding", "counting"],
     ["models"],

@@ -29,6 +29,7 @@ _HOMES = {
     "CheckReport": "checks.results",
     "CorpusCounts": "encoding.corpora",
     "DecodeStream": "decoding.decoder",
+    "EncodedChat": "chat.results",
     "Export": "exports.api",
     "Extended": "adaptation.results",
     "Finding": "models.faults",
@@ -41,6 +42,7 @@ _HOMES = {
     "TallySummary": "counting.tallying",
     # Errors
     "ArgumentError": "errors",
+    "ChatError": "errors",
     "CorpusError": "errors",
     "DecodeError": "errors",
     "EncodeError": "errors",
@@ -62,6 +64,7 @@ if TYPE_CHECKING:
     from pairsmith.adaptation.api import prune as prune
     from pairsmith.adaptation.results import Extended as Extended
     from pairsmith.adaptation.results import Pruned as Pruned
+    from pairsmith.chat.results import EncodedChat as EncodedChat
     from pairsmith.checks.api import check as check
     from pairsmith.checks.results import CheckReport as CheckReport
     from pairsmith.checks.results import Repair as Repair
@@ -71,6 +74,7 @@ if TYPE_CHECKING:
     from pairsmith.encoding.corpora import CorpusCounts as CorpusCounts
     from pairsmith.encoding.formatting import FormattedCorpus as FormattedCorpus
     from pairsmith.errors import ArgumentError as ArgumentError
+    from pairsmith.errors import ChatError as ChatError
     from pairsmith.errors import CorpusError as CorpusError
     from pairsmith.errors import DecodeError as DecodeError
     from pairsmith.errors import EncodeError as EncodeError

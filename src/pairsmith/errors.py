@@ -38,6 +38,10 @@ class EncodeError(PairsmithError, ValueError):
     """A text cannot be encoded without loss."""
 
 
+class ChatError(PairsmithError, ValueError):
+    """A conversation is malformed, or the chat template cannot render it or give it a mask."""
+
+
 class DecodeError(PairsmithError, ValueError):
     """An id is not in the vocabulary."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from pairsmith.chat.encoder import ChatEncoder
+    from pairsmith.chat.results import EncodedChat
     from pairsmith.encoding.corpora import CorpusCounts
     from pairsmith.inputs.making import InputMaker
     from pairsmith.inputs.results import ModelInputs, ModelInputsBatch
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     Ids = Iterable[int] | NDArray[np.integer[Any]]
 
 _REMEMBERED_CALLS = 64
+_REMEMBERED_TEMPLATES = 8
 _LONG_TEXT = 4096
 """From this many characters on, `count` makes no list of the ids."""
 
@@ -99,6 +102,13 @@ class Tokenizer(ShortCalls):
     def _single_row_makers(self) -> Callable[..., SingleRowMaker | None]:
         """One for each set of options, so that they are checked once. `padding=True` is not `padding=1`."""
         return lru_cache(maxsize=_REMEMBERED_CALLS, typed=True)(partial(self._input_maker.single, self.engine))
+
+    @cached_property
+    def _chat_encoders(self) -> Callable[[str], ChatEncoder]:
+        """One for each template."""
+        from pairsmith.chat.encoder import ChatEncoder
+
+        return lru_cache(maxsize=_REMEMBERED_TEMPLATES)(partial(ChatEncoder, self.engine))
 
     def _usual_inputs(self, /, text: object, pair: object = None, **options: object) -> ModelInputs | None:
         maker = self._single_row_makers(pair is not None, **options)
@@ -167,6 +177,37 @@ class Tokenizer(ShortCalls):
         job = self.engine.corpus_job(options.template, options.special, options.unknown)
         corpus = Corpus.found(options.paths, None, options.part(ReadOptions))
         return corpora.encode_files(self.engine, corpus, job, options.threads, options.progress)
+
+    def encode_chat(
+        self,
+        messages: Iterable[Mapping[str, Any]],
+        tools: Sequence[Mapping[str, Any]] | None = None,
+        add_generation_prompt: bool = False,
+        *,
+        chat_template: str | None = None,
+        variables: Mapping[str, Any] | None = None,
+        special: Special = "text",
+        unknown: Unknown = "error",
+    ) -> EncodedChat:
+        """A conversation as the chat template lays it out: its `ids`, its `text` and its `assistant_mask`.
+
+        >>> template = "{% for m in messages %}{{ m.role }}: {{ m.content }}<|endoftext|>{% endfor %}"
+        >>> messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+        >>> chat = tok.encode_chat(messages, chat_template=template)
+        >>> chat.ids, chat.assistant_mask
+        ([7220, 25, 15902, 50256, 562, 10167, 25, 18435, 50256], [0, 0, 0, 0, 0, 0, 0, 1, 1])
+
+        `tools` are JSON schemas. `add_generation_prompt` starts the assistant's next turn.
+        `chat_template` is a template, or the name of one of the tokenizer's. `variables` are further names that the
+        template reads, such as `enable_thinking`.
+        `special` says what a control token's text from a user or a tool is: plain text, that token, or an error.
+        """
+        from pairsmith.chat.messages import conversation_of
+        from pairsmith.chat.template import source_of
+
+        prompted = arguments.flag("add_generation_prompt", add_generation_prompt)
+        encoder = self._chat_encoders(source_of(self.spec, chat_template, has_tools=tools is not None))
+        return encoder.encode(conversation_of(messages, tools, prompted, variables), special, unknown)
 
     def count(
         self, text: str | bytes, template: bool = True, special: Special | None = None, unknown: Unknown = "error"

@@ -83,6 +83,7 @@ def good_calls(small, tmp_path, monkeypatch):
         **dict.fromkeys(("encode_batch", "model_inputs_batch"), {"texts": ["a"]}),  # noqa: RUF024
         **dict.fromkeys(("encode_files", "count_files"), {"paths": "corpus.txt"}),  # noqa: RUF024
         **dict.fromkeys(("decode", "decode_bytes"), ids),
+        "encode_chat": {"messages": [{"role": "user", "content": "a"}], "chat_template": "{{ messages }}"},
         "decode_batch": {"rows": [[1]]},
         "decode_stream": {},
         "token_to_id": {"token": "a"},

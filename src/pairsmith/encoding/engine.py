@@ -31,6 +31,7 @@ from pairsmith.native.parallel import Workers, ordered_map
 from pairsmith.native.shared_cache import SharedCache
 from pairsmith.native.texts import SurrogateFound, Texts
 from pairsmith.spec import alphabet, controls
+from pairsmith.spec.components import AddedToken
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
 from pairsmith.splitting.cuts import Cuts
@@ -44,8 +45,10 @@ CACHE_BYTES = 256 << 20
 
 
 class Engine:
-    def __init__(self, spec: Spec, cache_bytes: int = CACHE_BYTES, guarded: bool = False) -> None:
-        """A `guarded` engine's model makes no control token of text."""
+    def __init__(
+        self, spec: Spec, cache_bytes: int = CACHE_BYTES, guarded: bool = False, aliases: Iterable[AddedToken] = ()
+    ) -> None:
+        """A `guarded` engine's model makes no control token of text. `aliases` are more texts for old ids."""
         self.spec, self.cache_bytes = spec, cache_bytes
         self.template = template_of(spec.post_processor)
         self.before, self.after = map(packed, self.template.ids_around_a_text())
@@ -55,7 +58,8 @@ class Engine:
         }
         self._algorithm = algorithm_of(spec)
         self._segmenting = segmenting = self._algorithm.segmenting(steering, guarded=guarded)
-        self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else segmenting.never_joined)
+        self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else segmenting.never_joined, aliases)
+        self.spells_controls = bool(segmenting.spelled_controls)
         spelled = (text for text, id_ in self.controls.items() if id_ in segmenting.spelled_controls)
         self._needs_guard = not guarded and not all(map(self._is_always_split, spelled))
         seams = Cuts(segmenting.never_joined, np.zeros_like(segmenting.never_joined)).table()

@@ -1,5 +1,6 @@
 """All of a tokenizer that comes before its model, compiled once and shared by the threads."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,11 +32,11 @@ class TextPiece(NamedTuple):
 class Pipeline:
     """`front` has every stage up to the last that is not a split; `back` has the splits after it."""
 
-    def __init__(self, spec: Spec, within_piece: cuts.Grid | None = None) -> None:
-        """`within_piece` has the pairs of bytes that the model never joins."""
+    def __init__(self, spec: Spec, within_piece: cuts.Grid | None = None, aliases: Iterable[AddedToken] = ()) -> None:
+        """`within_piece` has the pairs of bytes that the model never joins. `aliases` are more texts for old ids."""
         self._within_piece = within_piece
         normalizer = list(stages.normalizer_stages(spec.normalizer))
-        added = _added_tokens(spec)
+        added = [*_added_tokens(spec), *aliases]
         raw_tokens = {token.content: token for token in added if not token.normalized}
         self.normalized_tokens = _by_normalized_text([token for token in added if token.normalized], normalizer)
         """The added tokens that are matched after normalization, by their normalized text."""

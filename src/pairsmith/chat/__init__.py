@@ -1,0 +1,1 @@
+"""Conversations to ids, with a mask of what the assistant generates."""

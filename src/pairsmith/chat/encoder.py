@@ -1,0 +1,202 @@
+"""From conversations to ids and masks.
+
+    conversation --template.py, defusing.py--> text --masks.py--> spans of characters --the engine--> ids and a mask
+
+An innocent text is encoded as any other, with its control tokens matched, so it has the ids that transformers gives.
+In a defused one, each of the template's tokens is replaced by a secret alias, and all else is encoded as plain text.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.chat import defusing
+from pairsmith.chat.defusing import Defuser
+from pairsmith.chat.masks import Masker, Span
+from pairsmith.chat.messages import Conversation
+from pairsmith.chat.probes import Prober
+from pairsmith.chat.results import EncodedChat, MaskedRows
+from pairsmith.chat.template import ChatTemplate, Rendering, token_variables
+from pairsmith.corpus.blocks import Block
+from pairsmith.encoding.engine import Engine
+from pairsmith.encoding.job import Job
+from pairsmith.encoding.rows import LOCATED, Rows
+from pairsmith.errors import EncodeError, option, require_choice
+from pairsmith.native.texts import Texts
+from pairsmith.spec import controls, ends
+from pairsmith.spec.components import AddedToken, flatten
+
+Place = Callable[[int], str]
+"""It names a conversation by its number, for an error."""
+
+_MOST_MASKERS = 64
+
+
+class Rendered(NamedTuple):
+    conversation: Conversation
+    rendering: Rendering
+    is_defused: bool
+
+
+class Marked(NamedTuple):
+    """A text to encode, and the characters that the assistant generates. It is `aliased` if it was defused."""
+
+    text: str
+    spans: list[Span]
+    is_aliased: bool
+
+
+class ChatEncoder:
+    """One tokenizer with one template. Threads can share it."""
+
+    def __init__(self, engine: Engine, source: str, now: datetime | None = None) -> None:
+        spec = engine.spec
+        self._engine = engine
+        self._controls = {text: id_ for text, id_ in engine.controls.items() if not controls.is_plain(text)}
+        self._tokens = defusing.token_pattern(self._controls)
+        self._template = ChatTemplate(source, token_variables(spec), now)
+        text_ends = [spec.roles.get("bos_token"), spec.roles.get("eos_token"), ends.end_of_text(spec)]
+        self._defuser = Defuser(self._template, self._controls, list(filter(None, text_ends)))
+        self._maskers: dict[str, Masker] = {}
+        raw_texts = {token.content for token in spec.added if not token.normalized}
+        meets_normalized_text = engine.spells_controls or not raw_texts.issuperset(self._controls)
+        self._normalizing_can_spell = meets_normalized_text and any(True for _ in flatten(spec.normalizer))
+
+    def encode(self, conversation: Conversation, special: str, unknown: str) -> EncodedChat:
+        rendered = self._render(conversation, special, unknown)
+        text = rendered.rendering.text
+        marked = self._marked(text, [], rendered.is_defused)
+        ids = self._encode([marked], unknown, _the_conversation, located=False).tokens.array(np.uint32).tolist()
+
+        def find_mask() -> list[int]:
+            rows = self.masked_rows([self._mark(rendered, closed=False)], unknown, _the_conversation)
+            mask: list[int] = rows.mask.view(np.uint8).tolist()
+            return mask
+
+        return EncodedChat(ids, defusing.without_secrets(text) if rendered.is_defused else text, find_mask)
+
+    def mark(self, conversation: Conversation, special: str, unknown: str) -> Marked:
+        """For training. A last turn to which the template gives no end gets the token at which the model stops."""
+        return self._mark(self._render(conversation, special, unknown), closed=True)
+
+    def masked_rows(self, marked: Sequence[Marked], unknown: str, place: Place) -> MaskedRows:
+        """On the calling thread, for the most part without the GIL."""
+        runs = [at for at in range(len(marked)) if at == 0 or marked[at].is_aliased != marked[at - 1].is_aliased]
+        ids, masks, bounds = [np.zeros(0, np.uint32)], [np.zeros(0, bool)], [np.zeros(1, np.int64)]
+        for first, last in pairwise([*runs, len(marked)]):
+            rows = self._encode(marked[first:last], unknown, _shifted(place, first), located=True)
+            tokens = rows.tokens.array(LOCATED)
+            ids.append(tokens["id"])
+            masks.append(self._mask(marked[first:last], tokens, rows.ends))
+            bounds.append(rows.ends + bounds[-1][-1])
+        return MaskedRows(np.concatenate(ids), np.concatenate(masks), np.concatenate(bounds))
+
+    def _render(self, conversation: Conversation, special: str, unknown: str) -> Rendered:
+        require_choice("special", special, ("text", "match", "error"))
+        if special == "match":
+            return Rendered(conversation, self._template.render(conversation), False)
+        rendering, is_defused = self._defuser.render(conversation)
+        if self._normalizing_can_spell and not is_defused and self._has_unwritten_control(rendering.text, unknown):
+            rendering, is_defused = self._defuser.render_defused(conversation), True
+        if is_defused and special == "error":
+            raise EncodeError(
+                f"the conversation spells a control token. {option('special', 'text')} encodes it as plain text, "
+                f"{option('special', 'match')} as that token"
+            )
+        return Rendered(conversation, rendering, is_defused)
+
+    def _has_unwritten_control(self, text: str, unknown: str) -> bool:
+        """A normalizer can make a control token of other characters, such as full-width ones."""
+        ids = self._encode([Marked(text, [], False)], unknown, _the_conversation, located=False).tokens.array(np.uint32)
+        written = (self._controls[token] for token in self._tokens.findall(text))
+        return not all(id_ in written for id_ in ids[self._is_control[ids]].tolist())
+
+    def _mark(self, rendered: Rendered, closed: bool) -> Marked:
+        (messages, _, prompted, variables), rendering, is_defused = rendered
+        masker = self._masker(variables)
+        spans, text = masker.spans(messages, rendering), rendering.text
+        if closed and not prompted and spans and spans[-1][1] == len(text) and not self._template.has_tags:
+            text += masker.missing_end(messages)
+            spans[-1] = spans[-1][0], len(text)
+        return self._marked(text, spans, is_defused)
+
+    def _masker(self, variables: dict[str, Any]) -> Masker:
+        """Variables such as `enable_thinking` change the generation prompt."""
+        key = repr(variables) if variables else ""
+        if (masker := self._maskers.get(key)) is None:
+            if len(self._maskers) >= _MOST_MASKERS:
+                self._maskers.clear()
+            eos_token = variables.get("eos_token", self._engine.spec.roles.get("eos_token"))
+            masker = self._maskers[key] = Masker(Prober(self._template, variables), self._tokens, eos_token)
+        return masker
+
+    def _marked(self, text: str, spans: list[Span], is_defused: bool) -> Marked:
+        if not is_defused:
+            return Marked(text, spans, False)
+        edges = sorted({0, *(edge for span in spans for edge in span), len(text)})
+        parts = [self._with_aliases(text[start:end]) for start, end in pairwise(edges)]
+        moved = dict(zip(edges, accumulate(map(len, parts), initial=0), strict=True))
+        return Marked("".join(parts), [(moved[start], moved[end]) for start, end in spans], True)
+
+    def _with_aliases(self, defused: str) -> str:
+        return defusing.without_secrets(self._tokens.sub(lambda token: self._aliases[token[0]], defused))
+
+    def _encode(self, marked: Sequence[Marked], unknown: str, place: Place, located: bool) -> Rows:
+        """All are aliased, or none is."""
+        block = Block(Texts([one.text for one in marked]), place)
+        if marked[0].is_aliased:
+            return self._aliasing_engine.encode_block(block, Job("text", unknown, located=located))
+        return self._engine.encode_block(block, Job("match", unknown, located=located))
+
+    def _mask(self, marked: Sequence[Marked], tokens: NDArray[np.void], ends: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """A token is generated if any of its characters is. Characters are counted through all the texts."""
+        firsts = list(accumulate((len(one.text) for one in marked), initial=0))
+        edges = [
+            first + edge for first, one in zip(firsts, marked, strict=False) for span in one.spans for edge in span
+        ]
+        starts, stops = np.array(edges, np.int64).reshape(-1, 2).T
+        shift = np.repeat(firsts[:-1], np.diff(ends, prepend=0))
+        token_starts, token_stops = tokens["start"] + shift, tokens["end"] + shift
+        first = np.searchsorted(token_stops, starts, "right")
+        past = np.searchsorted(token_starts, stops, "left")
+        kept = (starts < stops) & (first < past)
+        first, past = first[kept], past[kept]
+        # A header's last token may swallow the spaces that the answer starts with.
+        first += self._is_control[tokens["id"][first]] & (token_starts[first] < starts[kept])
+        changes = np.bincount(first, minlength=len(tokens) + 1) - np.bincount(past, minlength=len(tokens) + 1)
+        return np.asarray(changes[:-1].cumsum() > 0)
+
+    @cached_property
+    def _is_control(self) -> NDArray[np.bool_]:
+        """By id. The unknown token is left out, since any text can give it."""
+        spec = self._engine.spec
+        is_control = np.zeros(spec.size, bool)
+        is_control[[id_ for text, id_ in self._controls.items() if text != spec.model.unk_token]] = True
+        return is_control
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        secret = defusing.secret()
+        return {text: f"{secret}{id_:07}" for text, id_ in self._controls.items()}
+
+    @cached_property
+    def _aliasing_engine(self) -> Engine:
+        flags = {token.content: (token.lstrip, token.rstrip) for token in self._engine.spec.added}
+        aliases = []
+        for text, alias in self._aliases.items():
+            lstrip, rstrip = flags.get(text, (False, False))
+            aliases.append(AddedToken(self._controls[text], alias, lstrip=lstrip, rstrip=rstrip))
+        return Engine(self._engine.spec, guarded=True, aliases=aliases)
+
+
+def _the_conversation(_: int) -> str:
+    return "the conversation"
+
+
+def _shifted(place: Place, first: int) -> Place:
+    return lambda index: place(first + index)

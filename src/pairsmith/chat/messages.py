@@ -1,0 +1,115 @@
+"""What a caller gives as a conversation, checked and made plain data."""
+
+import dataclasses
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from pairsmith.errors import ChatError
+
+Message = dict[str, Any]
+
+DEEPEST = 100
+"""Levels of lists and mappings in a message or a tool."""
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_REASONING = ("reasoning_content", "thinking", "reasoning")
+"""The names under which datasets and APIs keep it. Templates read the first or the second."""
+_WHAT_IS_SAID = ("content", "tool_calls", "function_call", "function_calls", "tool_responses", "tools", *_REASONING)
+_RESERVED = ("messages", "tools", "add_generation_prompt")
+
+
+class Conversation(NamedTuple):
+    """All that one rendering depends on."""
+
+    messages: list[Message]
+    tools: list[Any] | None
+    add_generation_prompt: bool
+    variables: dict[str, Any]
+
+
+def conversation_of(
+    messages: object, tools: object = None, add_generation_prompt: bool = False, variables: object = None
+) -> Conversation:
+    if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
+        example = '[{"role": "user", "content": "Hello"}]'
+        raise ChatError(f"a conversation is a list of messages, such as {example}, not {reprlib.repr(messages)}")
+    checked = [_message(given, number) for number, given in enumerate(messages)]
+    if not checked:
+        raise ChatError("a conversation needs at least one message")
+    return Conversation(checked, _tools(tools), add_generation_prompt, _variables(variables))
+
+
+def _message(given: object, number: int) -> Message:
+    """As in transformers, a field that is None counts as missing. Tables give that for a field of other rows."""
+    fields = _plain(given, 0)
+    if not isinstance(fields, dict):
+        raise ChatError(f"message {number} must be a mapping with a role and content, not {reprlib.repr(given)}")
+    message = {name: value for name, value in fields.items() if value is not None}
+    if not isinstance(message.get("role"), str):
+        raise ChatError(f"message {number} has no role. Its fields are {reprlib.repr(list(message))}")
+    if message.keys().isdisjoint(_WHAT_IS_SAID):
+        raise ChatError(f"message {number} has no content. Its fields are {reprlib.repr(list(message))}")
+    if not isinstance(message.get("content", ""), str | list | dict):
+        raise ChatError(f"the content of message {number} must be text, not {reprlib.repr(message['content'])}")
+    for name in _REASONING:
+        if name in message:
+            return {"thinking": message[name], **message, "reasoning_content": message[name]}
+    return message
+
+
+def _tools(given: object) -> list[Any] | None:
+    if given is None:
+        return None
+    if not isinstance(given, list | tuple):
+        raise ChatError(f"tools must be a list of JSON schemas, not {reprlib.repr(given)}")
+    tools: list[Any] = _plain(given, 0)
+    for number, tool in enumerate(tools):
+        if not isinstance(tool, dict):
+            advice = ". transformers.utils.get_json_schema makes one of a function" if callable(given[number]) else ""
+            raise ChatError(f"tool {number} must be a JSON schema, not {reprlib.repr(given[number])}{advice}")
+    return tools
+
+
+def _variables(given: object) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise ChatError(f"the template's variables must be a mapping from names, not {reprlib.repr(given)}")
+    for name in _RESERVED:
+        if name in given:
+            raise ChatError(f"{name} is an argument of its own, and cannot be among the template's variables")
+    variables: dict[str, Any] = _plain(given, 0)
+    return variables
+
+
+def _plain(value: Any, depth: int) -> Any:
+    """A copy of JSON's types alone. The sandbox cannot know which methods of other objects do harm."""
+    if type(value) in _SCALARS:
+        return value
+    if depth >= DEEPEST:
+        raise ChatError(f"a conversation is nested more deeply than the limit of {DEEPEST} levels")
+    if type(value) is dict or isinstance(value, Mapping):
+        return {_plain(key, depth + 1): _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [_plain(item, depth + 1) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if isinstance(value, str):  # an enum, or NumPy's
+        return str.__str__(value)
+    if dataclasses.is_dataclass(value):
+        return _plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth + 1)
+    if hasattr(value, "model_dump"):  # pydantic, as in OpenAI's client
+        return _plain(value.model_dump(), depth + 1)
+    if hasattr(value, "tolist") and getattr(value, "ndim", None) in (0, 1):  # NumPy, as in a row of pandas
+        return _plain(value.tolist(), depth + 1)
+    return f"<{type(value).__name__}>"  # such as an image, of which a template asks only whether it is there
+
+
+def with_texts_changed(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of plain data, with each text in it changed, keys too."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {with_texts_changed(key, change): with_texts_changed(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(with_texts_changed(item, change) for item in value)
+    return value

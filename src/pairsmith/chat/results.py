@@ -1,0 +1,37 @@
+"""Conversations as ids."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class EncodedChat:
+    """What `Tokenizer.encode_chat` returns."""
+
+    def __init__(self, ids: list[int], text: str, find_mask: Callable[[], list[int]]) -> None:
+        self.ids = ids
+        self.text = text
+        """What the chat template made of the conversation."""
+        self._find_mask = find_mask
+
+    @cached_property
+    def assistant_mask(self) -> list[int]:
+        """For each id, 1 if the assistant generates it and else 0. It raises ChatError if the template allows none."""
+        return self._find_mask()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<EncodedChat of {len(self.ids):,} ids>"
+
+
+class MaskedRows(NamedTuple):
+    """Many conversations. Number `i` has the ids and the mask from `bounds[i]` to `bounds[i + 1]`."""
+
+    ids: NDArray[np.uint32]
+    mask: NDArray[np.bool_]
+    bounds: NDArray[np.int64]
