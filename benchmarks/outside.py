@@ -18,6 +18,9 @@ from typing import Any
 CACHE = Path(os.environ.get("PAIRSMITH_CACHE", Path(__file__).parent.parent / ".bench"))
 _VOCABULARIES = CACHE / "vocabularies-2"
 """Raise the number whenever a file is to be made in another way, so that no cache serves the old one."""
+_PACKAGES = CACHE / f"packages-{sys.implementation.cache_tag}"
+TORCH = (_PACKAGES / "torch", _PACKAGES / "accelerate")
+"""Folders to put on PYTHONPATH. They exist only after `install_torch`, which no test calls."""
 
 HUB = {
     "gpt2": "openai-community/gpt2",
@@ -90,7 +93,13 @@ def packages(name: str, *requirements: str) -> Path:
         command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, *requirements]
         subprocess.run(command, check=True, capture_output=True)
 
-    return made_once(CACHE / f"packages-{sys.implementation.cache_tag}" / name, install)
+    return made_once(_PACKAGES / name, install)
+
+
+def install_torch() -> None:
+    """Into TORCH, with what `Trainer` needs. It is large, and its mere presence slows every import of transformers."""
+    packages(TORCH[0].name, "torch==2.13.0", "psutil")
+    packages(TORCH[1].name, "--no-deps", "accelerate==1.16.0")
 
 
 def tokenizers_1() -> Path:

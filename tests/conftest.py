@@ -62,6 +62,14 @@ def fetch():
 
 
 @pytest.fixture(scope="session")
+def torch_packages():
+    """What `run_with` takes to run a script with torch and accelerate."""
+    if not all(folder.is_dir() for folder in outside.TORCH):
+        pytest.skip("torch is not installed for the tests; scripts/setup-torch does that")
+    return os.pathsep.join(map(str, outside.TORCH))
+
+
+@pytest.fixture(scope="session")
 def real(fetch):
     """The path of a real tokenizer.json: `real("gpt2")`."""
     return lambda name: fetch(outside.vocabulary, name)
