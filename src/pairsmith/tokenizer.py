@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
     from pairsmith.chat.encoder import ChatEncoder
     from pairsmith.chat.results import EncodedChat
+    from pairsmith.encoding.chunks import Chunker
     from pairsmith.encoding.corpora import CorpusCounts
     from pairsmith.inputs.making import InputMaker
     from pairsmith.inputs.results import ModelInputs, ModelInputsBatch
@@ -220,6 +221,58 @@ class Tokenizer(ShortCalls):
         if not isinstance(text, str | bytes) or len(text) < _LONG_TEXT:
             return len(self.encode(text, template, special, unknown))
         return self.engine.count([text], self._job(template, special, unknown))
+
+    def chunks(
+        self,
+        text: str,
+        max_tokens: int,
+        overlap: int = 0,
+        *,
+        template: bool = True,
+        special: Special | None = None,
+        unknown: Unknown = "error",
+    ) -> list[str]:
+        """A text in parts, each of which `encode` turns into at most `max_tokens` ids. They join to the text.
+
+        >>> tok.chunks("One two three. Four five six seven eight.", 5)
+        ['One two three.', ' Four five six seven', ' eight.']
+
+        Each ends at the best boundary near its limit: that of a paragraph, a sentence, a line, a clause or a word.
+        With `overlap`, each starts with up to that many tokens of the one before.
+        """
+        return list(self._chunker(text, max_tokens, overlap, template, special, unknown))
+
+    def truncate(
+        self,
+        text: str,
+        max_tokens: int,
+        *,
+        template: bool = True,
+        special: Special | None = None,
+        unknown: Unknown = "error",
+    ) -> str:
+        """The first of a text's `chunks`, which is all of the text if that fits. The rest is not encoded.
+
+        >>> tok.truncate("One two three. Four five six.", 5)
+        'One two three.'
+        """
+        return self._chunker(text, max_tokens, 0, template, special, unknown).first()
+
+    def _chunker(
+        self, text: str, max_tokens: int, overlap: int, template: bool, special: Special | None, unknown: Unknown
+    ) -> Chunker:
+        from pairsmith.encoding.chunks import Budget, Chunker
+
+        if not isinstance(text, str):
+            raise UsageError(f"only one text, as a str, can be cut into chunks, not {type(text).__name__}")
+
+        def count(chunk: str) -> int:
+            return len(self.encode(chunk, template, special, unknown))
+
+        budget = Budget(
+            arguments.whole_number("max_tokens", max_tokens), arguments.whole_number("overlap", overlap), count("")
+        )
+        return Chunker(self.engine, self._job(False, special, unknown), text, budget, count)
 
     @method_takes(CountFilesArguments)
     def count_files(self, options: CountFilesArguments) -> CorpusCounts:

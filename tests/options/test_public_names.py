@@ -84,6 +84,7 @@ def good_calls(small, tmp_path, monkeypatch):
         **dict.fromkeys(("encode_files", "count_files"), {"paths": "corpus.txt"}),  # noqa: RUF024
         **dict.fromkeys(("decode", "decode_bytes"), ids),
         "encode_chat": {"messages": [{"role": "user", "content": "a"}], "chat_template": "{{ messages }}"},
+        **dict.fromkeys(("chunks", "truncate"), text | {"max_tokens": 5}),
         "decode_batch": {"rows": [[1]]},
         "decode_stream": {},
         "token_to_id": {"token": "a"},
