@@ -1,6 +1,7 @@
 """The pages in headless Chromium: on a desk, on a phone and on paper."""
 
 import itertools
+import json
 import os
 import re
 import subprocess
@@ -357,6 +358,20 @@ def test_the_search_cuts_words_as_wordpiece_does(name, show, loaded, real):
     for word in ("antidisestablishmentarianism", "hafenmeisterei", "человеческими", "walk𒀀", "a" * 100, "a" * 101):
         page.fill("#search", word)
         ids = page.locator(".cut small").all_inner_texts()
+        assert list(map(int, ids)) == theirs.encode(word, add_special_tokens=False).ids, word
+
+
+@pytest.mark.parametrize("byte_fallback", [False, True])
+def test_the_search_cuts_words_as_unigram_does(byte_fallback, show, real, tmp_path):
+    document = json.loads(real("t5").read_bytes())
+    document["model"]["vocab"] += [[f"<0x{byte:02X}>", -99.0] for byte in range(256)]
+    document["model"]["byte_fallback"] = byte_fallback
+    theirs = tokenizers.Tokenizer.from_str(json.dumps(document))
+    theirs.save(str(tmp_path / "unigram.json"))
+    page = show(pairsmith.evaluate(tmp_path / "unigram.json", {"en": ["a"]}))
+    for word in ("antidisestablishmentarianism", "Hafenmeisterei", "किताबs", "𒀀x{{}"):
+        page.fill("#search", word)
+        ids = page.locator(".cut").last.locator("small").all_inner_texts()
         assert list(map(int, ids)) == theirs.encode(word, add_special_tokens=False).ids, word
 
 

@@ -13,7 +13,7 @@ def fitting_decoder(spec: Spec) -> parts.Decoder | None:
     kinds = {type(step) for step in parts.flatten(spec.decoder)}
     if spec.byte_level:
         return None if parts.ByteLevel in kinds else parts.ByteLevel()
-    if spec.decoder and (parts.ByteFallback in kinds or not spec.model.byte_fallback):
+    if spec.decoder and (kinds & {parts.ByteFallback, parts.SentencePieceDecoder} or not spec.model.byte_fallback):
         return None
     if suffix := spec.model.end_of_word_suffix:
         return parts.BPEDecoder(suffix)

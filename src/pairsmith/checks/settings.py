@@ -45,6 +45,8 @@ def _stored_for_every_call(spec: Spec) -> Iterator[Finding]:
 
 def marks_spaces(step: parts.Normalizer) -> bool:
     """SentencePiece's way of writing spaces, which its decoder undoes."""
+    if isinstance(step, parts.SentencePieceNormalizer):
+        return not step.charsmap and not step.remove_extra_whitespaces
     return step in (parts.Prepend("▁"), parts.Replace(parts.Pattern(string=" "), "▁"))
 
 

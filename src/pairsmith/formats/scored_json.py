@@ -23,8 +23,10 @@ from pairsmith.spec.flat import FlatVocab
 from pairsmith.spec.models import LARGEST_SCORE, Unigram
 from pairsmith.spec.scores import FlatScores
 from pairsmith.spec.spec import MAX_TOKENS, Spec
+from pairsmith.wording import counted
 
-_MOST_DECIMALS = 60
+_EXPONENTS = [*range(0, -61, -1), *range(1, 31)]
+"""The powers of ten that are tried for a score."""
 
 
 class _Options(Struct):
@@ -45,7 +47,9 @@ def read_model(raw: Raw, members: dict[str, Any]) -> tuple[Unigram, Shadowed]:
     texts, scores = _read_entries(raw)
     unk_id = options.unk_id
     if unk_id is not None and unk_id >= len(texts):
-        raise ValidationError(f"`$.model.unk_id` is {unk_id}, but the vocabulary has only {len(texts):,} tokens")
+        raise ValidationError(
+            f"`$.model.unk_id` is {unk_id}, but the vocabulary has only {counted(len(texts), 'token')}"
+        )
     unk_token = None if unk_id is None else texts[unk_id].decode()
     vocab = FlatVocab(texts, np.arange(len(texts), dtype=np.uint32))
     model = Unigram(
@@ -120,13 +124,15 @@ def _as_read(scores: NDArray[np.float64]) -> NDArray[np.float64]:
 def _other_digits(scores: NDArray[np.float64]) -> dict[int, bytes]:
     """By place, digits that are read as the score. Each score that came from a file has some, as have most others."""
     found: dict[int, bytes] = {}
-    left = np.ones(len(scores), bool)
-    for decimals in range(_MOST_DECIMALS):
-        power = float(10**decimals)
-        nearest = scores * power
-        for digits in np.rint([nearest, np.nextafter(nearest, -np.inf), np.nextafter(nearest, np.inf)]):
-            fits = left & (digits / power == scores) & (np.abs(digits) < 2.0**64)
-            left &= ~fits
-            for place in np.flatnonzero(fits).tolist():
-                found[place] = format(Decimal(f"{int(digits[place])}e-{decimals}"), "f").encode()
+    left = np.arange(len(scores))
+    for exponent in _EXPONENTS:
+        power = float(10 ** abs(exponent))
+        to_digits, to_score = (np.multiply, np.divide) if exponent < 0 else (np.divide, np.multiply)
+        for direction in (None, -np.inf, np.inf):
+            nearest = to_digits(scores[left], power)
+            digits = np.rint(nearest if direction is None else np.nextafter(nearest, direction))
+            fits = (to_score(digits, power) == scores[left]) & (np.abs(digits) < 2.0**64)
+            for place, number in zip(left[fits].tolist(), digits[fits].tolist(), strict=True):
+                found[place] = str(Decimal(f"{int(number)}e{exponent}")).encode()
+            left = left[~fits]
     return found

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from pairsmith.errors import option
 from pairsmith.spec.models import Model
 from pairsmith.spec.spec import Spec
+from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.wording import counted, some
 
 Severity = Literal["error", "warning", "note"]
@@ -72,6 +75,19 @@ class Faults:
 def fix_option() -> str:
     """The option that asks for a repair, as the caller spells it."""
     return option("fix", True)
+
+
+def always_split(spec: Spec) -> set[str]:
+    """The tokens with two neighbouring bytes between which the pre-tokenizer cuts in every text."""
+    if spec.model.continuing_subword_prefix or spec.model.end_of_word_suffix:
+        return set()  # the tokens are not spelled as the text is
+    tokens = list(spec.model.vocab)
+    spellings = spec.vocab_bytes.tolist()
+    data = np.frombuffer(b"".join(spellings), np.uint8)
+    owners = np.repeat(np.arange(len(tokens)), list(map(len, spellings)))  # the token of each byte
+    is_cut = Pipeline(spec).cuts.between[data[:-1], data[1:]]
+    is_inside = owners[:-1] == owners[1:]
+    return {tokens[index] for index in owners[1:][is_cut & is_inside].tolist()}
 
 
 def unreachable_findings(

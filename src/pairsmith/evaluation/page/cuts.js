@@ -3,7 +3,7 @@
 // The ids of a word. A symbol that has no token is undefined.
 function cut(vocabulary, word) {
   const symbols = vocabulary.byteLevel ? [...bytesOf(word)] : [...word].map(bytesOf);
-  const rule = { joins: cutByJoins, "longest-first": cutLongestFirst }[vocabulary.rule];
+  const rule = { joins: cutByJoins, "longest-first": cutLongestFirst, "best-sum": cutByBestSum }[vocabulary.rule];
   return rule(vocabulary, word, symbols);
 }
 
@@ -63,6 +63,31 @@ function cutLongestFirst(vocabulary, word, symbols) {
     if (end === start) return unknown;
     found.push(idOf(start, end));
     start = end;
+  }
+  return found;
+}
+
+// Find the tokens whose scores have the highest sum. Unknown symbols in a row are one unknown token, or their bytes.
+function cutByBestSum(vocabulary, word, symbols) {
+  const scores = new Float32Array(Uint8Array.from(atob(vocabulary.scores), (byte) => byte.charCodeAt(0)).buffer);
+  const occurs = occurrenceIn(vocabulary, word);
+  const canMatch = (id) => !Number.isNaN(scores[id]);
+  const ids = idsByBytes(vocabulary, (id) => occurs(id) && canMatch(id));
+  const fallbacks = idsByBytes(vocabulary, (id) => occurs(id) && !canMatch(id));
+  const best = [{ sum: 0 }];
+  for (let start = 0; start < symbols.length; start++) {
+    for (let end = start + 1; end <= symbols.length; end++) {
+      const id = ids.get(symbols.slice(start, end).join(""));
+      if (id === undefined && end > start + 1) continue;
+      const sum = best[start].sum + (id === undefined ? vocabulary.unknownScore : scores[id]);
+      if (!best[end] || sum > best[end].sum) best[end] = { sum, start, id };
+    }
+  }
+  const [found, unknown] = [[], vocabulary.unknown ?? undefined];
+  for (let end = symbols.length; end > 0; end = best[end].start) {
+    if (best[end].id !== undefined) found.unshift(best[end].id);
+    else if (vocabulary.byteFallback) found.unshift(...[...symbols[end - 1]].map((byte) => fallbacks.get(byte)));
+    else if (!found.length || found[0] !== unknown) found.unshift(unknown);
   }
   return found;
 }

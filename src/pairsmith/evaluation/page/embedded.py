@@ -39,6 +39,8 @@ def vocabulary(detail: Detail) -> dict[str, Any]:
         # Each id is given as the step from the one before, which is mostly 1 and so keeps the page small.
         "joinedIdSteps": np.diff(facts.joined_ids(), prepend=0).tolist(),
         "longestWord": facts.outline.longest_word,
+        "scores": None if facts.outline.scores is None else base64.b64encode(facts.outline.scores.tobytes()).decode(),
+        "unknownScore": facts.outline.unknown_score,
         "unknown": facts.unknown_id,
         "byteLevel": facts.spec.byte_level,
         "byteFallback": model.byte_fallback,

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Set
 from functools import cached_property
 
-import numpy as np
 from msgspec.structs import replace
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.models.bpe import origins
-from pairsmith.models.faults import Faults, Finding, fix_option, unreachable_findings
+from pairsmith.models.faults import Faults, Finding, always_split, fix_option, unreachable_findings
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
-from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.wording import counted, some
 
 
@@ -55,8 +53,8 @@ class BpeFaults(Faults):
         # With `ignore_merges`, a piece that is in the vocabulary gets its token without any merge.
         never_made = set() if self.model.ignore_merges else unmerged(self.model).keys() - explained
         yield from self._unreachable("unreachable-tokens", "The merges never make", never_made)
-        always_split = self._always_split() - explained - never_made
-        yield from self._unreachable("split-tokens", "The pre-tokenizer always cuts inside", always_split)
+        cut = always_split(self.spec) - explained - never_made
+        yield from self._unreachable("split-tokens", "The pre-tokenizer always cuts inside", cut)
 
     def _repeated_merges(self) -> Iterator[Finding]:
         if repeated := [merge for merge, count in Counter(self.model.merges).items() if count > 1]:
@@ -75,18 +73,6 @@ class BpeFaults(Faults):
         )
         remedy = "None, if they are reserved. Otherwise `pairsmith prune` removes them, which changes ids."
         return unreachable_findings(self.spec, code, cause, tokens, consequence, remedy)
-
-    def _always_split(self) -> set[str]:
-        """The tokens with two neighbouring bytes between which the pre-tokenizer cuts in every text."""
-        if self.model.continuing_subword_prefix or self.model.end_of_word_suffix:
-            return set()  # the tokens are not spelled as the text is
-        tokens = list(self.model.vocab)
-        spellings = self.spec.vocab_bytes.tolist()
-        data = np.frombuffer(b"".join(spellings), np.uint8)
-        owners = np.repeat(np.arange(len(tokens)), list(map(len, spellings)))  # the token of each byte
-        is_cut = Pipeline(self.spec).cuts.between[data[:-1], data[1:]]
-        is_inside = owners[:-1] == owners[1:]
-        return {tokens[index] for index in owners[1:][is_cut & is_inside].tolist()}
 
     def repaired(self) -> tuple[Spec, list[str]]:
         changes = []

@@ -11,6 +11,8 @@ from pairsmith.spec.models import Unigram
 from pairsmith.spec.spec import Spec
 
 if TYPE_CHECKING:
+    from pairsmith.models.faults import Faults
+    from pairsmith.models.outline import Outline
     from pairsmith.models.unigram.reference import Reference
 
 _LARGEST_ALPHA = 1000
@@ -41,6 +43,22 @@ class UnigramAlgorithm(Algorithm):
         if alpha is not None and not 0 <= alpha <= _LARGEST_ALPHA:
             raise UsageError(f"{option_name('alpha')} must be between 0 and {_LARGEST_ALPHA:,}, not {alpha}")
         return None if alpha is None else float(alpha)
+
+    def faults(self) -> "Faults":
+        from pairsmith.models.unigram.faults import UnigramFaults
+
+        return UnigramFaults(self.spec, self.model)
+
+    def outline(self) -> "Outline":
+        import numpy as np
+
+        from pairsmith.models.outline import Outline
+        from pairsmith.models.unigram.scoring import scoring_of
+
+        scoring = scoring_of(self.model, self.spec.flat_vocab)
+        scores = np.full(self.spec.size, np.nan, np.float32)
+        scores[self.spec.vocab_ids] = scoring.scores
+        return Outline("best-sum", scores=scores, unknown_score=scoring.unknown_score)
 
     @cached_property
     def _reference(self) -> "Reference":
