@@ -15,6 +15,8 @@ class Segmenting(ABC):
     def __init__(self) -> None:
         self.never_joined: NDArray[np.bool_] = np.zeros((256, 256), bool)
         """[x, y] says that a piece may be cut between these bytes, and its two sides be segmented separately."""
+        self.never_joined_to_space: NDArray[np.bool_] = np.zeros(256, bool)
+        """[x] says the same of this byte and the spec's space marker, whose first byte starts other characters too."""
         self.whole_pieces = WholePieces({})
         """Pieces that are one token, although the segmenter would cut them."""
         self.has_every_symbol = False

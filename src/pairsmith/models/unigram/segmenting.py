@@ -11,6 +11,7 @@ from pairsmith.models.unigram.replay import Replay
 from pairsmith.models.unigram.scoring import Scoring, scoring_of
 from pairsmith.models.unigram.segmenter import UnigramSegmenter
 from pairsmith.models.unigram.tables import UnigramTables
+from pairsmith.native.strings import Strings
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
 from pairsmith.spec.models import Unigram
@@ -45,11 +46,17 @@ class UnigramSegmenting(Segmenting):
         self.sums_across_words = not scoring.adds_exactly and (bool(self._opener) or not _splits(spec))
         self.has_every_symbol = (all(self._fallbacks) or not ends.any()) and not self.sums_across_words
         if self.sums_across_words or scoring.adds_exactly:
-            self.never_joined = ~self._tables.trie.neighbours()
-            if not spec.byte_level:
-                self.never_joined[:, _CONTINUATION_BYTES] = False
-        if scoring.adds_exactly and not self._spells_unknowns_singly(scoring):
-            self.never_joined &= ~np.outer(ends, starts)  # with a replay, they are fused afterwards
+            # A replay fuses unknown steps afterwards, so it does not mind a cut between two.
+            must_fuse = scoring.adds_exactly and not self._spells_unknowns_singly(scoring)
+            self._allow_cuts(scoring, np.outer(ends, starts) & must_fuse)
+
+    def _allow_cuts(self, scoring: Scoring, between_unknowns: NDArray[np.bool_]) -> None:
+        self.never_joined = ~self._tables.trie.neighbours() & ~between_unknowns
+        if not self._spec.byte_level:
+            self.never_joined[:, _CONTINUATION_BYTES] = False
+        if marker := (self._spec.space_marker or "").encode():
+            self.never_joined_to_space = self._ends_unknown_runs(marker) | ~between_unknowns[:, marker[0]]
+            self.never_joined_to_space[_bytes_before(marker, self._spec.vocab_bytes, ~np.isnan(scoring.scores))] = False
 
     def segmenter(self) -> Segmenter:
         return UnigramSegmenter(self._tables, Replay(self._tables, self._opener) if self.sums_across_words else None)
@@ -64,9 +71,11 @@ class UnigramSegmenting(Segmenting):
                 opener = last.replacement.encode()
             case _:
                 return b""
-        # A run of unknown steps must end where a piece does.
-        is_known = opener in self._tables.trie and not self._matched_unknown_token().startswith(opener)
-        return opener if is_known and not self._spec.byte_level else b""
+        return opener if self._ends_unknown_runs(opener) and not self._spec.byte_level else b""
+
+    def _ends_unknown_runs(self, symbol: bytes) -> bool:
+        """Whether no unknown step starts with a symbol."""
+        return symbol in self._tables.trie and not self._matched_unknown_token().startswith(symbol)
 
     def _edges_of_unknowns(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Whether each byte can be the last of an unknown step, and whether it can be the first."""
@@ -105,6 +114,16 @@ def _fallbacks(model: Unigram, byte_level: bool) -> list[list[int]]:
         ids = [model.vocab.get(alphabet.fallback_token(part), -1) for part in data]
         fallbacks.append(ids if model.byte_fallback and -1 not in ids else [])
     return fallbacks
+
+
+def _bytes_before(symbol: bytes, texts: Strings, is_usable: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Each byte that stands before a symbol in a usable token."""
+    data, bounds = texts.data.array(np.uint8), texts.bounds.array(np.int64)
+    places = np.flatnonzero(data == symbol[0])  # the tokens are whole characters, so the rest follows
+    for offset, byte in enumerate(symbol[1:], 1):
+        places = places[data[places + offset] == byte]
+    owners = np.searchsorted(bounds, places, side="right") - 1
+    return np.asarray(data[places[is_usable[owners] & (places > bounds[owners])] - 1])
 
 
 def _splits(spec: Spec) -> bool:
