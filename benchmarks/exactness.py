@@ -1,5 +1,6 @@
 """Ids, decoded text and model inputs against tokenizers 0.23.3, for every real vocabulary.
 
+A `.model` file's ids and decoded text are compared with those of sentencepiece 0.2.3.
 It takes all of NTREX and every Nth document of the mixed corpus; with `--every 1`, `tokenizers` needs half an hour.
 Model inputs are compared on a tenth of those texts. Exits with 1 on any difference.
 """
@@ -12,6 +13,7 @@ from collections import Counter
 import inputs
 import measure
 import outside
+import sentencepiece
 import tokenizers
 from model_inputs import FIELDS
 
@@ -20,10 +22,11 @@ import pairsmith
 TEXTS_AT_ONCE = 2000
 DIFFERENCES = ("Ids", "Decoded", "Model inputs")
 NOT_COMPARED = "Model inputs not compared"
-"""Where a character has no token and is left out, the offsets of `tokenizers` slip."""
+"""Where a character has no token and is left out, the offsets of `tokenizers` slip. sentencepiece has none."""
+NAMES = (*outside.REAL, *outside.UNIGRAM, *outside.WORDPIECE, *(f"{name}.model" for name in outside.SENTENCEPIECE))
 
 
-def compare(name: str, texts: list[str]) -> Counter[str]:
+def compare_with_tokenizers(name: str, texts: list[str]) -> Counter[str]:
     """The number of texts under each of DIFFERENCES, and under NOT_COMPARED."""
     path = outside.vocabulary(name)
     ours, theirs = pairsmith.load(path), tokenizers.Tokenizer.from_file(str(path))
@@ -37,7 +40,22 @@ def compare(name: str, texts: list[str]) -> Counter[str]:
         lossless = [text for text in tenth if not ours.encode_batch([text], unknown="drop").lost]
         found[NOT_COMPARED] += len(tenth) - len(lossless)
         for got, wanted in zip(ours.model_inputs_batch(lossless), theirs.encode_batch(lossless), strict=True):
-            found["Model inputs"] += any(getattr(got, field) != getattr(wanted, field) for field in FIELDS)
+            # For Unigram's unknown token, `tokenizers` lists the text that it stands for.
+            has_unknown = name in outside.UNIGRAM and "<unk>" in got.tokens
+            fields = [field for field in FIELDS if field != "tokens" or not has_unknown]
+            found["Model inputs"] += any(getattr(got, field) != getattr(wanted, field) for field in fields)
+    return found
+
+
+def compare_with_sentencepiece(name: str, texts: list[str]) -> Counter[str]:
+    path = outside.sentencepiece_model(name.removesuffix(".model"))
+    ours, theirs = pairsmith.load(path), sentencepiece.SentencePieceProcessor(str(path))
+    found = Counter({NOT_COMPARED: len(texts[::10])})
+    for start in range(0, len(texts), TEXTS_AT_ONCE):
+        some = texts[start : start + TEXTS_AT_ONCE]
+        rows = theirs.encode(some)
+        found["Ids"] += unequal(ours.encode_batch(some, template=False).tolist(), rows)
+        found["Decoded"] += unequal(ours.decode_batch(rows, skip_special=True), theirs.decode(rows))
     return found
 
 
@@ -48,6 +66,7 @@ def unequal(ours: list, theirs: list) -> int:
 def main() -> int:
     parser = measure.corpus_parser(__doc__)
     parser.add_argument("--every", type=int, default=20, metavar="N")
+    parser.add_argument("--names", nargs="+", choices=NAMES, default=NAMES, metavar="NAME")
     options = parser.parse_args()
     warnings.simplefilter("ignore", pairsmith.PairsmithWarning)
     data = inputs.Inputs(options.corpus, options.ntrex)
@@ -57,7 +76,8 @@ def main() -> int:
     columns = (*DIFFERENCES, NOT_COMPARED)
     measure.print_header("Texts that differ", *columns)
     status = 0
-    for name in outside.REAL:
+    for name in options.names:
+        compare = compare_with_sentencepiece if name.endswith(".model") else compare_with_tokenizers
         found = compare(name, texts)
         measure.print_row(name, *(found[column] for column in columns))
         if any(found[column] for column in DIFFERENCES):

@@ -30,6 +30,32 @@ def test_a_character_with_no_token_is_an_error_and_dropping_it_moves_no_offset()
         tok.encode("aXb")
 
 
+def both_unigram(tokens, settings, **parts):
+    model = part("Unigram", vocab=[[token, -1.0] for token in tokens], **settings)
+    document = {"version": "1.0", "model": model, **parts}
+    return ours(document), theirs(document)
+
+
+def test_unigram_needs_no_unknown_token_for_a_character_that_a_longer_token_covers():
+    tok, peer = both_unigram(["a", "?a"], {"unk_id": None})
+    with pytest.raises(Exception, match="unk_id"):
+        peer.encode("?a")
+    assert tok.encode("?a") == [1]
+
+
+def test_the_name_of_a_byte_stays_text_in_unigram():
+    tokens = ["<unk>", *map(alphabet.fallback_token, range(256))]
+    tok, peer = both_unigram(tokens, {"unk_id": 0, "byte_fallback": True}, decoder=part("ByteFallback"))
+    assert (peer.decode(peer.encode("<0x41>").ids), tok.decode(tok.encode("<0x41>"))) == ("A", "<0x41>")
+
+
+def test_unigrams_unknown_token_is_listed_by_its_name():
+    tok, peer = both_unigram(["<unk>", "a"], {"unk_id": 0}, post_processor=byte_level(trim_offsets=True))
+    row, their_row = tok.model_inputs("a ?"), peer.encode("a ?")
+    assert (their_row.tokens, their_row.offsets) == (["a", " ?"], [(0, 1), (2, 3)])
+    assert (row.tokens, row.offsets) == (["a", "<unk>"], [(0, 1), (1, 3)])
+
+
 def test_a_word_that_wordpiece_cannot_cut_is_located_or_dropped():
     settings = {"unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
     document = {"model": part("WordPiece", vocab={"a": 0}, **settings), "pre_tokenizer": part("Whitespace")}

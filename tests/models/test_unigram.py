@@ -17,10 +17,8 @@ from pairsmith.errors import EncodeError, UsageError
 from pairsmith.models.unigram.reference import Reference
 from pairsmith.models.unigram.trie import Trie
 from pairsmith.native.strings import Strings
-from pairsmith.spec import alphabet
 
 SCORES = {"<unk>": 0.0, "<s>": 0.0, "a": -2.0, "b": -3.0, "ab": -4.0, "ba": -4.5, "aba": -7.0, "a?": -9.0}
-BYTES = {alphabet.fallback_token(byte): 0.0 for byte in range(256)}
 
 
 def document(scores=SCORES, **settings):
@@ -56,12 +54,6 @@ def test_a_strangers_text_does_not_become_a_control_token():
     tok = ours(document(SCORES | dict.fromkeys("<s>", -5.0)))
     assert tokens(tok, "<s>") == ["<s>"]
     assert tokens(tok, "<s>", special="text") == tokens(tok, "<s>", special="text", alpha=0) == ["<", "s", ">"]
-
-
-def test_the_name_of_a_byte_stays_text():
-    content = document(SCORES | BYTES, byte_fallback=True) | {"decoder": part("ByteFallback")}
-    assert theirs(content).decode(theirs(content).encode("<0x41>").ids) == "A"
-    assert ours(content).decode(ours(content).encode("<0x41>")) == "<0x41>"
 
 
 def test_without_an_unknown_token_a_character_is_not_lost_silently():
