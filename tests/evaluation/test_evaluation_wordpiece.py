@@ -49,4 +49,3 @@ def test_berts_counts_are_those_of_tokenizers(name, real):
         row = result.rows[language]
         assert (row.tokens, row.unknown_tokens, row.lost_symbols) == (len(tokens), tokens.count("[UNK]"), 0), language
     assert result.findings[0].kind == "unknown"
-    assert not any("pairsmith extend" in finding.text for finding in result.findings)  # it refuses WordPiece

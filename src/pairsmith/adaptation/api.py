@@ -23,7 +23,7 @@ from pairsmith.training.settings import TrainingOptions
 
 @takes(ExtendArguments)
 def extend(options: ExtendArguments) -> Extended:
-    """Add tokens to a tokenizer by continuing BPE on new text. Every old id stays.
+    """Add tokens to a tokenizer, learned from new text. Every old id stays.
 
     >>> new = pairsmith.extend(tok, texts=["zorblat zorblat zorblat"], add=1)
     >>> new.vocab_size, new.decode([50257]) == tok.decode(new.old_ids[50257])
@@ -48,7 +48,7 @@ def extend(options: ExtendArguments) -> Extended:
 
 @takes(PruneArguments)
 def prune(options: PruneArguments) -> Pruned:
-    """Remove the tokens that a corpus needs least; without a corpus, those of the last merges. Ids change.
+    """Remove the tokens that a corpus needs least; without a corpus, those that it ranks last. Ids change.
 
     >>> new = pairsmith.prune(tok, ["corpus/"], vocab_size=32_000)
     >>> new.old_to_new[50256]

@@ -12,11 +12,12 @@ from pairsmith.counting.plan import UNGROUPED
 from pairsmith.errors import option, warn
 from pairsmith.evaluation.suites import SuiteSource
 from pairsmith.formats.gguf import llama_cpp_warning
+from pairsmith.models.table import algorithm_of
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec.spec import Spec
 from pairsmith.splitting import combining_marks
 from pairsmith.tokenizer import Tokenizer
-from pairsmith.training.handover import learner_for, sample_of
+from pairsmith.training.handover import limits_of, sample_of, tools_of
 from pairsmith.training.settings import TrainingOptions
 
 _MANY_CUT_AT_MARKS = 0.05
@@ -47,19 +48,19 @@ def run_extension(
 ) -> Extended:
     """`spec` is the `starting_spec`. Only the sample and the limits on tokens are read from `options`."""
     with refusals.naming(old):
-        learner = learner_for(spec, options, resources)
+        extender = algorithm_of(spec).extender(limits_of(options), tools_of(resources))
     refusals.require_distinct_ids(old, "extend")
 
     counts = count_corpus(corpus, split_into_words(spec), resources, sample_of(options))
     pieces = counts.groups[UNGROUPED]
     _warn_of_cuts_at_marks(spec, pieces)
-    new = Extended(replace(spec, model=learner.extend(pieces, add)), old, suite, counts.excerpts)
+    new = Extended(replace(spec, model=extender.extend(pieces, add)), old, suite, counts.excerpts)
 
     for caveat in caveats.of_extension(old.spec, new.spec):
         warn(caveat)
     if (added := new.vocab_size - old.vocab_size) < add:
         warn(
-            f"only {added:,} tokens of {add:,} were added: no other pair occurs "
+            f"only {added:,} tokens of {add:,} were added: no other candidate occurs "
             f"{max(options.min_frequency, 1)} times or more within the length limit. Give it more text"
         )
     return new

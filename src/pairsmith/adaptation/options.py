@@ -42,7 +42,7 @@ class PruneArguments(AdaptingOptions, section="Pruning", kw_only=False):
     tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
     files: Annotated[
         "Paths | None",
-        Argument("Keep the tokens that this corpus needs most. Without one, the last merges go.", "[PATH]..."),
+        Argument("Keep the tokens that this corpus needs most. Without one, those that rank last go.", "[PATH]..."),
     ] = None
     _: KW_ONLY
     vocab_size: Annotated[int, Option("Prune to this many tokens, special tokens included.", "N")]

@@ -1,7 +1,5 @@
 """Pruning a tokenizer: count the corpus, let the algorithm remove what it needs least, and renumber."""
 
-from functools import partial
-
 from pairsmith.adaptation import refusals
 from pairsmith.adaptation.renumbering import configured_ids, renumbered_for
 from pairsmith.adaptation.results import Pruned
@@ -10,7 +8,6 @@ from pairsmith.corpus.resources import Resources
 from pairsmith.counting.counts import count_corpus
 from pairsmith.counting.marked_words import split_into_words
 from pairsmith.counting.plan import UNGROUPED
-from pairsmith.encoding.pieces import PieceEncoder
 from pairsmith.errors import PairsmithError, warn
 from pairsmith.evaluation.suites import SuiteSource
 from pairsmith.models.rules import stand_ins
@@ -19,7 +16,7 @@ from pairsmith.native.count_table import CountTable
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
 from pairsmith.tokenizer import Tokenizer
-from pairsmith.training.handover import sample_of
+from pairsmith.training.handover import sample_of, tools_of
 from pairsmith.training.settings import TrainingOptions
 
 
@@ -44,7 +41,7 @@ def run_pruning(
     if corpus:
         counts = count_corpus(corpus, split_into_words(old.spec), resources, sample_of(options))
         pieces, excerpts = counts.groups[UNGROUPED], counts.excerpts
-    model = pruner.prune(pieces, vocab_size, partial(PieceEncoder, threads=resources.threads))
+    model = pruner.prune(pieces, vocab_size, tools_of(resources))
 
     new = Pruned(renumbered_for(old.spec, model), old, suite, excerpts)
     if new.vocab_size < vocab_size:

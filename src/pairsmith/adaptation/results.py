@@ -4,6 +4,8 @@ from abc import abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
+from msgspec.structs import replace
+
 from pairsmith import json_file
 from pairsmith.encoding.pieces import PieceEncoder
 from pairsmith.evaluation.api import evaluate
@@ -85,9 +87,12 @@ class Extended(Adapted):
     def old_ids(self) -> dict[int, list[int]]:
         """For each new id, the original's ids for the same text. Empty if it could not encode that text."""
         old = self.original.spec
-        new_tokens = [token or "" for token in self.spec.tokens[len(old.tokens) :]]
-        pieces = alphabet.spellings(new_tokens, old.byte_level)
-        return dict(enumerate(PieceEncoder(old).encode(pieces).tolist(), start=len(old.tokens)))
+        new_tokens = {id_: token or "" for id_, token in enumerate(self.spec.tokens) if id_ >= old.size}
+        old_ids = _ids_of(new_tokens, old)
+        if prefix := old.model.continuing_subword_prefix:
+            inner = {id_: token.removeprefix(prefix) for id_, token in new_tokens.items() if token.startswith(prefix)}
+            old_ids |= _ids_of(inner, _inside_a_word(old, prefix))
+        return old_ids
 
     def _map(self) -> dict[str, Any]:
         tokens = self.spec.tokens
@@ -113,3 +118,15 @@ class Pruned(Adapted):
 
     def _map(self) -> dict[str, Any]:
         return {"old_to_new": self.old_to_new, "new_to_old": self.new_to_old}
+
+
+def _ids_of(tokens: dict[int, str], spec: Spec) -> dict[int, list[int]]:
+    pieces = alphabet.spellings(tokens.values(), spec.byte_level)
+    return dict(zip(tokens, PieceEncoder(spec).encode(pieces).tolist(), strict=True))
+
+
+def _inside_a_word(spec: Spec, prefix: str) -> Spec:
+    """A tokenizer that starts each piece with the tokens that go on with a word, as well as going on with them."""
+    inner = {token: id_ for token, id_ in spec.model.vocab.items() if token.startswith(prefix)}
+    starts = {token.removeprefix(prefix): id_ for token, id_ in inner.items()}
+    return replace(spec, model=replace(spec.model, vocab=starts | inner))

@@ -100,9 +100,9 @@ def _costs(result: Result) -> Iterator[Remark]:
         verb = "takes" if len(names) == 2 else "take"
         others = f"; {listed(names[1:])} {verb} twice or more" if len(names) > 1 else ""
         advice = "Train on more such text"
-        if result.algorithm == "BPE":  # the only one that `train` and `extend` take
+        if result.algorithm in ("BPE", "WordPiece"):
             advice += _unless_used(result, "fair", ", or with `--fair`")
-            advice += "; `pairsmith extend` adds tokens to an existing tokenizer"
+        advice += "; `pairsmith extend` adds tokens to an existing tokenizer"
         text = (
             f"{label(names[0])} takes {costs[names[0]]:.1f} times the tokens of English for the same sentences"
             f"{others}. {advice}."

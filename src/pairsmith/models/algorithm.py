@@ -10,7 +10,7 @@ from pairsmith.spec.spec import Spec
 
 if TYPE_CHECKING:
     from pairsmith.models.faults import Faults
-    from pairsmith.models.learning import Learner, LearningTools, TokenLimits
+    from pairsmith.models.learning import Extender, Learner, LearningTools, TokenLimits
     from pairsmith.models.outline import Outline
     from pairsmith.models.pruning import Pruner
 
@@ -59,8 +59,12 @@ class Algorithm(ABC):
         return Outline()
 
     def learner(self, limits: "TokenLimits", tools: "LearningTools") -> "Learner":
-        """What learns more tokens for the model, in `train` and `extend`."""
+        """What learns tokens for the model in `train`."""
         raise TokenizerFileError(f"pairsmith cannot train or extend a {self.name} tokenizer")
+
+    def extender(self, limits: "TokenLimits", tools: "LearningTools") -> "Extender":
+        """What learns more tokens for the model in `extend`."""
+        return self.learner(limits, tools)
 
     def pruner(self, protected: set[str]) -> "Pruner":
         """What removes tokens from the model, though none of these."""

@@ -27,7 +27,7 @@ class TokenLimits(Struct, frozen=True, kw_only=True):
 
 
 class LearningTools(Struct, frozen=True):
-    """What a learner is handed from the rooms above it. None of it changes what it learns."""
+    """What a learner or a pruner is handed from the rooms above it. None of it changes a result."""
 
     make_encoder: MakeEncoder
     progress: Progress | None = None
@@ -76,9 +76,16 @@ class Learned(Struct, frozen=True):
     smaller: Mapping[int, Model] = field(default_factory=dict)
     """The model for each of the smaller sizes that were asked for."""
     fairness: Fairness | None = None
+    keeps_ids: bool = True
+    """The model that was grown is still there, and the new tokens follow it."""
 
 
-class Learner(Protocol):
+class Extender(Protocol):
+    def extend(self, pieces: CountTable, add: int) -> Model:
+        """Anyone's model with at most `add` more tokens. Every id stays, those of added tokens too."""
+
+
+class Learner(Extender, Protocol):
     def add_alphabet(self, pieces: CountTable, *, all_bytes: bool) -> Model:
         """The model with the tokens that it needs to spell these pieces, or any bytes. Training starts from that."""
 
@@ -87,9 +94,6 @@ class Learner(Protocol):
 
     def add_superwords(self, counts: TrainingCounts, vocab_size: int, max_words: int) -> Learned:
         """Grow a trained model further, on pieces that are wider than those that it was trained on."""
-
-    def extend(self, pieces: CountTable, add: int) -> Model:
-        """Anyone's model with at most `add` more tokens. Every id stays, those of added tokens too."""
 
 
 def with_more_tokens(spec: Spec, model: M, tokens: Iterable[str]) -> M:

@@ -15,12 +15,18 @@ def sample_of(options: TrainingOptions) -> Sample:
     return Sample(options.sample_ratio or 1.0, options.seed)
 
 
-def learner_for(spec: Spec, options: TrainingOptions, resources: Resources) -> Learner:
-    """A learner that goes on from the spec's model."""
-    limits = TokenLimits(
+def tools_of(resources: Resources) -> LearningTools:
+    return LearningTools(partial(PieceEncoder, threads=resources.threads), resources.progress, resources.threads)
+
+
+def limits_of(options: TrainingOptions) -> TokenLimits:
+    return TokenLimits(
         min_frequency=options.min_frequency,
         max_token_length=options.max_token_length,
         whole_characters=options.whole_characters,
     )
-    tools = LearningTools(partial(PieceEncoder, threads=resources.threads), resources.progress, resources.threads)
-    return algorithm_of(spec).learner(limits, tools)
+
+
+def learner_for(spec: Spec, options: TrainingOptions, resources: Resources) -> Learner:
+    """A learner that goes on from the spec's model."""
+    return algorithm_of(spec).learner(limits_of(options), tools_of(resources))

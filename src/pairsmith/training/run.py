@@ -70,12 +70,13 @@ def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources)
     if options.superwords:
         bytes_read = counts.totals.bytes
         wide = superwords.count_wide_pieces(corpus, options, resources, bytes_read=bytes_read, by_group=by_group)
-        superword_notes = superwords.notes(options, first_id=len(learned.model.vocab), wide=wide)
         spec = replace(superwords.wide_skeleton(options), model=learned.model)
         weighted = weighting.take_counts(wide.groups, spec)
         learner = learner_for(spec, options, resources)
         stages.append(learner.add_superwords(weighted, options.vocab_size, options.superword_max_words))
         spec = replace(spec, model=stages[-1].model)
+        first_id = len(learned.model.vocab) if stages[-1].keeps_ids else None
+        superword_notes = superwords.notes(options, first_id=first_id, wide=wide)
 
     fairness = _fairness_of(stages)
     _warn_of_shortfalls(spec, fairness, options)
@@ -125,9 +126,14 @@ def _refuse_before_counting(
 
 def _warn_before_counting(options: TrainingOptions) -> None:
     final = superwords.wide_skeleton(options) if options.superwords else presets.skeleton(options)
-    is_for_llama_cpp = options.algorithm == RecipeOptions.algorithm and options.space is None
-    if is_for_llama_cpp and (reason := llama_cpp_warning(final)):
+    is_bpe = options.algorithm == RecipeOptions.algorithm
+    if is_bpe and options.space is None and (reason := llama_cpp_warning(final)):
         warn(reason)
+    if options.byte_level and not is_bpe:
+        warn(
+            "`tokenizers` 0.23 and transformers will run this tokenizer, but `tokenizers` 1.0 and "
+            f"llama.cpp take a byte-level preset such as {options.preset} only for BPE"
+        )
     if final.model.continuing_subword_prefix:
         warn(
             f"with the {options.preset} preset, decoding puts one space between any two pieces, and a word with a "

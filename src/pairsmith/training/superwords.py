@@ -71,7 +71,7 @@ def count_wide_pieces(
     return counts
 
 
-def notes(options: TrainingOptions, *, first_id: int, wide: Counts) -> dict[str, Any]:
+def notes(options: TrainingOptions, *, first_id: int | None, wide: Counts) -> dict[str, Any]:
     """What the report says of the second stage."""
     pattern = presets.pattern_of(presets.widened(options))
     return {"superwords": {"pattern": pattern, "first_id": first_id, "sample_bytes": wide.totals.bytes}}

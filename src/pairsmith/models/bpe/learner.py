@@ -26,7 +26,7 @@ from pairsmith.models.learning import Fairness, Learned, LearningTools, TokenLim
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE
-from pairsmith.spec.spec import Spec
+from pairsmith.spec.spec import MAX_TOKENS, Spec
 
 _SHORTEST_STRETCH = 0.03
 """In seconds. Merges get ever quicker, so more and more of them go between two reports of progress."""
@@ -76,7 +76,8 @@ class BpeLearner:
         """The first merges of a model that has only its alphabet, and the characters that it spells in bytes."""
         seen = symbols_in(self.spec, counts.pieces) if self.spec.model.byte_fallback else {}
         in_bytes = rules.always_in_bytes(self.spec)
-        symbols = self._worth_of({symbol: seen[symbol] for symbol in seen if symbol not in in_bytes}, counts)
+        left_out = in_bytes | self.spec.ids.keys()
+        symbols = self._worth_of({symbol: seen[symbol] for symbol in seen if symbol not in left_out}, counts)
         trial = self._with_symbols(seen)
         vocabulary = trial._vocabulary(*([rules.containing_none_of(in_bytes)] if in_bytes & seen.keys() else []))
         fairness = trial._grow(vocabulary, counts, trial._words_of_symbols, len(vocabulary) + merge_count)
@@ -117,6 +118,7 @@ class BpeLearner:
         self, vocabulary: Vocabulary, counts: TrainingCounts, words_of: Callable[[CountTable], Words], vocab_size: int
     ) -> Fairness | None:
         """Merge up to this size, and fairly if the counts have languages."""
+        vocab_size = min(vocab_size, MAX_TOKENS)  # a trial may ask for more than a model can have
         mix = words_of(counts.pieces)
         training = {name: words_of(language.training) for name, language in counts.languages.items()}
         # Parallel text may have symbols that the corpus lacks, and only the encoder knows what becomes of those.

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pairsmith.models.bpe.origins import last_joins, merged
-from pairsmith.models.counted_pieces import MakeEncoder, count_uses
+from pairsmith.models.counted_pieces import count_uses
+from pairsmith.models.learning import LearningTools
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
@@ -45,8 +46,8 @@ class BpePruner:
                     waiting += self.origins[token].parts
         return len(needed)
 
-    def prune(self, pieces: CountTable, vocab_size: int, make_encoder: MakeEncoder) -> BPE:
-        kept = self._remove_leaves(count_uses(self.spec, pieces, make_encoder), vocab_size)
+    def prune(self, pieces: CountTable, vocab_size: int, tools: LearningTools) -> BPE:
+        kept = self._remove_leaves(count_uses(self.spec, pieces, tools.make_encoder), vocab_size)
         model = self.spec.bpe
         vocab = {token: id_ for token, id_ in model.vocab.items() if token in kept}
         merges = [(left, right) for left, right in model.merges if left + right in kept and {left, right} <= kept]

@@ -12,7 +12,9 @@ from pairsmith.spec.spec import Spec
 
 if TYPE_CHECKING:
     from pairsmith.models.faults import Faults
+    from pairsmith.models.learning import Learner, LearningTools, TokenLimits
     from pairsmith.models.outline import Outline
+    from pairsmith.models.pruning import Pruner
     from pairsmith.models.unigram.reference import Reference
 
 _LARGEST_ALPHA = 1000
@@ -65,3 +67,13 @@ class UnigramAlgorithm(Algorithm):
         from pairsmith.models.unigram.reference import Reference
 
         return Reference(self.model)
+
+    def learner(self, limits: "TokenLimits", tools: "LearningTools") -> "Learner":
+        from pairsmith.models.unigram.learner import UnigramLearner
+
+        return UnigramLearner(self.spec, self.model, limits, tools)
+
+    def pruner(self, protected: set[str]) -> "Pruner":
+        from pairsmith.models.unigram.pruner import UnigramPruner
+
+        return UnigramPruner(self.spec, self.model, protected)

@@ -1,11 +1,16 @@
 """WordLevel's answers to `Algorithm`."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from pairsmith.models.algorithm import Algorithm
 from pairsmith.models.segmenting import Segmenting
 from pairsmith.spec.models import WordLevel
 from pairsmith.spec.spec import Spec
+
+if TYPE_CHECKING:
+    from pairsmith.models.learning import Extender, LearningTools, TokenLimits
+    from pairsmith.models.pruning import Pruner
 
 
 class WordLevelAlgorithm(Algorithm):
@@ -26,3 +31,13 @@ class WordLevelAlgorithm(Algorithm):
         from pairsmith.models.wordlevel.reference import segment
 
         return segment(self.model, piece)
+
+    def extender(self, limits: "TokenLimits", tools: "LearningTools") -> "Extender":
+        from pairsmith.models.wordlevel.adapting import WordLevelExtender
+
+        return WordLevelExtender(self.spec, self.model, limits)
+
+    def pruner(self, protected: set[str]) -> "Pruner":
+        from pairsmith.models.wordlevel.adapting import WordLevelPruner
+
+        return WordLevelPruner(self.spec, self.model, protected)

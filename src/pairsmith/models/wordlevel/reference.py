@@ -17,7 +17,7 @@ def segment(model: WordLevel, piece: str) -> list[str]:
     """
     byte_tokens = model.byte_tokens()
     tokens: list[str] = []
-    for are_known, units in groupby(_units(model, piece), lambda unit: unit in model.vocab and model.can_match(unit)):
+    for are_known, units in groupby(units_of(model, piece), lambda unit: unit in model.vocab and model.can_match(unit)):
         if are_known:
             tokens += units
         elif byte_tokens:
@@ -27,7 +27,7 @@ def segment(model: WordLevel, piece: str) -> list[str]:
     return tokens
 
 
-def _units(model: WordLevel, piece: str) -> list[str]:
+def units_of(model: WordLevel, piece: str) -> list[str]:
     if model.unit == "piece":
         return [piece] if piece else []
     if model.unit == "word":

@@ -9,7 +9,8 @@ import math
 
 from msgspec.structs import replace
 
-from pairsmith.models.counted_pieces import MakeEncoder, count_uses
+from pairsmith.models.counted_pieces import count_uses
+from pairsmith.models.learning import LearningTools
 from pairsmith.models.wordpiece.faults import WordPieceFaults
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec.models import WordPiece
@@ -29,8 +30,8 @@ class WordPiecePruner:
     def smallest_size(self) -> int:
         return len(self.protected)
 
-    def prune(self, pieces: CountTable, vocab_size: int, make_encoder: MakeEncoder) -> WordPiece:
-        uses, ids = count_uses(self.spec, pieces, make_encoder), self.spec.ids
+    def prune(self, pieces: CountTable, vocab_size: int, tools: LearningTools) -> WordPiece:
+        uses, ids = count_uses(self.spec, pieces, tools.make_encoder), self.spec.ids
         kept = set(ids)
         unreachable = set().union(*WordPieceFaults(self.spec, self.model).never_in_a_word(kept - self.protected))
 
