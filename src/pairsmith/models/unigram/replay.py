@@ -22,7 +22,6 @@ often. A part that starts with the `opener`, ▁, then starts the sum from zero.
 from typing import Any
 
 import cython
-import numpy as np
 from cython import address, cast
 from cython.cimports.libc.math import INFINITY, fabs
 from cython.cimports.libc.string import memcmp
@@ -61,7 +60,7 @@ class Replay:
         self.opener = Buffer(opener)
         self.tables, self.search, self.unknowns = tables, PathSearch(tables), Unknowns(tables)
         self.steps, self.settled, self.word = Buffer(), Buffer(), Buffer()
-        self.largest_step = np.abs(tables.scores.array(np.float64)).max() + 1  # with room for rounding
+        self.largest_step = tables.largest_score + 1  # with room for rounding
         # The cached search is in doubles, and adds its own rounding.
         if tables.is_single_precision:
             limits, self.largest_sum, self.rounding = _SINGLE_LIMITS, LARGEST_SUM, 2.0**-24 + 2.0**-52
@@ -127,7 +126,7 @@ class Replay:
 
     def _add_up(self, step: p_u32, end: p_u32, total: cython.p_double) -> p_u32:
         """Add scores to the total until it exceeds a step's limit, and return that step."""
-        scores: cython.p_double = self.tables.score_of()
+        scores: cython.p_double = self.tables.scores
         no_token: u32 = self.tables.no_token  # any unknown step is above it
         if self.tables.is_single_precision:
             single: cython.float = total[0]

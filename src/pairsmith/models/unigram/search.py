@@ -86,7 +86,7 @@ class PathSearch:
     def _offer(self, manner: Manner) -> cython.int:
         count: i64 = self.finder.find(self.text.data)
         if manner == IN_DOUBLES:
-            _offer_in_doubles(self.finder.first_edge(), count, self.first_place(), self.tables.score_of())
+            _offer_in_doubles(self.finder.first_edge(), count, self.first_place(), self.tables.scores)
         elif manner == IN_SINGLES:
             self._offer_in_singles(self.finder.first_edge(), count)
         else:
@@ -96,7 +96,7 @@ class PathSearch:
     def _offer_in_singles(self, edges: p_Edge, count: i64) -> cython.void:
         """As sentencepiece adds."""
         places: p_Place = self.first_place()
-        scores: cython.p_double = self.tables.score_of()
+        scores: cython.p_double = self.tables.scores
         at: i64
         for at in range(count):
             edge: Edge = edges[at]
@@ -118,7 +118,7 @@ class PathSearch:
         An edge replaces the chosen one with its share of the weight so far. In the end each has had its due chance.
         """
         places: p_Place = self.first_place()
-        scores: cython.p_double = self.tables.score_of()
+        scores: cython.p_double = self.tables.scores
         at: i64
         for at in range(count):
             edge: Edge = edges[at]

@@ -10,7 +10,9 @@ cdef class UnigramTables:
     cdef readonly Trie trie
     cdef Strings texts
     cdef Buffer entries
-    cdef Buffer scores
+    cdef Buffer memory
+    cdef double* scores
+    cdef double largest_score
     cdef u32 no_token
     cdef bint bytewise
     cdef bint is_single_precision
@@ -19,6 +21,3 @@ cdef class UnigramTables:
     cdef Strings fallbacks
 
     cdef int append_text(self, p_u32 steps, i64 count, Buffer text) except -1 nogil
-
-    cdef inline double* score_of(self) noexcept nogil:
-        return <double*>self.scores.data

@@ -9,7 +9,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.pairsmith.models.unigram.steps import IS_UNKNOWN, VALUE_MASK
-from cython.cimports.pairsmith.models.unigram.trie import Trie
+from cython.cimports.pairsmith.models.unigram.trie import Trie, copy_to_huge_pages
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u8, u32
@@ -41,7 +41,8 @@ class UnigramTables:
         self.no_token = int(ids.max(initial=0)) + 1
         scores, entries = np.full(self.no_token + 1, scoring.unknown_score), np.zeros(self.no_token, np.uint32)
         scores[ids[is_usable]], entries[ids[is_usable]] = scoring.scores[is_usable], np.flatnonzero(is_usable)
-        self.scores, self.entries = Buffer(scores), Buffer(entries)
+        self.memory, self.entries, self.largest_score = Buffer(), Buffer(entries), np.abs(scores).max()
+        self.scores = cython.cast(cython.p_double, copy_to_huge_pages(Buffer(scores), self.memory))
         self.bytewise, self.is_single_precision = bytewise, scoring.is_single_precision
         self.follows_tokenizers, self.unknown_id = follows_tokenizers, unknown_id
         self.fallbacks = Strings([array("I", row).tobytes() for row in fallbacks])

@@ -30,6 +30,9 @@ cdef struct Group:
 ctypedef Group* p_Group
 
 
+cdef p_u8 copy_to_huge_pages(Buffer table, Buffer memory) except NULL
+
+
 @cython.final
 cdef class Trie:
     cdef Buffer memory

@@ -41,11 +41,18 @@ from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.types import i64, p_i32, p_i64, p_u8, p_u64, trailing_zeros, u8, u32, u64, u128
 
 _LABELS = cython.declare(i64, 257)  # a byte plus one, or 0 for the root
+_HUGE_PAGE = cython.declare(i64, 2 << 20)
 _FEW_KEYS = cython.declare(i64, 24)  # so few are sorted by insertion
 _REACH = cython.declare(i64, 512)  # places past a base that are looked at, at most
 _GROWTH = cython.declare(i64, 1 << 14)  # places that are added at a time
 _MOST_PLACES = cython.declare(i64, 1 << 31)
 _ABOVE_THE_ROOT = cython.declare(u32, 0)  # no child takes this place, and in the end it is empty
+
+
+def copy_to_huge_pages(table: Buffer, memory: Buffer) -> p_u8:
+    """A table that is read all over would otherwise miss the processor's cache of addresses at most steps."""
+    room: i64 = table.size if table.size < _HUGE_PAGE // 8 else (table.size // _HUGE_PAGE + 1) * _HUGE_PAGE
+    return cast(p_u8, memcpy(memory.fresh(room), table.data, table.size))
 
 
 class Trie:
@@ -56,8 +63,8 @@ class Trie:
         builder: _Builder = _Builder(texts, np.ascontiguousarray(ids, np.int32))
         with cython.nogil:
             builder.build()
-        self.memory, self.longest, self.pairs = builder.nodes, builder.longest, builder.pairs
-        self.nodes = cast(p_Node, self.memory.data)
+        self.memory, self.longest, self.pairs = Buffer(), builder.longest, builder.pairs
+        self.nodes = cast(p_Node, copy_to_huge_pages(builder.nodes, self.memory))
 
     def __contains__(self, text: bytes) -> bool:
         return self.find(cast(p_u8, text), len(text)) >= 0
