@@ -64,6 +64,7 @@ class EdgeFinder:
                     after += 1
             self.symbols[count] = Symbol(start, min(cast(u32, token_at(node)), self.unknown), after, end - after)
             self.walks[count] = paired(node.base, count)
+            prefetch(nodes + node.base + text[after])
             start = after
             count += 1
         self.count = count

@@ -21,3 +21,6 @@ cdef class UnigramTables:
     cdef Strings fallbacks
 
     cdef int append_text(self, p_u32 steps, i64 count, Buffer text) except -1 nogil
+
+    cdef inline i64 size_of(self, u32 token) noexcept nogil:
+        return self.texts.size(self.entries.as_u32()[token])

@@ -15,6 +15,7 @@ cdef class Unknowns:
     cdef int write_ids(self, p_u32 steps, i64 count, Buffer ids) except -1 nogil
     cdef int write_traced(self, p_u32 steps, i64 count, Buffer tokens) except -1 nogil
 
+    cdef i64 _trace_run(self, p_u32 steps, i64 count, i64 start, Buffer tokens) except -1 nogil
     cdef i64 _run_at(self, p_u32 steps, i64 count) noexcept nogil
     cdef int _write_run(self, p_u32 steps, i64 count, Buffer ids) except -1 nogil
     cdef bint _write_bytes(self, Buffer ids) except -1 nogil

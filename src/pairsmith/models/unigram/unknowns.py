@@ -40,26 +40,34 @@ class Unknowns:
         return 0
 
     def write_traced(self, steps: p_u32, count: i64, tokens: Buffer) -> cython.int:
-        """Append a Traced for each token. As in `tokenizers`, each fallback byte covers all of its run."""
+        """Append a Traced for each token."""
         self.lost = self.first_lost = 0
         start: i64 = 0
         at: i64 = 0
         while at < count:
-            taken: i64 = max(1, self._run_at(steps + at, count - at))
-            self.ids.clear()
-            self.write_ids(steps + at, taken, self.ids)
-            self.text.clear()
-            self.tables.append_text(steps + at, taken, self.text)
-            id_: u32
-            for id_ in self.ids.as_u32()[: self.ids.count_u32()]:
-                if id_ < LOST:
-                    push_traced(tokens, id_, start, start + self.text.size)
-                elif id_ == LOST:
-                    self.first_lost = self.first_lost if self.lost else start
-                    self.lost += 1
-            start += self.text.size
-            at += taken
+            run: i64 = self._run_at(steps + at, count - at)
+            if run:
+                start = self._trace_run(steps + at, run, start, tokens)
+                at += run
+            else:
+                push_traced(tokens, steps[at], start, start + self.tables.size_of(steps[at]))
+                start += self.tables.size_of(steps[at])
+                at += 1
         return 0
+
+    def _trace_run(self, steps: p_u32, count: i64, start: i64, tokens: Buffer) -> i64:
+        """Returns where the run ends. As in `tokenizers`, each fallback byte covers all of it."""
+        self.ids.clear()
+        self._write_run(steps, count, self.ids)
+        end: i64 = start + self.text.size
+        id_: u32
+        for id_ in self.ids.as_u32()[: self.ids.count_u32()]:
+            if id_ < LOST:
+                push_traced(tokens, id_, start, end)
+            elif id_ == LOST:
+                self.first_lost = self.first_lost if self.lost else start
+                self.lost += 1
+        return end
 
     def _run_at(self, steps: p_u32, count: i64) -> i64:
         """How many unknown steps there are in a row."""
