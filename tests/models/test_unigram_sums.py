@@ -61,7 +61,7 @@ def test_generated_models_give_the_ids_of_sentencepiece():
         for seed in floor.count(seeds(80)):
             model, text = random_model(random.Random(seed), "sentencepiece")
             tok, peer = pairsmith.Tokenizer(Spec(model=model)), in_sentencepiece(model)
-            texts = [text(count) for count in (0, 1, 3, 30, 300, 8000)]
+            texts = [text(300).replace(" ", ""), *(text(count) for count in (0, 1, 3, 30, 300, 5000))]
             wanted = peer.encode(texts)
             assert tok.encode_batch(texts).tolist() == wanted, seed
             assert [tok.encode(text) for text in texts] == wanted, seed

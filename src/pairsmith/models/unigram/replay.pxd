@@ -24,8 +24,11 @@ cdef class Replay:
     cdef Buffer word
 
     cdef int write_steps(self, Path* path, Buffer steps) except -1 nogil
+    cdef bint is_left_for_later(self, p_u8 word, i64 size) noexcept nogil
+    cdef int write_symbols(self, p_u8 word, i64 size, Buffer steps) except -1 nogil
     cdef int settle(self, Buffer ids, Buffer ends) except -1 nogil
 
+    cdef bint _opens(self, p_u8 word, i64 size) noexcept nogil
     cdef u32 _rank_of(self, Path* path) noexcept nogil
     cdef p_u32 _settle_segment(self, p_u32 step, p_u32 end) except NULL nogil
     cdef p_u32 _add_up(self, p_u32 step, p_u32 end, double* total) noexcept nogil

@@ -38,10 +38,11 @@ from cython.cimports.pairsmith.models.unigram.steps import (
 from cython.cimports.pairsmith.models.unigram.tables import UnigramTables
 from cython.cimports.pairsmith.models.unigram.unknowns import Unknowns
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import i64, p_i64, p_u32, u32
+from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u32, u32
 
 from pairsmith.models.unigram.scoring import LARGEST_SUM
 
+_LONGEST_SEARCHED_EARLY = cython.declare(i64, 1024)
 _BELOW_ANY_SUM = -1.0
 _SINGLE_LIMITS = [2.0**power for power in range(17)] + [LARGEST_SUM - 2.0**power for power in range(15, 4, -1)]
 _DOUBLE_LIMITS = [2.0**power for power in range(0, 41, 4)]
@@ -73,8 +74,7 @@ class Replay:
 
     def write_steps(self, path: cython.pointer[Path], steps: Buffer) -> cython.int:
         """Append a word's steps with their ranks."""
-        size: i64 = self.opener.size
-        opens: cython.bint = 0 < size <= path.size and memcmp(path.text, self.opener.data, size) == 0
+        opens: cython.bint = self._opens(path.text, path.size)
         target: p_u32 = steps.reserve_u32(path.count)
         at: i64
         for at in range(path.count):
@@ -82,6 +82,24 @@ class Replay:
         target[0] = path.steps[0] | (OPENING if opens else self._rank_of(path)) << RANK_SHIFT
         steps.set_end(target + path.count)
         return 0
+
+    def is_left_for_later(self, word: p_u8, size: i64) -> cython.bint:
+        """A very long word is not cached, and would nearly always have to be searched again."""
+        return size > _LONGEST_SEARCHED_EARLY and not self._opens(word, size)
+
+    def write_symbols(self, word: p_u8, size: i64, steps: Buffer) -> cython.int:
+        """Append a word as unknown symbols, with the rank that has it searched after any sum."""
+        rank: u32 = FIRST_RANK
+        step = cython.declare(u32)
+        at: i64 = 0
+        while at < size:
+            at += self.tables.read_unknown(word + at, size - at, address(step))
+            steps.push_u32(step | rank << RANK_SHIFT)
+            rank = INNER
+        return 0
+
+    def _opens(self, word: p_u8, size: i64) -> cython.bint:
+        return 0 < self.opener.size <= size and memcmp(word, self.opener.data, self.opener.size) == 0
 
     def _rank_of(self, path: cython.pointer[Path]) -> u32:
         """Two rival paths each have at most one addition for each symbol."""

@@ -12,7 +12,7 @@ score. Then a path is followed back from the end of its piece:
 # mypy: disable-error-code="attr-defined"
 
 import cython
-from cython import address, cast
+from cython import cast
 from cython.cimports.libc.math import INFINITY, exp, fabs, log1p
 from cython.cimports.pairsmith.models.unigram.edges import Edge, EdgeFinder, p_Edge
 from cython.cimports.pairsmith.models.unigram.search import (
@@ -23,12 +23,10 @@ from cython.cimports.pairsmith.models.unigram.search import (
     Place,
     p_Place,
 )
-from cython.cimports.pairsmith.models.unigram.steps import IS_UNKNOWN
 from cython.cimports.pairsmith.models.unigram.tables import UnigramTables
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.mixing import as_fraction, golden, split_mix
 from cython.cimports.pairsmith.native.types import i64, p_i64, p_u8, p_u32, u32, unlikely
-from cython.cimports.pairsmith.native.utf8 import read_character
 
 from pairsmith.models.unigram.scoring import LARGEST_SUM
 
@@ -149,7 +147,7 @@ class PathSearch:
             step -= 1
             step[0] = place.token
             if place.token == self.tables.no_token:
-                step[0] = IS_UNKNOWN | _symbol(self.text.data + place.start, at - place.start, self.tables.bytewise)
+                self.tables.read_unknown(self.text.data + place.start, at - place.start, step)
             path.has_unknown |= (place.token == self.tables.no_token) | (place.token == self.tables.unknown_id)
             lead = min(lead, place.best - place.second)
             at = place.start
@@ -179,14 +177,3 @@ def _keep_if_better(place: p_Place, edge: Edge, offered: cython.double) -> cytho
     place.token ^= (place.token ^ edge.token) & wins
     place.second = max(place.second, min(best, offered))
     place.best = max(best, offered)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _symbol(text: p_u8, size: i64, bytewise: cython.bint) -> u32:
-    point: u32 = text[0]
-    if not bytewise:
-        read_character(text, size, address(point))
-    return point

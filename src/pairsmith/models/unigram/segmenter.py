@@ -30,8 +30,12 @@ class UnigramSegmenter(Segmenter):
         self.ids, self.ends = Buffer(), Buffer()
 
     def add(self, text: p_u8, size: i64) -> cython.int:
-        self.search.add(text, size)
         self.waiting += 1
+        if self.replay is not None and self.replay.is_left_for_later(text, size):
+            self._segment_added()
+            self.replay.write_symbols(text, size, self.ids)
+            return self.ends.push_i64(self.ids.count_u32())
+        self.search.add(text, size)
         # Sums in singles start from zero again at places ahead, which must not be another piece's.
         is_alone: cython.bint = self.replay is None and self.search.own_manner != IN_DOUBLES
         if is_alone or self.search.text.size >= _BYTES_AT_ONCE:

@@ -20,6 +20,7 @@ cdef class UnigramTables:
     cdef i64 unknown_id
     cdef Strings fallbacks
 
+    cdef i64 read_unknown(self, p_u8 text, i64 available, p_u32 step) noexcept nogil
     cdef int append_text(self, p_u32 steps, i64 count, Buffer text) except -1 nogil
 
     cdef inline i64 size_of(self, u32 token) noexcept nogil:

@@ -13,7 +13,7 @@ from cython.cimports.pairsmith.models.unigram.trie import Trie, copy_to_huge_pag
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u8, u32
-from cython.cimports.pairsmith.native.utf8 import STRAY_BYTES, is_surrogate, write_character
+from cython.cimports.pairsmith.native.utf8 import STRAY_BYTES, is_surrogate, read_character, write_character
 
 _LONGEST_CHARACTER = cython.declare(i64, 4)
 
@@ -46,6 +46,13 @@ class UnigramTables:
         self.bytewise, self.is_single_precision = bytewise, scoring.is_single_precision
         self.follows_tokenizers, self.unknown_id = follows_tokenizers, unknown_id
         self.fallbacks = Strings([array("I", row).tobytes() for row in fallbacks])
+
+    def read_unknown(self, text: p_u8, available: i64, step: p_u32) -> i64:
+        """Make an unknown step of a text's first symbol, and return its size."""
+        symbol: u32 = text[0]
+        size: i64 = 1 if self.bytewise else read_character(text, available, cython.address(symbol))
+        step[0] = IS_UNKNOWN | symbol
+        return size
 
     def append_text(self, steps: p_u32, count: i64, text: Buffer) -> cython.int:
         """Append the bytes that some steps cover."""
