@@ -11,6 +11,7 @@ where a count costs two reads of memory instead of one.
 import cython
 from cython import NULL, address
 from cython.cimports.pairsmith.counting.short_spans import ShortSpans
+from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.count_table import CountTable, Outbox
 from cython.cimports.pairsmith.native.key_batch import KeyBatch
 from cython.cimports.pairsmith.native.table import Table, count_of, key_of
@@ -22,6 +23,7 @@ from cython.cimports.pairsmith.splitting.splitter import Splitter
 
 _SHARES = 5
 """Long spans get one of them."""
+_KEY_BYTES = 1 << 18
 
 
 class Counter:
@@ -96,6 +98,8 @@ class Counter:
 def split_spans(spans: Table, splitter: Splitter, into: CountTable) -> None:
     """Add the pieces of each span as often as the span was seen."""
     outbox: Outbox = Outbox(into)
+    keys: Buffer = Buffer()  # a piece that was normalized lasts only until the next span is
+    keys.reserve(_KEY_BYTES)
     pieces: p_SplitText = address(splitter.pieces)
     at: i64
     with cython.nogil:
@@ -105,6 +109,10 @@ def split_spans(spans: Table, splitter: Splitter, into: CountTable) -> None:
             splitter.find_pieces(key_of(span), span.key_size)
             for at in range(pieces.count):
                 piece: p_Range = pieces.ranges + at
-                outbox.push(key_of(span) + piece.start, piece.end - piece.start, count)
+                size: i64 = piece.end - piece.start
+                if not keys.has_room(size):
+                    outbox.send()
+                    keys.clear()
+                outbox.push(keys.append(pieces.text + piece.start, size), size, count)
             span = spans.following(span)
         outbox.send()

@@ -1,8 +1,8 @@
 """One thread's way from documents to ids.
 
-    a document   is cut at added tokens into segments, and normalized
+    a document   is cut at added tokens into segments, and normalized if that cannot wait
     a segment    is cut at sure cuts into spans, which are looked up in the cache that all threads share
-    a span       that the cache lacks is split by the patterns into pieces
+    a span       that the cache lacks is normalized, and split by the patterns into pieces
     a piece      goes to the model's segmenter: directly if it is a short span's only one, or else through parts.py
 
 A miss leaves a gap in a draft of the result. A few hundred are filled together, so that their waits for
@@ -148,13 +148,15 @@ class Encoder:
         self.splitter.find_pieces(span, size)
         pieces: p_Range = self.splitter.pieces.ranges
         count: i64 = self.splitter.pieces.count
-        is_one_piece: cython.bint = count == 1 and pieces.end - pieces.start == size
-        if is_one_piece and size <= LONGEST_UNCUT and self.parts.whole_pieces.find(span, size) == NULL:
-            self.segmenter.add(span, size)
-            return True
+        text: p_u8 = self.splitter.pieces.text
+        if count == 1:
+            size = pieces.end - pieces.start
+            if size <= LONGEST_UNCUT and self.parts.whole_pieces.find(text + pieces.start, size) == NULL:
+                self.segmenter.add(text + pieces.start, size)
+                return True
         at: i64
         for at in range(count):
-            self.parts.add_piece(span + pieces[at].start, pieces[at].end - pieces[at].start)
+            self.parts.add_piece(text + pieces[at].start, pieces[at].end - pieces[at].start)
         self.parts.end_span()
         return False
 

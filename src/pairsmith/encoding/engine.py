@@ -36,6 +36,7 @@ from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import template_of
 from pairsmith.splitting.cuts import Cuts
 from pairsmith.splitting.pipeline import Pipeline
+from pairsmith.splitting.raw_cuts import Seams
 
 if TYPE_CHECKING:
     from pairsmith.encoding.formatting import Sought
@@ -58,7 +59,8 @@ class Engine:
         }
         self._algorithm = algorithm_of(spec)
         self._segmenting = segmenting = self._algorithm.segmenting(steering, guarded=guarded)
-        self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else segmenting.never_joined, aliases)
+        within_pieces = Seams(segmenting.never_joined, spec.space_marker, segmenting.never_joined_to_space)
+        self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else within_pieces, aliases)
         self.spells_controls = bool(segmenting.spelled_controls)
         spelled = (text for text, id_ in self.controls.items() if id_ in segmenting.spelled_controls)
         self._needs_guard = not guarded and not all(map(self._is_always_split, spelled))

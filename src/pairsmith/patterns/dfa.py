@@ -87,9 +87,30 @@ class Dfa:
         """Whether a match can start with each byte."""
         return np.asarray(self.byte_roles[0] @ (self.moves[START] != DEAD))
 
+    @cached_property
+    def matches_single_characters(self) -> bool:
+        """Whether each match is one character, whatever stands beside it."""
+        after_one = self.moves[START]
+        never_goes_on = np.all(self.moves[after_one] == DEAD)
+        return bool(never_goes_on and self.accepts[after_one[after_one != DEAD]].all())
+
+    @cached_property
+    def first_characters(self) -> unicode.CharSet:
+        """Those that a match can start with."""
+        starts = np.append(0, 1 + np.flatnonzero(self.classes[1:] != self.classes[:-1]))
+        is_first = self.moves[START, self.classes[starts]] != DEAD
+        changes = np.flatnonzero(np.diff(is_first, prepend=False, append=False))
+        return tuple(np.append(starts, len(self.classes))[changes].tolist())
+
     def over_symbols(self) -> "Dfa":
         """The same pattern for text that is already in the byte alphabet."""
         return Dfa(self.classes[[ord(symbol) for symbol in alphabet.SYMBOLS]], self.moves, self.accepts)
+
+
+def edge_bytes(points: NDArray[np.intp], *, last: bool) -> NDArray[np.intp]:
+    """The first or the last byte of each character."""
+    is_stray = points >> 8 == STRAY_BYTES >> 8
+    return np.where((points < 128) | is_stray, points & 0xFF, _last_byte(points) if last else _lead_byte(points))
 
 
 def _lead_byte(points: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -12,7 +12,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_BYTES = 16 << 20
+MAX_BYTES = 4 << 20
 LONGEST_KEY = 255
 """In bytes. It also rules out a cycle."""
 
@@ -20,10 +20,12 @@ _SIZE_BYTES = 4
 _BLOCK_BYTES = 1024
 """256 units, so that `position ^ byte` stays in the array."""
 _LABEL, _ENDS_KEY, _FAR, _OFFSET_SHIFT, _IS_VALUE = 0xFF, 1 << 8, 1 << 9, 10, 1 << 31
+EMPTY = _BLOCK_BYTES.to_bytes(_SIZE_BYTES, "little") + bytes(_BLOCK_BYTES) + b"\0"
+"""A map with no rules."""
 
 
 class Charsmap:
-    """A map that is safe to walk. Its edges are listed in `parents`, `labels`, `children` and `ends_key`."""
+    """A map that is safe to walk. Its edges are numbered, and `labels`, `children` and `ends_key` describe each."""
 
     def __init__(self, data: bytes) -> None:
         """Raises ValueError if the data is damaged."""
@@ -31,18 +33,21 @@ class Charsmap:
         units = self.units.astype(np.int64)
         offsets = (units >> _OFFSET_SHIFT) << np.where(units & _FAR, 8, 0)
         self.root = int(offsets[0])
-        edges = np.flatnonzero((units < _IS_VALUE) & (units & _LABEL != 0))
-        self.labels = units[edges] & _LABEL
-        self.parents, self.children = edges ^ self.labels, edges ^ offsets[edges]
-        self.ends_key = units[edges] & _ENDS_KEY != 0
+        places = np.flatnonzero((units < _IS_VALUE) & (units & _LABEL != 0))
+        places = places[np.argsort(places ^ units[places] & _LABEL)]  # by parent
+        self.labels = units[places] & _LABEL
+        self.children = places ^ offsets[places]
+        self.ends_key = units[places] & _ENDS_KEY != 0
         if max(self.root, self.children.max(initial=0)) >= len(units):
             raise ValueError("its trie points past its own end")
         self._check_replacements(self._starts(self.children[self.ends_key]))
-        self.levels = self._levels()
-        """The edges for the first byte of a key, for the second, and so on."""
+        parents = places ^ self.labels
+        self._first_edges = np.append(0, np.bincount(parents, minlength=len(units)).cumsum())
+        self.inner_bytes = self._inner_bytes(parents)
+        """Those that a key has after its first."""
 
-    def _starts(self, positions: NDArray[np.int64]) -> NDArray[np.uint32]:
-        return np.asarray(self.units[positions] & np.uint32(_IS_VALUE - 1))
+    def _starts(self, nodes: NDArray[np.int64]) -> NDArray[np.uint32]:
+        return np.asarray(self.units[nodes] & np.uint32(_IS_VALUE - 1))
 
     def _check_replacements(self, starts: NDArray[np.uint32]) -> None:
         if starts.max(initial=0) >= len(self.replacements):
@@ -50,22 +55,38 @@ class Charsmap:
         if np.any(np.frombuffer(self.replacements, np.uint8)[starts] & 0xC0 == 0x80):
             raise ValueError("a replacement starts inside a character")
 
-    def _levels(self) -> list[NDArray[np.intp]]:
-        levels: list[NDArray[np.intp]] = []
-        edges = np.flatnonzero(self.parents == self.root)
-        while len(edges):
-            if len(levels) == LONGEST_KEY:
-                raise ValueError(f"a key is longer than the limit of {LONGEST_KEY} bytes")
-            levels.append(edges)
+    def _inner_bytes(self, parents: NDArray[np.int64]) -> set[int]:
+        """Go down the trie level by level, which also shows that it has a bottom."""
+        is_inner = np.zeros(256, bool)
+        level = np.flatnonzero(parents == self.root)
+        for _ in range(LONGEST_KEY):
             is_reached = np.zeros(len(self.units), bool)
-            is_reached[self.children[edges]] = True
-            edges = np.flatnonzero(is_reached[self.parents])
-        return levels
+            is_reached[self.children[level]] = True
+            level = np.flatnonzero(is_reached[parents])
+            if not len(level):
+                return set(np.flatnonzero(is_inner).tolist())
+            is_inner[self.labels[level]] = True
+        raise ValueError(f"a key is longer than the limit of {LONGEST_KEY} bytes")
 
-    def replacement_at(self, edge: int) -> bytes:
+    def edges_from(self, node: int) -> range:
+        return range(self._first_edges[node], self._first_edges[node + 1])
+
+    def edges_after(self, edge: int) -> range:
+        return self.edges_from(self.children[edge])
+
+    def last_edge(self, text: str) -> int | None:
+        """Where a walk along the text ends, or None if no key starts with it."""
+        edge, edges = None, self.edges_from(self.root)
+        for byte in text.encode():
+            if (edge := next((edge for edge in edges if self.labels[edge] == byte), None)) is None:
+                break
+            edges = self.edges_after(edge)
+        return edge
+
+    def replacement_at(self, edge: int) -> str:
         """That of the key which ends with this edge."""
         start = int(self._starts(self.children[edge]))
-        return self.replacements[start : self.replacements.index(0, start)]
+        return self.replacements[start : self.replacements.index(0, start)].decode()
 
 
 def _parts(data: bytes) -> tuple[NDArray[np.uint32], bytes]:

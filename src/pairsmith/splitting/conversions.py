@@ -1,13 +1,19 @@
 """What normalizers make of a short stretch of text, with the character that each new one came from."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, groupby
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pairsmith.patterns import unicode
 
 Traced = list[tuple[str, int]]
 """New characters, each with the index of an old one."""
+Images = dict[int, str]
+"""What each of some characters becomes, as `str.translate` takes it."""
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,8 @@ class Conversion:
     """A conversion of characters, as a RewriteStep calls it: on bytes, giving each new byte and its source."""
 
     convert: Callable[[str], Traced]
+    image: Callable[[str], str]
+    """Just the text, for one character."""
 
     def __call__(self, data: bytes) -> list[tuple[int, int]]:
         text = data.decode(errors="surrogateescape")
@@ -26,12 +34,41 @@ def _encode(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def lowercase(character: str) -> Traced:
-    return [(new, 0) for new in unicode.table("lowercase").get(character, character)]
+def of_characters(image: Callable[[str], str]) -> Conversion:
+    """For a pattern that matches one character at a time."""
+    return Conversion(lambda character: [(new, 0) for new in image(character)], image)
 
 
-def spaced(character: str) -> Traced:
-    return [(" ", 0), (character, 0), (" ", 0)]
+def lowercase(character: str) -> str:
+    return str(unicode.table("lowercase").get(character, character))
+
+
+def normalized(form: str, text: str) -> str:
+    from unicodedata2 import normalize
+
+    return str(normalize(form, text))
+
+
+def points_of(chars: unicode.CharSet) -> NDArray[np.int64]:
+    return np.concatenate([np.arange(start, end) for start, end in unicode.ranges(chars)])
+
+
+@functools.cache
+def combining_marks() -> list[int]:
+    """Those that a normal form puts in order."""
+    from unicodedata2 import combining
+
+    return [ord(mark) for mark in unicode.characters(unicode.named("M")) if combining(mark)]
+
+
+@functools.cache
+def decomposed_starts(form: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The characters that NFD or NFKD takes apart, and the first part of each."""
+    olds = points_of(unicode.table("unstable")[form])
+    apart = normalized(form, "\0" + "\0".join(map(chr, olds.tolist())))
+    points = np.frombuffer(apart.encode("utf-32-le"), np.uint32).astype(np.int64)
+    starts = points[np.flatnonzero(points == 0) + 1]
+    return olds[starts != olds], starts[starts != olds]
 
 
 def normal_form(form: str, text: str) -> Traced:

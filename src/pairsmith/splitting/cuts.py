@@ -7,7 +7,8 @@ that can be under way after `a`
 - accepts before `b` exactly when it would accept at the end of the text, and
 - accepts nothing later: it stops at `b`, or at `c`.
 
-Then the cut is sure if the split puts an edge there anyway, or else if the later splits surely cut there.
+Then the cut is sure if the split puts an edge there anyway, or else if the later stages surely cut there;
+raw_cuts.py goes through them all.
 With the GPT-2 pattern, "letter, space" is sure whatever follows, and "space, letter" is sure *before* the space.
 
 The stretches between sure cuts are called spans.
@@ -16,21 +17,23 @@ All this is worked out for the pattern's classes of characters. The result is th
 which a byte stands for every character that it can belong to.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.patterns.dfa import DEAD, START, Dfa
+from pairsmith.splitting.sides import Side
 from pairsmith.splitting.spans import BEFORE, BETWEEN
 from pairsmith.splitting.stages import SplitStage
 
 Grid = NDArray[np.bool_]
 
-_STARTS_CHARACTER = (np.arange(256) & 0xC0) != 0x80
+STARTS_CHARACTER = (np.arange(256) & 0xC0) != 0x80
 
 
-class Cuts(NamedTuple):
+@dataclass(frozen=True)
+class Cuts:
     """Both are indexed [first byte, second byte]."""
 
     between: Grid
@@ -38,20 +41,23 @@ class Cuts(NamedTuple):
     before: Grid
     """Whether there is one before the first."""
 
+    def __and__(self, other: "Cuts") -> "Cuts":
+        return Cuts(self.between & other.between, self.before & other.before)
+
+    def __or__(self, other: "Cuts") -> "Cuts":
+        return Cuts(self.between | other.between, self.before | other.before)
+
+    def any(self) -> bool:
+        return bool(self.between.any() or self.before.any())
+
     def table(self) -> bytes:
         """The kernel's form. It reads two bytes as one little-endian number, so the second selects the row."""
         entries = self.before * np.uint8(BEFORE) | self.between * np.uint8(BETWEEN)
         return entries.T.tobytes()
 
 
-def sure_cuts(stages: list[SplitStage], within_piece: Grid | None = None) -> Cuts:
-    """The sure cuts of a chain of splits. `within_piece` has the pairs at which a piece may be cut without effect."""
-    nowhere = np.zeros((256, 256), bool)
-    cuts = Cuts(nowhere if within_piece is None else within_piece, nowhere)
-    for stage in reversed(stages):
-        dfa = stage.pattern.dfa
-        cuts = Cuts(nowhere, nowhere) if dfa is None else _through(stage, dfa, cuts)
-    return cuts
+NOWHERE = Cuts(*np.zeros((2, 256, 256), bool))
+ANYWHERE = Cuts(*np.ones((2, 256, 256), bool))
 
 
 def touched(dfa: Dfa) -> Grid:
@@ -59,37 +65,46 @@ def touched(dfa: Dfa) -> Grid:
     return np.asarray((dfa.moves != DEAD).any(axis=0))
 
 
-def _through(stage: SplitStage, dfa: Dfa, later: Cuts) -> Cuts:
-    """The sure cuts of one split, given those of the splits after it."""
-    starts, ends = dfa.byte_roles
-
-    def between_bytes(by_class: Grid) -> Grid:
-        """From [a, b] to [a's last byte, b's first byte]."""
-        return _for_all(ends, by_class, starts)
-
-    def before_bytes(by_class: Grid) -> Grid:
-        """From [b, c] to [b's only byte, c's first byte]."""
-        return _for_all(starts, by_class, starts)
-
-    independent_between, independent_before = _independent(dfa)
-    is_edge = _edges(stage, dfa)
-    between = between_bytes(independent_between) & (between_bytes(is_edge) | later.between)
-
+def through_split(stage: SplitStage, left: Side, right: Side, prefix_follows: bool) -> tuple[Cuts, Cuts]:
+    """Where the split settles that there is a sure cut, and where it leaves that to the stages after it."""
+    dfa = stage.pattern.dfa
+    if dfa is None or (prefix_follows and stage.invert):
+        return NOWHERE, NOWHERE
+    untouched = np.outer(~touched(dfa), ~touched(dfa))
+    if prefix_follows:
+        # A span's first piece gets no prefix. So it must go on with the last one, or come after a removed delimiter.
+        anything = np.ones(len(untouched), bool)
+        is_edge = np.outer(anything, _always_matched(dfa) & (stage.behavior == "Removed"))
+        is_passed = untouched
+    else:
+        is_edge, is_passed = _edges(stage, dfa), np.ones_like(untouched)
     follows_edge = is_edge.all(axis=0)  # [b]: whatever `a` is
-    is_edge_before = np.outer(follows_edge, np.ones_like(follows_edge))
+    settled = _by_bytes(dfa, left, right, is_edge, np.outer(follows_edge, np.ones_like(follows_edge)))
     # A later split's cut before `b` counts on seeing `c`, so this split must not end the piece between them.
-    untouched = ~touched(dfa)
-    cut_later = later.before & before_bytes(np.outer(untouched, untouched))
-    before = before_bytes(independent_before) & (before_bytes(is_edge_before) | cut_later)
-
-    if not dfa.bytewise:
-        between &= _STARTS_CHARACTER  # no cut lies inside a character
-        before[128:] = False  # the second byte is the start of `c` only if `b` is ASCII
-    return Cuts(between, before)
+    passed = _by_bytes(dfa, left, right, is_passed, untouched & (not prefix_follows))
+    is_independent = independent(dfa, left, right)
+    return is_independent & settled, is_independent & passed
 
 
-def _for_all(left: Grid, holds: Grid, right: Grid) -> Grid:
-    """[x, y]: whether `holds` is true of every class that byte x can be and every class that byte y can be."""
+def independent(dfa: Dfa, left: Side, right: Side) -> Cuts:
+    """Where a pattern's matches do not depend on the cut."""
+    cuts = _by_bytes(dfa, left, right, *_independent(dfa))
+    if dfa.bytewise:
+        cuts.before[:128] &= ~right.may_be_from(128)[:128, None]  # a rewrite has made several bytes of `b`
+    else:
+        cuts.between[:, ~STARTS_CHARACTER] = False  # no cut lies inside a character
+        cuts.before[128:] = False  # the second byte is the start of `c` only if `b` is ASCII
+    return cuts
+
+
+def _by_bytes(dfa: Dfa, left: Side, right: Side, between: Grid, before: Grid) -> Cuts:
+    """From [a, b] to [a's last byte, b's first byte], and from [b, c] to [b's only byte, c's first byte]."""
+    ends, starts = left.classes(dfa), right.classes(dfa)
+    return Cuts(for_all(ends, between, starts), for_all(starts, before, starts))
+
+
+def for_all(left: Grid, holds: Grid, right: Grid) -> Grid:
+    """[x, y]: whether `holds` is true of everything that byte x can be and everything that byte y can be."""
     has_exception = left @ ~holds @ right.T  # of booleans, a matrix product asks "is there any"
     return np.asarray(~has_exception)
 
@@ -119,9 +134,14 @@ def _independent(dfa: Dfa) -> tuple[Grid, Grid]:
     return between, before
 
 
+def _always_matched(dfa: Dfa) -> Grid:
+    """The classes with which a match starts whatever follows."""
+    return np.asarray(dfa.accepts[dfa.moves[START]].all(axis=1))
+
+
 def _edges(stage: SplitStage, dfa: Dfa) -> Grid:
     """[a, b]: whether a piece ends between them, given that no match runs across."""
-    always_matched = dfa.accepts[dfa.moves[START]].all(axis=1)
+    always_matched = _always_matched(dfa)
     anything = np.ones_like(always_matched)
     if stage.invert and stage.behavior == "Removed":  # only matches are kept, and each is a piece
         return np.outer(anything, anything)

@@ -1,18 +1,21 @@
 """Where a long document may be divided, so that threads and machines can take its parts.
 
-A sure cut is one of the split patterns. The stages before them have to agree too, so a place is judged by the two
-characters before it and the three after it: none may start, end or straddle an added token, and a normalizer must
-either leave them alone or change them one character at a time.
+A sure cut holds for the stages after the last search for added tokens. The others have to agree too, so a place is
+judged by the two characters before it and the three after it: none may start, end or straddle an added token, and a
+normalizer must either leave them alone or change them one character at a time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pairsmith.patterns import unicode
-from pairsmith.patterns.dfa import DEAD, START
 from pairsmith.splitting import cuts
+from pairsmith.splitting.charsmap_stages import SentencePieceStage
+from pairsmith.splitting.mapping import MappingStage
 from pairsmith.splitting.stages import AddedStage, PrefixStage, RewriteStage, Stage
 
 _PROBE = 256
@@ -24,16 +27,20 @@ _BEFORE, _AFTER = 2, 3
 class Divider:
     """`divider(text, start)` is a place at or after `start`, or -1. More text after it would give the same place."""
 
-    def __init__(self, stages: list[Stage], sure_cuts: cuts.Cuts) -> None:
+    def __init__(self, stages: list[Stage | MappingStage], sure_cuts: cuts.Cuts) -> None:
         self.cuts = sure_cuts
-        self.checks: list[_AddedCheck | _RewriteCheck] = []
+        self.checks: list[Callable[[str], str | None]] = []
         """Each takes a window, and gives it as its stage leaves it, or None if the stage forbids the place."""
-        self.possible = bool(sure_cuts.between.any() or sure_cuts.before.any())
+        self.possible = sure_cuts.any()
         for stage in stages:
             if isinstance(stage, AddedStage):
                 self.checks.append(_AddedCheck(stage))
+            elif isinstance(stage, MappingStage):
+                self.checks.append(partial(_mapped, stage))
             elif isinstance(stage, RewriteStage) and stage.pattern.dfa is not None:
-                self.checks.append(_RewriteCheck(stage))
+                self.checks.append(partial(_untouched, stage.pattern.dfa.classes, cuts.touched(stage.pattern.dfa)))
+            elif isinstance(stage, SentencePieceStage) and stage.only_marks_spaces and not stage.adds_suffix:
+                self.checks.append(partial(_with_spaces_as, stage.part.space))
             elif not isinstance(stage, PrefixStage):  # a later part of a document takes no prefix
                 self.possible = False
 
@@ -110,30 +117,15 @@ def _has_two_spaces_in_a_row(text: str) -> bool:
     return any(one and following for one, following in pairwise(are_spaces))
 
 
-class _RewriteCheck:
-    """Forbids a place unless the stage turns each character around it into one character."""
+def _mapped(stage: MappingStage, window: str) -> str | None:
+    """The stage must turn each character into one character."""
+    images = [stage.image(character) or "" for character in window]
+    return "".join(images) if all(len(image) == 1 for image in images) and not any(map(_is_stray, window)) else None
 
-    def __init__(self, stage: RewriteStage) -> None:
-        assert stage.pattern.dfa is not None
-        self.dfa, self.into = stage.pattern.dfa, stage.into
-        self.touched = cuts.touched(self.dfa)
-        after_one = self.dfa.moves[START]
-        never_goes_on = np.all(self.dfa.moves[after_one] == DEAD)
-        always_accepts = self.dfa.accepts[after_one[after_one != DEAD]].all()
-        self.matches_single_characters = never_goes_on and always_accepts
 
-    def __call__(self, window: str) -> str | None:
-        changed = "".join(map(self._rewritten, window))
-        return changed if len(changed) == len(window) else None
+def _untouched(classes: NDArray[np.uint8], touched: cuts.Grid, window: str) -> str | None:
+    return None if any(touched[classes[ord(character)]] for character in window) else window
 
-    def _rewritten(self, character: str) -> str:
-        """One character, or none if the result is not exactly one."""
-        if not self.touched[self.dfa.classes[ord(character)]]:
-            return character
-        if not self.matches_single_characters or _is_stray(character):
-            return ""
-        if isinstance(self.into, bytes):
-            result = self.into.decode()
-        else:
-            result = "".join(new for new, _ in self.into.convert(character))
-        return result if len(result) == 1 else ""
+
+def _with_spaces_as(space: str, window: str) -> str:
+    return window.replace(" ", space)

@@ -4,19 +4,29 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from pairsmith.spec import controls
 from pairsmith.spec.components import AddedToken
 from pairsmith.spec.spec import Spec
-from pairsmith.splitting import cuts, stages
+from pairsmith.splitting import stages
 from pairsmith.splitting.charsmap_stages import SentencePieceStage
+from pairsmith.splitting.cuts import Cuts
 from pairsmith.splitting.divider import Divider
+from pairsmith.splitting.mapping import MappingStage, with_mappings
+from pairsmith.splitting.raw_cuts import Seams, sees_starts, sure_cuts
 from pairsmith.splitting.splitter import Splitter
 from pairsmith.splitting.stages import AddedStage, RewriteStage, SplitStage, Stage
 
 _LONGEST_FOR_A_KEPT_SPLITTER = 1 << 16
 """A splitter holds on to memory for the longest text that it has seen."""
+_MOST_TRIED = 8
+"""So many stages before the last splits may wait for a cache miss."""
+_ENOUGH_WORDS = 0.8
+_SPACE = ord(" ")
+_LETTERS, _LAST_BYTES = range(ord("a"), ord("z") + 1), range(0x80, 0xC0)
+_FIRST_BYTES = [letter.encode()[0] for letter in "αбяאعकက한"]
 
 
 class TextPiece(NamedTuple):
@@ -29,62 +39,109 @@ class TextPiece(NamedTuple):
     """The added token that this is, or -1."""
 
 
-class Pipeline:
-    """`front` has every stage up to the last that is not a split; `back` has the splits after it."""
+class Arrangement(NamedTuple):
+    front: list[Stage | MappingStage]
+    """The stages that run on every document."""
+    back: list[Stage | MappingStage]
+    """Those that run on a span, when the cache lacks it."""
+    cuts: Cuts
+    """In the text that the front leaves."""
 
-    def __init__(self, spec: Spec, within_piece: cuts.Grid | None = None, aliases: Iterable[AddedToken] = ()) -> None:
-        """`within_piece` has the pairs of bytes that the model never joins. `aliases` are more texts for old ids."""
-        self._within_piece = within_piece
+
+class Pipeline:
+    """The stages, and the ways to run them."""
+
+    def __init__(self, spec: Spec, seams: Seams | None = None, aliases: Iterable[AddedToken] = ()) -> None:
+        """`seams` lets spans end inside a piece. `aliases` are more texts for old ids."""
+        self._seams = seams
         normalizer = list(stages.normalizer_stages(spec.normalizer))
         added = [*_added_tokens(spec), *aliases]
         raw_tokens = {token.content: token for token in added if not token.normalized}
         self.normalized_tokens = _by_normalized_text([token for token in added if token.normalized], normalizer)
         """The added tokens that are matched after normalization, by their normalized text."""
 
-        self.front: list[Stage] = []
+        self.stages: list[Stage] = []
         if raw_tokens:
-            self.front.append(AddedStage(raw_tokens))
-        self.front += normalizer
+            self.stages.append(AddedStage(raw_tokens))
+        self.stages += normalizer
         if self.normalized_tokens:
-            self.front.append(AddedStage(self.normalized_tokens))
-        self.front += stages.pre_tokenizer_stages(spec.pre_tokenizer)
-        self.back: list[SplitStage] = []
-        while self.front and isinstance(last := self.front[-1], SplitStage):
-            self.back.insert(0, last)
-            self.front.pop()
+            self.stages.append(AddedStage(self.normalized_tokens))
+        self.stages += stages.pre_tokenizer_stages(spec.pre_tokenizer)
         self._spare_splitters: list[Splitter] = []
 
     @cached_property
-    def cuts(self) -> cuts.Cuts:
-        return cuts.sure_cuts(self.back, self._within_piece)
+    def _joined(self) -> list[Stage | MappingStage]:
+        return with_mappings(self.stages)
+
+    @cached_property
+    def _after_added(self) -> int:
+        """Where the stages start that can run on spans."""
+        return max((at + 1 for at, stage in enumerate(self._joined) if isinstance(stage, AddedStage)), default=0)
+
+    @cached_property
+    def _last_splits(self) -> int:
+        """Where the splits start that nothing else follows."""
+        return max((at + 1 for at, stage in enumerate(self._joined) if not isinstance(stage, SplitStage)), default=0)
+
+    @cached_property
+    def cuts(self) -> Cuts:
+        """Those of the last splits and the model, in text that is normalized."""
+        return sure_cuts(self._joined[self._last_splits :], self._seams)
+
+    @cached_property
+    def arrangement(self) -> Arrangement:
+        """As many stages as can wait for a cache miss, while spans stay about as short as words."""
+        for at in range(max(self._after_added, self._last_splits - _MOST_TRIED), self._last_splits):
+            raw_cuts = sure_cuts(self._joined[at:], self._seams)
+            if _cuts_words(raw_cuts):
+                return Arrangement(self._joined[:at], self._joined[at:], _with_leading_spaces(raw_cuts))
+        at = self._last_splits
+        return Arrangement(self._joined[:at], self._joined[at:], _with_leading_spaces(self.cuts))
 
     @cached_property
     def divider(self) -> Divider:
-        return Divider(self.front, self.cuts)
+        at = self._after_added
+        return Divider(self._joined[:at], sure_cuts(self._joined[at:], self._seams))
 
     @property
     def backtracking(self) -> dict[str, str]:
         """The file's patterns that run on the `regex` package, each with the reason."""
-        found = (stage.pattern for stage in (*self.front, *self.back) if isinstance(stage, SplitStage | RewriteStage))
+        found = (stage.pattern for stage in self.stages if isinstance(stage, SplitStage | RewriteStage))
         return {pattern.source: pattern.reason for pattern in found if pattern.dfa is None}
 
     def splitter(self) -> Splitter:
         """A kernel for one thread."""
-        return self._new_splitter(self.cuts.table())
-
-    def _new_splitter(self, cut_table: bytes) -> Splitter:
-        return Splitter(stages.chain(self.front), stages.chain(self.back), cut_table)
+        front, back, cuts = self.arrangement
+        return Splitter(stages.chain(front), stages.chain(back), cuts.table(), sees_starts(back))
 
     def pieces(self, text: str | bytes, *, match_special: bool = True) -> list[TextPiece]:
+        """By the plainest way: each stage in turn, on the whole text."""
         data = text.encode() if isinstance(text, str) else text
         try:
             splitter = self._spare_splitters.pop()  # no other thread has it meanwhile
         except IndexError:
-            splitter = self._new_splitter(b"")  # it splits whole texts, so it needs no cuts
+            splitter = Splitter(stages.chain(self.stages), None, b"")
         found = splitter.split(data, not match_special)
         if len(data) <= _LONGEST_FOR_A_KEPT_SPLITTER:
             self._spare_splitters.append(splitter)
         return [TextPiece(*piece) for piece in found]
+
+
+def _cuts_words(cuts: Cuts) -> bool:
+    """Whether most spaces between words have a cut beside them, in Latin script and in others."""
+    beside_space = np.logical_or.outer(cuts.between[:, _SPACE], cuts.before[_SPACE] | cuts.between[_SPACE])
+    scripts = ((_LETTERS, _LETTERS), (_LAST_BYTES, _FIRST_BYTES))
+    return all(beside_space[np.ix_(ends, starts)].mean() >= _ENOUGH_WORDS for ends, starts in scripts)
+
+
+def _with_leading_spaces(cuts: Cuts) -> Cuts:
+    """If there is a cut before every space, keep only that before the last of a run. Fewer spans are looked up then."""
+    if not cuts.between[:, _SPACE].all():
+        return cuts
+    between, before = cuts.between.copy(), cuts.before.copy()
+    between[_SPACE] = False
+    before[_SPACE] = np.arange(256) != _SPACE
+    return Cuts(between, before)
 
 
 def _added_tokens(spec: Spec) -> list[AddedToken]:

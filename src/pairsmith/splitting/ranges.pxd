@@ -6,6 +6,11 @@ cdef enum:
     OPENING = -2  # text at the very start of a document
     CONTINUATION = -3  # text that goes on from an earlier part of the document, so that it takes no prefix
 
+# A byte before a text that says what it starts, where the steps that need to know run on spans. UTF-8 has neither.
+cdef enum:
+    STARTS_DOCUMENT = 0xFE
+    STARTS_SEGMENT = 0xFF
+
 cdef struct Range:
     i64 start
     i64 end

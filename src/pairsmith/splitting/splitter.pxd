@@ -9,6 +9,7 @@ from pairsmith.splitting.steps cimport Step
 cdef class Splitter:
     cdef Step front
     cdef Step back
+    cdef Step marker
     cdef Buffer cuts
     cdef Buffer document
     cdef Buffer origins

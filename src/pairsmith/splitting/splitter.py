@@ -10,6 +10,7 @@ from cython.cimports.pairsmith.native.utf8 import FIRST_NON_ASCII, read_characte
 from cython.cimports.pairsmith.splitting.ranges import (
     CONTINUATION,
     OPENING,
+    STARTS_DOCUMENT,
     TEXT,
     Range,
     SplitText,
@@ -17,6 +18,7 @@ from cython.cimports.pairsmith.splitting.ranges import (
     p_Range,
     p_SplitText,
 )
+from cython.cimports.pairsmith.splitting.steps import MarkStep
 
 
 @cython.cfunc
@@ -34,31 +36,46 @@ def _begin(split: p_SplitText, text: p_u8, size: i64, kind: i64, only_range: p_R
 
 
 class Splitter:
-    """The `front` steps run on every document. The `back` steps only split, so they can wait for a cache miss."""
+    """The `front` steps run on every document. The `back` steps wait for a cache miss, and run on one span.
+
+    If those need to know where a text starts, as a prefix does, then `marks_starts` puts a mark before each segment.
+    """
 
     whole: Range
     span: Range
     segments: SplitText
     pieces: SplitText
 
-    def __init__(self, front: Any, back: Any, cuts: bytes) -> None:
+    def __init__(self, front: Any, back: Any, cuts: bytes, marks_starts: bool = False) -> None:
         self.front, self.back = front, back
+        self.marker = MarkStep() if marks_starts else None
         self.cuts = Buffer(cuts)
         self.document = Buffer()
         self.origins = Buffer()
 
     def find_segments(self, continued: cython.bint, special_as_text: cython.bint, trace: cython.bint) -> cython.int:
-        """Fill `segments` from the text in `document`; with `trace`, its origins too."""
+        """Fill `segments` from the text in `document`, to be cut into spans.
+
+        With `trace` they have origins instead of marks, and `back` is to run on them whole.
+        """
         kind: i64 = CONTINUATION if continued else OPENING
         _begin(address(self.segments), self.document.data, self.document.size, kind, address(self.whole))
         self.segments.special_as_text = special_as_text
         if trace:
             self.segments.origins = self._number_characters()
-        return 0 if self.front is None else self.front.run(address(self.segments))
+        if self.front is not None:
+            self.front.run(address(self.segments))
+        if self.marker is not None and not trace:
+            self.marker.run(address(self.segments))
+        return 0
 
     def find_pieces(self, text: p_u8, size: i64) -> cython.int:
-        """Fill `pieces` from a span or a whole segment."""
-        _begin(address(self.pieces), text, size, TEXT, address(self.span))
+        """Fill `pieces` from a span. Their text is the span's only if no step rewrites it."""
+        if self.marker is None or text[0] < STARTS_DOCUMENT:
+            _begin(address(self.pieces), text, size, CONTINUATION, address(self.span))
+        else:
+            kind: i64 = OPENING if text[0] == STARTS_DOCUMENT else TEXT
+            _begin(address(self.pieces), text + 1, size - 1, kind, address(self.span))
         return 0 if self.back is None else self.back.run(address(self.pieces))
 
     def _number_characters(self) -> p_u32:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.native.table import Table
@@ -12,7 +13,7 @@ from pairsmith.patterns.pattern import CompiledPattern, compile_pattern
 from pairsmith.spec import components as parts
 from pairsmith.splitting import conversions, steps
 from pairsmith.splitting.charsmap_stages import PrecompiledStage, SentencePieceStage
-from pairsmith.splitting.conversions import Conversion
+from pairsmith.splitting.conversions import Conversion, Images
 from pairsmith.splitting.splitter import Splitter
 
 WORD = r"\w\u200C\u200D"
@@ -22,6 +23,7 @@ _BERT_CHINESE = (
     r"[\u4E00-\u9FFF\u3400-\u4DBF\x{20000}-\x{2A6DF}\x{2A700}-\x{2B81F}\x{2B920}-\x{2CEAF}\uF900-\uFAFF"
     r"\x{2F800}-\x{2FA1F}]"
 )
+_SPACED = conversions.of_characters(" {} ".format)
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,29 @@ class SplitStage:
 class RewriteStage:
     pattern: CompiledPattern
     into: bytes | Conversion
-    with_previous: bool = False
+    form: str | None = None
+    """The normal form that it is, if any."""
+
+    @property
+    def composes(self) -> bool:
+        """Then a mark can join the character before it."""
+        return self.form in ("NFC", "NFKC")
 
     def step(self) -> steps.Step:
-        return steps.RewriteStep(self.pattern.matcher(), self.into, self.with_previous)
+        return steps.RewriteStep(self.pattern.matcher(), self.into, self.composes)
+
+    @property
+    def takes_characters(self) -> bool:
+        """Whether it rewrites each character by itself, but for the order of marks."""
+        if self.form:
+            return not self.composes
+        return self.pattern.dfa is not None and self.pattern.dfa.matches_single_characters
+
+    def images(self, characters: str) -> Images:
+        """Of characters that it matches."""
+        if isinstance(self.into, bytes):
+            return dict.fromkeys(map(ord, characters), self.into.decode())
+        return dict(zip(map(ord, characters), map(self.into.image, characters), strict=True))
 
 
 @dataclass(frozen=True)
@@ -73,7 +94,11 @@ class AddedStage:
 Stage = SplitStage | RewriteStage | PrefixStage | AddedStage | PrecompiledStage | SentencePieceStage
 
 
-def chain(stages: Sequence[Stage]) -> steps.Step | None:
+class HasStep(Protocol):
+    def step(self) -> steps.Step: ...
+
+
+def chain(stages: Sequence[HasStep]) -> steps.Step | None:
     """New steps for one thread, linked; None if there are none."""
     first = None
     for stage in reversed(stages):
@@ -96,15 +121,16 @@ def _replace(pattern: parts.Pattern | str, content: str) -> RewriteStage:
 def _normal_form(form: str) -> RewriteStage:
     """Only runs of characters that the form may change are handed to Python."""
     unstable = tree.Repeat(tree.Chars(tuple(unicode.table("unstable")[form])), 1, None)
-    convert = Conversion(functools.partial(conversions.normal_form, form))
-    composes = form.endswith("C")  # then a mark can join the character before it
-    return RewriteStage(CompiledPattern(unstable), convert, with_previous=composes)
+    convert = Conversion(
+        functools.partial(conversions.normal_form, form), functools.partial(conversions.normalized, form)
+    )
+    return RewriteStage(CompiledPattern(unstable), convert, form)
 
 
 @functools.cache
 def _lowercase() -> RewriteStage:
     capitals = tree.Chars(unicode.of(unicode.table("lowercase")))
-    return RewriteStage(CompiledPattern(capitals), Conversion(conversions.lowercase))
+    return RewriteStage(CompiledPattern(capitals), conversions.of_characters(conversions.lowercase))
 
 
 def normalizer_stages(normalizer: parts.Normalizer | None) -> Iterator[Stage]:
@@ -141,7 +167,7 @@ def _bert_stages(part: parts.BertNormalizer) -> Iterator[Stage]:
         yield _replace(r"[\uFFFD\p{Cc}\p{Cf}\p{Co}&&[^\t\n\r]]", "")
         yield _replace(r"\s", " ")
     if part.handle_chinese_chars:
-        yield RewriteStage(compile_pattern(_BERT_CHINESE), Conversion(conversions.spaced))
+        yield RewriteStage(compile_pattern(_BERT_CHINESE), _SPACED)
     strips_accents = part.lowercase if part.strip_accents is None else part.strip_accents
     if strips_accents:
         yield _normal_form("NFD")

@@ -87,6 +87,11 @@ cdef class PrefixStep(CopyingStep):
 
 
 @cython.final
+cdef class MarkStep(CopyingStep):
+    pass
+
+
+@cython.final
 cdef class RewriteStep(CopyingStep):
     cdef Matcher matcher
     cdef Buffer content

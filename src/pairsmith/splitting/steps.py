@@ -1,4 +1,4 @@
-"""The four kinds of step that every normalizer and pre-tokenizer reduces to.
+"""The four kinds of step that most normalizers and pre-tokenizers reduce to.
 
 A step takes a SplitText, which is a text with a list of ranges, and works on each range of text by itself:
 
@@ -24,6 +24,8 @@ from cython.cimports.pairsmith.patterns.matcher import Automaton, Matcher, p_Mat
 from cython.cimports.pairsmith.splitting.ranges import (
     CONTINUATION,
     OPENING,
+    STARTS_DOCUMENT,
+    STARTS_SEGMENT,
     TEXT,
     Range,
     is_text,
@@ -45,6 +47,7 @@ from cython.cimports.pairsmith.splitting.steps import (
     p_NewByte,
 )
 
+START_MARKS = (STARTS_DOCUMENT, STARTS_SEGMENT)
 _BEHAVIORS = {
     "Isolated": ISOLATED,
     "Removed": REMOVED,
@@ -283,6 +286,18 @@ class PrefixStep(CopyingStep):
         if self.unless_present and whole.end - whole.start >= self.content.size:
             return memcmp(text + whole.start, self.content.data, self.content.size) != 0
         return True
+
+
+class MarkStep(CopyingStep):
+    """Writes each range's kind into its text, so that its first span carries it into the cache. It keeps no origins."""
+
+    def _take_text(self, split: p_SplitText, whole: p_Range) -> cython.int:
+        start: i64 = self.text.size
+        if whole.kind != CONTINUATION:
+            self.text.reserve(1)[0] = STARTS_DOCUMENT if whole.kind == OPENING else STARTS_SEGMENT
+            self.text.size += 1
+        copy_text(self, split, whole.start, whole.end)
+        return push_range(self.ranges, start, self.text.size, whole.kind)
 
 
 class RewriteStep(CopyingStep):
