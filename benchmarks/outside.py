@@ -113,6 +113,10 @@ def transformers_4() -> Path:
     )
 
 
+def mistral_common() -> Path:
+    return packages("mistral-common", "mistral-common==1.13.1")
+
+
 def makers_file(path: str) -> Path:
     """A data file of llama-models or mistral-common."""
     return packages("makers", "--no-deps", "llama-models==0.3.0", "mistral-common==1.13.1") / path
@@ -215,8 +219,7 @@ def _write_vocabulary(name: str, path: Path) -> None:
     elif name in ("llama3", "llama4"):
         _convert(_FROM_LLAMA_MODELS, makers_file("."), ranks(name), path)
     elif name == "tekken":
-        mistral_common = packages("mistral-common", "mistral-common==1.13.1")
-        _convert(_FROM_TEKKEN, mistral_common, makers_file("mistral_common/data/tekken_240911.json"), path)
+        _convert(_FROM_TEKKEN, mistral_common(), makers_file("mistral_common/data/tekken_240911.json"), path)
     elif name == "mistral":
         path.write_text(_from_sentencepiece(makers_file("mistral_common/data/tokenizer.model.v1")), encoding="utf-8")
     else:

@@ -46,8 +46,7 @@ def read_bytes(path: Path, error: ErrorClass = TokenizerFileError) -> bytes:
 
 def read_rest(head: bytes, stream: BinaryIO, path: Path, error: ErrorClass = TokenizerFileError) -> bytes:
     """Like `read_bytes`, for an open file of which `head` has been read."""
-    if head.startswith(_COMPRESSED):
-        raise error(f"{path} is compressed. Unpack it first")
+    refuse_compressed(head, path, error)
     size = os.fstat(stream.fileno()).st_size
     data = head
     if size == 0 or not stream.seekable():  # a pipe
@@ -63,11 +62,16 @@ def read_rest(head: bytes, stream: BinaryIO, path: Path, error: ErrorClass = Tok
             data = data.decode(encoding).encode()
         except UnicodeError as problem:
             raise error(f"{path} is not valid text: {problem}") from problem
-    _refuse_failed_download(data, path, error)
+    refuse_failed_download(data, path, error)
     return data
 
 
-def _refuse_failed_download(data: bytes, path: Path, error: ErrorClass) -> None:
+def refuse_compressed(head: bytes, path: Path, error: ErrorClass = TokenizerFileError) -> None:
+    if head.startswith(_COMPRESSED):
+        raise error(f"{path} is compressed. Unpack it first")
+
+
+def refuse_failed_download(data: bytes, path: Path, error: ErrorClass = TokenizerFileError) -> None:
     start = data[:1000].lstrip().lower()
     if not start:
         raise error(f"{path} is empty")

@@ -13,6 +13,8 @@ from pathlib import Path
 HEAD_BYTES = 2**16
 """So much of a file's start tells what it is."""
 TALLY_MAGIC = b"pairsmith tally\0"
+SENTENCEPIECE_MARK = b"\xc2\x3e\x09pairsmith"
+"""Field 1000 of a model's first piece. The format leaves that number to extensions, and readers pass over it."""
 
 SHARD_NAME = re.compile(r"(train|val)(_\d{6,})?\.(bin|idx|npy|ds|ds\.index)")
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
@@ -22,6 +24,7 @@ SIDE_FILES = (
     *("chat_template.jinja", "chat_template.json", TEMPLATE_FOLDER),
     *("vocab.json", "merges.txt", "encoder.json", "vocab.bpe"),
     *("tokenizer.model", "tiktoken.model", "spiece.model", "sentencepiece.bpe.model", "tekken.json"),
+    *("spm.model", "sentencepiece.model"),
 )
 """Whoever loads a folder takes these for parts of its tokenizer."""
 WORDPIECE_VOCABULARY = "vocab.txt"
@@ -39,6 +42,7 @@ class FileKind(enum.Enum):
     """Likewise. One of ours has its settings beside it."""
     RANK_SETTINGS = "the settings of a tiktoken export"
     GGUF = "a GGUF export"
+    SENTENCEPIECE = "a SentencePiece export"
     REPORT = "a report"
     PAGE = "a report's page"
     TABLE = "a report's table"
@@ -68,6 +72,7 @@ _STARTS = (
     (FileKind.PAGE, _DOCTYPE + rb'.{0,1000}?<meta name="generator" content="pairsmith'),
     (FileKind.PAGE, _DOCTYPE + rb".{0,400}?script-src 'sha256-.{0,200}?<title>Tokenizer report: "),
     (FileKind.PAGE, _DOCTYPE + rb".{0,200}?<title>Tokens against vocabulary size</title>\s*<style>\s*:root"),
+    (FileKind.SENTENCEPIECE, rb"\n.{1,2}\n.{2,8010}?" + re.escape(SENTENCEPIECE_MARK)),
     # No tensors, and no key but a name between the architecture and the tokenizer.
     (
         FileKind.GGUF,

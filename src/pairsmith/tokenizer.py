@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
@@ -17,10 +16,10 @@ from pairsmith.encoding.batch import Batch
 from pairsmith.encoding.engine import Engine
 from pairsmith.encoding.job import Job
 from pairsmith.encoding.options import CountFilesArguments, EncodeFilesArguments, Special, Unknown
-from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, warn
+from pairsmith.errors import DecodeError, TokenizerFileError, UsageError, option, warn
 from pairsmith.folders import saved_configuration
 from pairsmith.formats import loading, locating, tokenizer_json
-from pairsmith.formats.options import LoadArguments, LoadOptions
+from pairsmith.formats.options import LoadArguments, LoadOptions, Source
 from pairsmith.inputs.options import ModelInputsArguments, ModelInputsBatchArguments
 from pairsmith.models.table import algorithm_of
 from pairsmith.options.calling import method_takes, takes
@@ -448,7 +447,9 @@ def _collector_paused() -> Iterator[None]:
 
 @takes(LoadArguments)
 def load(options: LoadArguments) -> Tokenizer:
-    """Load a tokenizer from a file, a folder or a Hugging Face hub name, such as "openai-community/gpt2".
+    """Load a tokenizer from a file, a folder, a Hugging Face hub name, or one of OpenAI's encodings by its name.
+
+    It also takes a tokenizer of `tokenizers`, transformers, tiktoken or sentencepiece.
 
     >>> tok.save("gpt2")
     >>> pairsmith.load("gpt2/tokenizer.json").vocab_size
@@ -456,6 +457,9 @@ def load(options: LoadArguments) -> Tokenizer:
 
     A tiktoken rank file stores no pattern, so it needs `preset` or `pattern`.
     """
+    if isinstance(options.source, Tokenizer):
+        refuse_load_options(options)
+        return options.source
     with _collector_paused():
         spec = loading.read_spec(options.source, **options.given(LoadOptions))
     name = locating.name_of(options.source, options.revision, options.subfolder)
@@ -469,12 +473,12 @@ def load(options: LoadArguments) -> Tokenizer:
     return Tokenizer(spec, name)
 
 
-def require_tokenizer_or_path(given: object) -> None:
-    if not isinstance(given, Tokenizer | str | os.PathLike):
-        raise UsageError(f"expected a pairsmith Tokenizer or a path, not {type(given).__name__}")
+def refuse_load_options(options: LoadOptions) -> None:
+    for keyword in LoadOptions.declarations:
+        if getattr(options, keyword):
+            raise UsageError(f"{option(keyword)} says how to load a tokenizer, and this one is loaded already")
 
 
-def as_tokenizer(tokenizer: Tokenizer | StrPath) -> Tokenizer:
+def as_tokenizer(tokenizer: Source) -> Tokenizer:
     """Workflows take a tokenizer, or anything that `load` takes."""
-    require_tokenizer_or_path(tokenizer)
     return tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)

@@ -15,7 +15,7 @@ from skips import program
 from support import SUITE, Floor, random_text
 
 import pairsmith
-from pairsmith.formats import gguf as gguf_format
+from pairsmith.formats import llama_cpp
 from pairsmith.formats import tiktoken as tiktoken_format
 from pairsmith.formats.gguf import llama_cpp_warning
 from pairsmith.patterns import well_known
@@ -206,7 +206,7 @@ def test_custom_patterns_keep_their_meaning_and_all_text_in_tiktoken(in_tiktoken
         ("gguf", {"added_tokens": [added(262, "<m>", lstrip=True)]}, "lstrip", True),
         ("gguf", {"more": ["abc"], "model": {"ignore_merges": True}}, "ignore_merges", True),
         ("gguf", {"pre_tokenizer": split(r"\w+|\W")}, "built-in", False),
-        ("gguf", {"pre_tokenizer": {"type": "Whitespace"}}, "not byte-level", False),
+        ("gguf", {"pre_tokenizer": {"type": "Whitespace"}}, "unless the tokenizer has byte fallback", False),
         ("gguf", {"post_processor": template("<s>", 999)}, "wrong ids", False),
         ("gpt2", {"pre_tokenizer": split(well_known.LLAMA3)}, "no pattern", False),
         ("gpt2", {"model": {"end_of_word_suffix": "</w>"}}, "suffix", False),
@@ -219,7 +219,7 @@ def test_refusals_say_why_and_write_nothing(cli, tmp_path, to, changes, reason, 
     assert (cli(*arguments, "--inexact").status == 0) == inexact_helps == ("--inexact" in result.err)
 
 
-@pytest.mark.parametrize("to", ["tiktoken", "gguf", "gpt2"])
+@pytest.mark.parametrize("to", ["tiktoken", "gpt2"])
 def test_wordpiece_is_refused_by_name(cli, real, tmp_path, to):
     result = cli("export", real("bert"), "--to", to, "-o", tmp_path / "out", "--inexact")
     assert result.status == 1 and "this is a WordPiece tokenizer" in result.err and os.listdir(tmp_path) == []
@@ -279,13 +279,13 @@ def test_ordinary_tokens_that_llama_cpp_takes_for_control_tokens(in_llama_cpp, l
     with pytest.raises(pairsmith.PairsmithError, match="takes '</s>' for a control token"):
         in_llama_cpp(tok, text)
     assert in_llama_cpp(tok, text, inexact=True)[-1] == 262 != tok.encode(text)[-1]
-    monkeypatch.setattr(gguf_format, "CONTROL_BY_NAME", ())  # as for a name that a later llama.cpp adds
+    monkeypatch.setattr(llama_cpp, "CONTROL_BY_NAME", ())  # as for a name that a later llama.cpp adds
     with pytest.raises(pairsmith.PairsmithError, match="where the tokenizer gives"):
         in_llama_cpp(tok, text, verify=True)
 
 
 def test_the_same_names_are_exact_as_added_tokens(in_llama_cpp, load):
-    names = [name for name in gguf_format.CONTROL_BY_NAME if name not in ("<|tool_response>", "[e~[")]
+    names = [name for name in llama_cpp.CONTROL_BY_NAME if name not in ("<|tool_response>", "[e~[")]
     tok = load(document(added_tokens=[added(id_, name) for id_, name in enumerate(names, 262)]))
     assert in_llama_cpp(tok, " a ".join(names)) == tok.encode(" a ".join(names))
 

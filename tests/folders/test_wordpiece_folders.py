@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 from pathlib import Path
 
 import outside
@@ -103,10 +102,3 @@ def test_a_class_of_another_algorithm_is_not_kept(tmp_path):
     write(tmp_path / "tokenizer_config.json", {"tokenizer_class": "BertTokenizer"})
     pairsmith.load(tmp_path).save(tmp_path / "copy")
     assert swaps(tmp_path) and not swaps(tmp_path / "copy")
-
-
-def test_a_folder_with_only_vocab_txt_is_refused_by_name(download, tmp_path):
-    for name in ("vocab.txt", "tokenizer_config.json", "config.json"):
-        shutil.copy(download(PUBLISHED[0]) / name, tmp_path)
-    with pytest.raises(pairsmith.PairsmithError, match=r"vocab\.txt is a WordPiece vocab\.txt"):
-        pairsmith.load(tmp_path)

@@ -65,14 +65,14 @@ def test_content_counts_before_a_name(tmp_path, name, content, module):
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("model.gguf", GGUF, "is a GGUF file"),
-        ("spiece.model", SENTENCEPIECE, "a SentencePiece model"),
-        ("vocab.txt", "[PAD]\n" * 1000, "is a WordPiece vocab.txt"),
-        ("notes.txt", "", "holds no tokenizer.json, tekken.json, vocab.json with merges.txt or tiktoken rank file"),
+        ("model.gguf", GGUF, "GGUF file without a tokenizer"),
+        ("spiece.model", SENTENCEPIECE, "larger than the limit"),
+        ("vocab.txt", "[PAD]\n" * 1000, "larger than the limit"),
+        ("notes.txt", "", "holds no tokenizer.json, tekken.json, .* SentencePiece model, vocab.txt or GGUF file"),
     ],
     ids=range(4),
 )
-def test_a_folder_with_only_another_format_is_refused_by_name_whatever_its_size(tmp_path, name, content, words):
+def test_a_folder_with_only_a_huge_file_is_refused_at_once(tmp_path, name, content, words):
     os.truncate(write(tmp_path / name, content), 5 << 30)  # a hole, which takes no space
     with pytest.raises(pairsmith.PairsmithError, match=words):
         pairsmith.load(tmp_path)

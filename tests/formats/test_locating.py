@@ -10,7 +10,7 @@ from pairsmith.folders import hub
 
 @pytest.mark.parametrize(
     "source",
-    ["", "gpt2", "./me/tok", "me/tok/", "/me/tok", "a/b/c", "~nobody/x", "me/tokenizer.json",
+    ["", "llama", "./me/tok", "me/tok/", "/me/tok", "a/b/c", "~nobody/x", "me/tokenizer.json",
      "out/tok", "Models/x", "runs2/x", "mine/other", "mien/llama", "mine2/llama", "a\0b"],
 )  # fmt: skip
 def test_a_mistyped_path_never_goes_to_the_hub(tmp_path, monkeypatch, source):

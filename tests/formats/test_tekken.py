@@ -63,7 +63,7 @@ def compare(fetch):
     """Each case is a file, texts to encode, and rows of ids to decode."""
 
     def run(cases):
-        mistral_common = fetch(outside.packages, "mistral-common", "mistral-common==1.13.1")
+        mistral_common = fetch(outside.mistral_common)
         for case, theirs in zip(cases, run_with(mistral_common, TEKKENIZER, cases), strict=True):
             assert observe(*case) == theirs, case[0]
 

@@ -13,6 +13,7 @@ from format_support import BYTES, CLEAN, HELLO, TEXTS, ids_of, refusal
 
 import pairsmith
 from pairsmith.formats.splits import splits_in_two
+from pairsmith.native.strings import Strings
 from pairsmith.patterns import dialects, well_known
 from pairsmith.patterns.pattern import compile_pattern
 
@@ -112,6 +113,6 @@ def test_the_kernel_finds_every_split_in_order_and_stops_at_its_limit():
         )
         halves = [(token[:cut], token[cut:]) for token in tokens for cut in range(1, len(token))]
         expected = [[tokens.index(left), tokens.index(right)] for left, right in halves if {left, right} <= set(tokens)]
-        assert splits_in_two(tokens, 10**6).tolist() == expected
-    assert splits_in_two([b""], 10).size == splits_in_two([], 10).size == 0
-    assert len(splits_in_two([b"a" * size for size in range(1, 100)], 10)) == 1 + 2 + 3 + 4 + 5
+        assert splits_in_two(Strings(tokens), 10**6)[:, :2].tolist() == expected
+    assert splits_in_two(Strings([b""]), 10).size == splits_in_two(Strings(), 10).size == 0
+    assert 10 < len(splits_in_two(Strings(b"a" * size for size in range(1, 100)), 10)) <= 136  # of 4,851: one batch

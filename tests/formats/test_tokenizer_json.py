@@ -92,10 +92,6 @@ def test_another_model_is_refused_by_name(tmp_path):
     assert "Lattice" in refusal(write(tmp_path / "t.json", document(model={"type": "Lattice", "vocab": {}})))
 
 
-def test_a_sentencepiece_model_is_refused_by_name(fetch):
-    assert "SentencePiece" in refusal(fetch(outside.makers_file, "mistral_common/data/tokenizer.model.v1"))
-
-
 @pytest.mark.parametrize("merges", [["#version: 0.2", "h e", "he l"], [["h", "e"], ["he", "l"]], ["h e", ["he", "l"]]])
 def test_merge_spellings_and_absent_fields(tmp_path, merges):
     model = {"vocab": {"h": 0, "e": 1, "l": 2, "he": 3, "hel": 4}, "merges": merges}

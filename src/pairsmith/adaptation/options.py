@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 from pairsmith.corpus.options import FILES, TEXTS, FileOptions
 from pairsmith.corpus.resources import CountingOptions
 from pairsmith.evaluation.options import SUITE
-from pairsmith.formats.options import TOKENIZER
+from pairsmith.formats.options import TOKENIZER, Source
 from pairsmith.options.declaring import Argument, Option
 from pairsmith.options.recipe import MergingOptions, SamplingOptions
-from pairsmith.output import StrPath
 from pairsmith.training.options import FolderOptions
 
 if TYPE_CHECKING:
     from pairsmith.corpus.corpus import Paths
     from pairsmith.evaluation.suites import SuiteSource
-    from pairsmith.tokenizer import Tokenizer
 
 
 class AdaptingOptions(FolderOptions, SamplingOptions, FileOptions, CountingOptions, section="Output"):
@@ -29,7 +27,7 @@ class AdaptingOptions(FolderOptions, SamplingOptions, FileOptions, CountingOptio
 class ExtendArguments(MergingOptions, AdaptingOptions, section="New tokens", kw_only=False):
     """Of `pairsmith.extend`."""
 
-    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    tokenizer: Annotated[Source, TOKENIZER]
     files: Annotated["Paths | None", FILES] = None
     _: KW_ONLY
     add: Annotated[int, Option("Add this many tokens.", "N")]
@@ -39,7 +37,7 @@ class ExtendArguments(MergingOptions, AdaptingOptions, section="New tokens", kw_
 class PruneArguments(AdaptingOptions, section="Pruning", kw_only=False):
     """Of `pairsmith.prune`."""
 
-    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    tokenizer: Annotated[Source, TOKENIZER]
     files: Annotated[
         "Paths | None",
         Argument("Keep the tokens that this corpus needs most. Without one, those that rank last go.", "[PATH]..."),

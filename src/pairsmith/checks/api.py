@@ -7,7 +7,7 @@ from pairsmith.checks import file_form, repairs
 from pairsmith.checks.examining import examine
 from pairsmith.checks.options import CheckArguments
 from pairsmith.checks.results import CheckReport, Repair
-from pairsmith.errors import PairsmithWarning, UsageError, option
+from pairsmith.errors import PairsmithWarning
 from pairsmith.folders.saved_configuration import as_saved, require_own_splitting
 from pairsmith.formats import loading, locating, tokenizer_json
 from pairsmith.formats.options import LoadOptions
@@ -15,7 +15,7 @@ from pairsmith.formats.saving import claimed_folder
 from pairsmith.models.faults import Finding
 from pairsmith.options.calling import takes
 from pairsmith.spec.spec import Spec
-from pairsmith.tokenizer import Tokenizer, require_tokenizer_or_path
+from pairsmith.tokenizer import Tokenizer, refuse_load_options
 
 
 @takes(CheckArguments)
@@ -46,18 +46,15 @@ def check(options: CheckArguments) -> CheckReport:
 def _read(options: CheckArguments) -> tuple[Spec, str, list[Finding]]:
     """The spec, its name, and what is wrong with the form of its file."""
     source = options.tokenizer
-    require_tokenizer_or_path(source)
     if isinstance(source, Tokenizer):
-        for keyword in LoadOptions.declarations:
-            if getattr(options, keyword):
-                raise UsageError(f"{option(keyword)} says how to load a tokenizer, and this one is loaded already")
+        refuse_load_options(options)
         return source.spec, source.name, []
-    path = locating.locate(source, options.revision, options.subfolder)
     with warnings.catch_warnings(action="ignore", category=PairsmithWarning):  # they become findings
-        spec = loading.read_spec(
-            path, preset=options.preset, pattern=options.pattern, special_tokens=options.special_tokens
-        )
-    return spec, locating.name_of(source, options.revision, options.subfolder), list(file_form.findings(path))
+        spec = loading.read_spec(source, **options.given(LoadOptions))
+    name = locating.name_of(source, options.revision, options.subfolder)
+    if not locating.is_path(source) or locating.is_encoding_name(source):
+        return spec, name, []
+    return spec, name, list(file_form.findings(locating.locate(source, options.revision, options.subfolder)))
 
 
 def _repair(spec: Spec, name: str, findings: list[Finding], options: CheckArguments) -> Repair:

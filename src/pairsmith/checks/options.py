@@ -1,15 +1,12 @@
 """The options of `check`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pairsmith.errors import UsageError, option
-from pairsmith.formats.options import TOKENIZER, LoadOptions
+from pairsmith.formats.options import TOKENIZER, LoadOptions, Source
 from pairsmith.options.declaring import ForceOptions, Option, Options, output_option
 from pairsmith.output import StrPath
-
-if TYPE_CHECKING:
-    from pairsmith.tokenizer import Tokenizer
 
 
 class RepairOptions(Options, section="Repair"):
@@ -36,7 +33,7 @@ class RepairOptions(Options, section="Repair"):
 class CheckArguments(RepairOptions, ForceOptions, LoadOptions, kw_only=False):
     """Of `pairsmith.check`."""
 
-    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    tokenizer: Annotated[Source, TOKENIZER]
 
     def __post_init__(self) -> None:
         for name in ("output", "names", "declared_ids", "force"):

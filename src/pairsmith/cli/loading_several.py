@@ -19,7 +19,7 @@ from pairsmith.options.declaring import Declaration, Option
 if TYPE_CHECKING:
     from pairsmith.tokenizer import Tokenizer
 
-_USERS = {"revision": "a hub name", "subfolder": "a hub name or a folder that has it"}
+_USERS = {"revision": "a hub name", "subfolder": "a hub name or a folder that has it", "casing": "a vocab.txt"}
 """What can use an option, where that is not a rank file."""
 
 
@@ -96,19 +96,36 @@ def _takers(keyword: str, values: list[str], tokenizers: dict[int, str], own: li
     local = {place: path for place, path in paths.items() if os.path.exists(path)}
     if keyword not in _USERS:
         return _rank_files(keyword, local, own)
+    if keyword == "casing":
+        files = _files(local, own)
+        return [place for place, path in files.items() if path.suffix == ".txt" and keyword not in own[place]]
     takers = paths.keys() - local.keys()
     if keyword == "subfolder":
         takers |= {place for place, path in local.items() if any(os.path.isdir(path / value) for value in values)}
     return sorted(place for place in takers if keyword not in own[place])
 
 
+def _files(local: dict[int, Path], own: list[Given]) -> dict[int, Path]:
+    from pairsmith.formats.locating import locate
+
+    return {place: locate(path, subfolder=own[place].get("subfolder")) for place, path in local.items()}
+
+
+def _may_hold_ranks(path: Path) -> bool:
+    from pairsmith.formats.loading import format_of
+    from pairsmith.formats.opening import opened
+
+    if not path.is_file():  # a pipe can be read only once
+        return True
+    with opened(path) as file:
+        return format_of(file).module == "tiktoken"
+
+
 def _rank_files(keyword: str, local: dict[int, Path], own: list[Given]) -> list[int]:
     """Those that have no settings beside them; or else all."""
-    from pairsmith.formats.locating import locate
     from pairsmith.formats.tiktoken import settings_name
 
-    files = {place: locate(path, subfolder=own[place].get("subfolder")) for place, path in local.items()}
-    ranks = {place: path for place, path in files.items() if path.suffix != ".json"}
+    ranks = {place: path for place, path in _files(local, own).items() if _may_hold_ranks(path)}
     if keyword != "special_tokens":
         ranks = {place: path for place, path in ranks.items() if not own[place].keys() & {"preset", "pattern"}}
     bare = [place for place, path in ranks.items() if not path.with_name(settings_name(path.name)).is_file()]

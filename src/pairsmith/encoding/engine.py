@@ -59,17 +59,22 @@ class Engine:
         }
         self._algorithm = algorithm_of(spec)
         self._segmenting = segmenting = self._algorithm.segmenting(steering, guarded=guarded)
+        self._usual_special = "text" if spec.config.get("split_special_tokens") else "match"
+        # That setting keeps only the flagged tokens as text. To keep every control token so takes the guarded engine.
+        has_unflagged = any(not token.special and token.content in self.controls for token in spec.added)
+        self._only_flagged = not guarded and self._usual_special == "text" and has_unflagged
         within_pieces = Seams(segmenting.never_joined, spec.space_marker, segmenting.never_joined_to_space)
-        self.pipeline = Pipeline(spec, None if segmenting.whole_pieces else within_pieces, aliases)
+        self.pipeline = Pipeline(
+            spec, None if segmenting.whole_pieces else within_pieces, aliases, only_flagged=self._only_flagged
+        )
         self.spells_controls = bool(segmenting.spelled_controls)
         spelled = (text for text, id_ in self.controls.items() if id_ in segmenting.spelled_controls)
         self._needs_guard = not guarded and not all(map(self._is_always_split, spelled))
         seams = Cuts(segmenting.never_joined, np.zeros_like(segmenting.never_joined)).table()
         self._pool = Pool(functools.partial(_new_encoder, self.pipeline, segmenting, seams, SharedCache(cache_bytes)))
         id_count = len(spec.model.vocab) + len(spec.added)
-        self._usual_special = "text" if spec.config.get("split_special_tokens") else "match"
         self.short_texts = ShortTextEncoder(
-            id_count, self._pool, self.before, self.after, self._needs_guard, self._usual_special
+            id_count, self._pool, self.before, self.after, self._needs_guard, self._usual_special, self._only_flagged
         )
 
     def _is_always_split(self, token: str) -> bool:
@@ -83,7 +88,8 @@ class Engine:
 
     def _engine_for(self, job: Job) -> Engine:
         """In a few files the model can spell a control token. Then text that must stay text has its own cache."""
-        return self._guarded if self._needs_guard and job.special != "match" else self
+        needs_guard = self._needs_guard or (self._only_flagged and not job.is_usual)
+        return self._guarded if needs_guard and job.special != "match" else self
 
     @functools.cached_property
     def _guarded(self) -> Engine:
@@ -108,9 +114,8 @@ class Engine:
         rate = self._algorithm.sampling_rate(dropout, alpha)
         seed = int.from_bytes(os.urandom(8)) if rate is not None and seed is None else (seed or 0) % 2**64
         before, after = (self.before, self.after) if template else (b"", b"")
-        if special is None:
-            special = self._usual_special
-        return Job(special, unknown, before, after, rate, seed)
+        mode = self._usual_special if special is None else special
+        return Job(mode, unknown, before, after, rate, seed, is_usual=special is None)
 
     def corpus_job(self, template: bool, special: str | None, unknown: str) -> Job:
         """Likewise for a corpus, where `special` may be unsaid, and `unknown` may be what `pack` takes."""

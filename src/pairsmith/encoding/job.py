@@ -19,6 +19,8 @@ class Job:
     rate: float | None = None
     """Of random segmentation: BPE's dropout or Unigram's alpha."""
     seed: int = 0
+    is_usual: bool = False
+    """The caller has left `special` to the tokenizer."""
     located: bool = False
     """Give a LOCATED for each token, not only its id."""
     surveyed: bool = False

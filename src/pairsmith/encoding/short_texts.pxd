@@ -12,6 +12,7 @@ cdef class ShortTextEncoder:
     cdef Buffer before
     cdef Buffer after
     cdef bint only_matches
+    cdef bint only_usual
     cdef bint usually_as_text
 
     cdef list encode(self, object text, bint with_template, object special, object unknown)

@@ -17,16 +17,25 @@ _LONGEST_SHORT = cython.declare(i64, 1 << 18)
 
 class ShortTextEncoder:
     def __init__(
-        self, id_count: int, pool: Pool, before: bytes, after: bytes, only_matches: bool, usual_special: str
+        self,
+        id_count: int,
+        pool: Pool,
+        before: bytes,
+        after: bytes,
+        only_matches: bool,
+        usual_special: str,
+        only_usual: bool,
     ) -> None:
         """`before` and `after` are the template's ids.
 
         `only_matches` says that these encoders do not serve `special="text"`.
         `usual_special` stands in where the caller does not say what special tokens' texts are.
+        `only_usual` says that they serve `special="text"` only when it stands in so.
         """
         self.lists, self.pool, self.only_matches = ListMaker(id_count), pool, only_matches
         self.before, self.after = Buffer(before), Buffer(after)
         self.usually_as_text = usual_special == "text"
+        self.only_usual = only_usual
 
     def encode(self, text: object, with_template: cython.bint, special: object, unknown: object) -> Any:
         """The ids, or None if this takes more than the usual: a long text, an error or another option."""
@@ -38,7 +47,7 @@ class ShortTextEncoder:
             return None
         if special is not None:
             special_as_text = special != "match"
-            if special_as_text and special != "text":
+            if special_as_text and (special != "text" or self.only_usual):
                 return None
         if special_as_text and self.only_matches:
             return None

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import cast
 
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.errors import UsageError
@@ -15,13 +16,12 @@ from pairsmith.evaluation.report import Report
 from pairsmith.evaluation.schema import Comparison, Result
 from pairsmith.evaluation.suite_files import storable
 from pairsmith.evaluation.suites import read_suite
+from pairsmith.formats.locating import is_path
+from pairsmith.formats.options import Source
 from pairsmith.options.calling import takes
-from pairsmith.output import StrPath
-from pairsmith.tokenizer import Tokenizer, as_tokenizer, require_tokenizer_or_path
+from pairsmith.tokenizer import Tokenizer, as_tokenizer
 
 MAX_TOKENIZERS = 32
-
-Source = Tokenizer | StrPath
 
 
 @takes(EvaluateArguments)
@@ -81,8 +81,7 @@ def _listed(tokenizers: Source | Iterable[Source] | Mapping[str, Source]) -> lis
 
 
 def _open(source: Source) -> Tokenizer | Result | Comparison:
-    require_tokenizer_or_path(source)
-    if isinstance(source, Tokenizer) or not saved.is_report(source):
+    if not is_path(source) or not saved.is_report(source):
         return as_tokenizer(source)
     return saved.read_report(source)
 
@@ -94,7 +93,7 @@ def _named(
     fresh = iter(measured)
     choices: list[tuple[Result, str, str]] = []
     for (given, source), item in zip(sources, opened, strict=True):
-        path = source.name if isinstance(source, Tokenizer) else os.fspath(source)
+        path = os.fspath(source) if is_path(source) else cast(Tokenizer, item).name
         short, longer = _short_names(path)
         if isinstance(item, Comparison):
             for result in item.tokenizers:

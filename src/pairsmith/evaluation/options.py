@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 from pairsmith.corpus.options import FileOptions, ReadOptions
 from pairsmith.corpus.resources import ThreadOptions
 from pairsmith.errors import UsageError, option, option_name
+from pairsmith.formats.options import Source
 from pairsmith.options.declaring import Argument, Option, Options
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
     from pairsmith.evaluation.suites import SuiteSource
-    from pairsmith.output import StrPath
-    from pairsmith.tokenizer import Tokenizer
 
 SUITE = Option(
     "Evaluate on these texts in place of the built-in ones: a folder with a file for each language, or a file of "
@@ -28,7 +27,7 @@ class GateOptions(Options, section="Comparing with a baseline"):
     """For a check that passes or fails."""
 
     baseline: Annotated[
-        "Tokenizer | StrPath | None",
+        Source | None,
         Option("Fail if a language needs more tokens than with this tokenizer or saved report.", "TOKENIZER"),
     ] = None
     max_regression: Annotated[
@@ -45,7 +44,7 @@ class EvaluateArguments(GateOptions, FileOptions, ThreadOptions, section="The te
     """Of `pairsmith.evaluate`."""
 
     tokenizers: Annotated[
-        "Tokenizer | StrPath | Iterable[Tokenizer | StrPath] | Mapping[str, Tokenizer | StrPath]",
+        "Source | Iterable[Source] | Mapping[str, Source]",
         Argument("Each is a file, a folder, a Hugging Face hub name, or a saved report.", "TOKENIZER..."),
     ]
     suite: Annotated["SuiteSource", SUITE] = None

@@ -40,11 +40,11 @@ def export(options: ExportArguments) -> Export:
     """
     tokenizer, to, output = options.tokenizer, options.to, options.output
     exporter = table.TARGETS[to].exporter
-    place = _place(output, to, exporter)
+    place = _place(output, exporter)
     with writing(place):
         kinds = exporter.files_at(place)
-        if not exporter.IS_FOLDER:
-            _refuse_second_tokenizer(place, to)
+        if exporter.FILE_NAME:
+            _refuse_second_tokenizer(place)
     paths = list(kinds)
     with claimed(kinds, force=options.force, inputs=files_read_from(tokenizer)) as claim:
         tok = as_tokenizer(tokenizer)
@@ -62,21 +62,21 @@ def export(options: ExportArguments) -> Export:
     return Export(paths, exporter.RUNTIME, verified_ids, converted.differences, converted.converter_lines)
 
 
-def _place(output: StrPath, to: str, exporter: Exporter) -> Path:
+def _place(output: StrPath, exporter: Exporter) -> Path:
     """Where a format of one file is given a folder, the file is named after the format."""
     path = local_path(output)
     names_a_folder = os.path.isdir(path) or os.fspath(output).endswith(("/", os.sep)) or not path.name
-    return path / f"tokenizer.{to}" if names_a_folder and not exporter.IS_FOLDER else path
+    return path / exporter.FILE_NAME if names_a_folder else path
 
 
-def _refuse_second_tokenizer(file: Path, to: str) -> None:
+def _refuse_second_tokenizer(file: Path) -> None:
     """Under a name such as tokenizer.model, an export would be read as a part of the tokenizer that lies beside it."""
     if file.name not in (*TOKENIZER_FILES, *SIDE_FILES):
         return
     if others := [part for part in parts_in(file.parent) if part != file]:
         raise OutputError(
             f"{file} would be read as a part of the tokenizer that is there ({others[0].name}). Choose another "
-            f"folder, or another name, such as tokenizer.{to}"
+            f"folder, or another name, such as exported{file.suffix}"
         )
 
 

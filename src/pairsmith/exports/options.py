@@ -1,21 +1,18 @@
 """The options of `export`."""
 
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from pairsmith.formats.options import TOKENIZER
+from pairsmith.formats.options import TOKENIZER, Source
 from pairsmith.formats.table import Target
 from pairsmith.options.declaring import ForceOptions, Option, output_option
 from pairsmith.output import StrPath
-
-if TYPE_CHECKING:
-    from pairsmith.tokenizer import Tokenizer
 
 
 class ExportArguments(ForceOptions, section="Output", kw_only=False):
     """Of `pairsmith.export`."""
 
-    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    tokenizer: Annotated[Source, TOKENIZER]
     to: Annotated[Target, Option("Write the tokenizer in this format.", "TARGET")]
     output: Annotated[
         StrPath,

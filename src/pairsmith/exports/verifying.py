@@ -1,13 +1,15 @@
 """Comparing ids with a real runtime, on texts that tell tokenizers apart."""
 
-import importlib.resources
 import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pairsmith.errors import EncodeError
+from pairsmith.formats import samples
 from pairsmith.formats.interface import Exporter
 from pairsmith.output import write_files
 from pairsmith.tokenizer import Tokenizer
@@ -31,24 +33,20 @@ class RuntimeComparison(NamedTuple):
 
 def compare(tok: Tokenizer, exporter: Exporter, files: Mapping[str, bytes], name: str) -> RuntimeComparison | None:
     """Run the exported files, of which `name` is the main one. None if the runtime is not installed."""
-    texts = [_encodable(tok, _passages()), _encodable(tok, _awkward_lines(tok))]  # only two: llama.cpp starts for each
+    passages = [line for document in samples.documents() for line in document.splitlines(keepends=True)]
+    # These are few, since llama.cpp starts anew for each.
+    texts = [_encodable(tok, lines) for lines in (passages, _awkward_lines(tok), [" a space first"])]
     with tempfile.TemporaryDirectory() as scratch:
         write_files(scratch, files, force=False)
         theirs = exporter.ids_in_runtime(Path(scratch, name), texts)
     if theirs is None:
         return None
-    ours = tok.encode_batch(texts, template=exporter.RUNTIME_ADDS_TEMPLATE, special="match").tolist()
+    spec = replace(tok.spec, config=tok.spec.config | {"split_special_tokens": not exporter.RUNTIME_MATCHES_SPECIAL})
+    ours = Tokenizer(spec).encode_batch(texts, template=exporter.RUNTIME_ADDS_TEMPLATE).tolist()
     unequal = (
         _describe(tok, expected, given) for expected, given in zip(ours, theirs, strict=True) if expected != given
     )
     return RuntimeComparison(sum(map(len, ours)), next(unequal, None))
-
-
-def _passages() -> list[str]:
-    """The lines of the built-in suite."""
-    suite = importlib.resources.files("pairsmith") / "evaluation" / "suite"
-    files = sorted((file for part in ("languages", "samples") for file in (suite / part).iterdir()), key=str)
-    return [line for file in files for line in file.read_text(encoding="utf-8").splitlines(keepends=True)]
 
 
 def _awkward_lines(tok: Tokenizer) -> list[str]:
@@ -56,7 +54,7 @@ def _awkward_lines(tok: Tokenizer) -> list[str]:
     vocab = tok.spec.model.vocab
     step = len(vocab) // _SAMPLED_TOKENS + 1
     sampled = tok.decode_batch([id_] for id_ in sorted(vocab.values())[::step])
-    added = [token.content for token in tok.spec.added]
+    added = [token.content.replace(tok.spec.space_marker or " ", " ") for token in tok.spec.added]
     # A runtime may take an ordinary token for a control token by its looks.
     markup = [text for text in vocab if re.search(_MARKUP, text)]
     among_words = [f"a {text} b{text}c" for text in added[:_WHOLE_TOKENS] + markup[:_WHOLE_TOKENS]]

@@ -25,10 +25,20 @@ PLAIN_INPUT_NAMES = ("input_ids", "attention_mask")
 WHISPER = "WhisperTokenizer"
 SENTENCEPIECE_FILES = {
     **dict.fromkeys(("LlamaTokenizer", "CodeLlamaTokenizer", "GemmaTokenizer"), "tokenizer.model"),
-    **dict.fromkeys(("NllbTokenizer", "SeamlessM4TTokenizer"), "sentencepiece.bpe.model"),
-    "ReformerTokenizer": "spiece.model",
+    "DebertaV2Tokenizer": "spm.model",
+    "RemBertTokenizer": "sentencepiece.model",
+    **{
+        f"{name}Tokenizer": "sentencepiece.bpe.model"
+        for name in "Camembert LayoutXLM MBart MBart50 Nllb SeamlessM4T XGLM XLMRoberta".split()
+    },
+    **{
+        f"{name}Tokenizer": "spiece.model"
+        for name in "Albert BigBird Lasr Pegasus Reformer T5 Udop VideoPrism XLNet".split()
+    },
 }
 """The classes whose slow form in transformers 4 reads a SentencePiece model, with the name of that file."""
+_USUAL_LANGUAGES = {"MBartTokenizer": "en_XX", "MBart50Tokenizer": "en_XX", "NllbTokenizer": "eng_Latn"}
+"""The classes that mark each text with its language, and the one that they take without `src_lang`."""
 _MODEL_TYPES_ONLY_IN_4 = {
     "GPT2Tokenizer": ("exaone4 flex_olmo gpt_bigcode minimax olmo3"),
     "GPTNeoXTokenizer": ("olmo2 stablelm"),
@@ -60,6 +70,8 @@ class TokenizerClass(Struct, frozen=True):
     """More of them, which count only where a text gives the unknown token."""
     unknown_token: str | None
     """That of its model: a fixed text, or "unk_token" if it takes the token with that role."""
+    unknown_id: int | None
+    """Where it takes the token with a fixed id instead."""
     steps: Steps
     variants: dict[str, Steps]
     """Other steps, by `variant_name`."""
@@ -90,6 +102,7 @@ class _ClassTable(Struct, frozen=True):
     """The types of model whose usual class this is."""
     overriding: list[str]
     whisper_languages: dict[str, str]
+    language_tokens: dict[str, list[str]]
 
 
 @functools.cache
@@ -136,7 +149,20 @@ def sentencepiece_file(name: object) -> str | None:
 
 def with_steps_of(kind: TokenizerClass, spec: Spec) -> Spec:
     """The spec with the normalizer, pre-tokenizer and decoder that the class builds."""
-    return replace(spec, **msgspec.structs.asdict(kind.steps_for(spec.config)))
+    steps = kind.steps_for(spec.config)
+    normalizers = parts.flatten(steps.normalizer)
+    if any(isinstance(step, parts.Precompiled) for step in normalizers):  # that step is the file's, if it has one
+        own = [step for step in parts.flatten(spec.normalizer) if isinstance(step, parts.Precompiled)]
+        members = (
+            each for step in normalizers for each in (own[:1] if isinstance(step, parts.Precompiled) else [step])
+        )
+        steps = replace(steps, normalizer=parts.NormalizerSequence(tuple(members)))
+    return replace(spec, **msgspec.structs.asdict(steps))
+
+
+def language_tokens(name: str) -> list[str]:
+    """Those of a class for translation, in the order of their ids."""
+    return _table().language_tokens.get(name, [])
 
 
 def post_processor_of(kind: TokenizerClass, spec: Spec) -> parts.PostProcessor | None:
@@ -144,6 +170,8 @@ def post_processor_of(kind: TokenizerClass, spec: Spec) -> parts.PostProcessor |
     try:
         if kind.name == WHISPER:
             return _whisper_template(spec)
+        if kind.name in _USUAL_LANGUAGES:
+            return _language_template(kind, spec)
         if kind.post_processor is None:
             return None
         return with_tokens(kind.post_processor, lambda role, _: _entry(spec, spec.roles[role]))
@@ -168,12 +196,22 @@ def _whisper_template(spec: Spec) -> parts.PostProcessor:
         raise TokenizerFileError(f"the configuration's language or task needs the token {absent[0]}, which is missing")
     if not spec.config.get("predict_timestamps"):
         before.append("<|notimestamps|>")
-    end = _entry(spec, spec.roles["eos_token"])
-    template = surrounding([_entry(spec, token) for token in before], [end])
-    # A pair has nothing between its two texts, and one end token after both.
-    second_text = parts.TemplateItem(parts.Slot("B", 1))
-    end_of_pair = parts.TemplateItem(special=parts.Slot(spec.roles["eos_token"], 1))
-    return replace(template, pair=(*template.single[:-1], second_text, end_of_pair))
+    return _around_both_texts(spec, before, [spec.roles["eos_token"]], second_type=1)
+
+
+def _language_template(kind: TokenizerClass, spec: Spec) -> parts.PostProcessor:
+    language, end = str(spec.config.get("src_lang") or _USUAL_LANGUAGES[kind.name]), spec.roles["eos_token"]
+    if kind.name == "MBartTokenizer" or spec.config.get("legacy_behaviour"):
+        return _around_both_texts(spec, [], [end, language], second_type=0)
+    return _around_both_texts(spec, [language], [end], second_type=0)
+
+
+def _around_both_texts(spec: Spec, before: list[str], after: list[str], *, second_type: int) -> parts.PostProcessor:
+    """A template in which a pair has nothing between its two texts."""
+    template = surrounding([_entry(spec, token) for token in before], [_entry(spec, token) for token in after])
+    second_text = parts.TemplateItem(parts.Slot("B", second_type))
+    end_of_pair = (parts.TemplateItem(special=parts.Slot(token, second_type)) for token in after)
+    return replace(template, pair=(*template.single[: len(before) + 1], second_text, *end_of_pair))
 
 
 def has_same_model(kind: TokenizerClass, spec: Spec) -> bool:
@@ -182,6 +220,8 @@ def has_same_model(kind: TokenizerClass, spec: Spec) -> bool:
         return False
     if _covers_all_text(spec):
         return True
+    if kind.unknown_id is not None:
+        return spec.id_of(spec.model.unk_token or "") == kind.unknown_id
     unknown = kind.unknown_token
     if unknown == "unk_token":
         unknown = (kind.roles | spec.roles).get("unk_token")

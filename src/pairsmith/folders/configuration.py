@@ -13,7 +13,7 @@ from pairsmith.folders.classes import TokenizerClass
 from pairsmith.folders.side_files import SideFiles
 from pairsmith.spec import components as parts
 from pairsmith.spec.spec import Folder, Spec
-from pairsmith.spec.template import template_of
+from pairsmith.spec.template import surrounding, template_of
 
 
 def apply_if_any(spec: Spec, files: SideFiles) -> Spec:
@@ -52,6 +52,17 @@ def apply(spec: Spec, files: SideFiles, *, has_template: bool = True) -> Spec:
         loaded_model=spec.model if classes.sentencepiece_file(spec.config.get("tokenizer_class")) else None,
     )
     return replace(spec, folder=folder)
+
+
+def configured_template(spec: Spec, *, adds_bos: bool = False) -> parts.PostProcessor | None:
+    """By `add_bos_token` and `add_eos_token`, which count only where there is no tokenizer.json."""
+
+    def wanted(role: str, default: bool) -> list[tuple[str, int]]:
+        text = spec.roles.get(role)
+        return [(text, spec.ids[text])] if text and spec.config.get(f"add_{role}", default) else []
+
+    before, after = wanted("bos_token", adds_bos), wanted("eos_token", False)
+    return surrounding(before, after) if before or after else None
 
 
 def _implied(kind: TokenizerClass | None, spec: Spec) -> dict[str, Any]:

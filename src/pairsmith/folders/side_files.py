@@ -26,7 +26,7 @@ PROCESSOR_TEMPLATE = "chat_template.json"
 """The older place of a multimodal model's chat template. Only its processor reads it."""
 
 LISTING = "added_tokens_decoder"
-_EXTRA_IN_5 = "extra_special_tokens"
+EXTRA_IN_5 = "extra_special_tokens"
 """A list of more special tokens, or an object with more roles."""
 
 
@@ -43,6 +43,8 @@ class SideFiles(Struct, frozen=True):
     """The files that a copy takes along unchanged, by name."""
     disputes: tuple[str, ...] = ()
     """Where transformers 4.57 reads the files differently."""
+    model_vocab_size: int = 0
+    """How many embeddings the model has, if its configuration says."""
 
     @property
     def is_older(self) -> bool:
@@ -68,7 +70,8 @@ def read(folder: Path) -> SideFiles:
         config["tokenizer_class"] = name
     companions = _companions(folder, name, in_effect)
     in_order = tuple(sorted(listed, key=lambda token: token.id))
-    return SideFiles(config, in_effect, in_order, companions, tuple(disputes))
+    size = model.get("vocab_size")
+    return SideFiles(config, in_effect, in_order, companions, tuple(disputes), size if type(size) is int else 0)
 
 
 def _companions(folder: Path, named: str | None, in_effect: str | None) -> dict[str, bytes]:
@@ -88,10 +91,10 @@ def _optional_object(path: Path) -> dict[str, Any]:
 
 def _with_extras_in_one_place(config: dict[str, Any]) -> dict[str, Any]:
     """transformers 4 fails on the list of extra tokens under its newer name, and 5 reads the older one too."""
-    extras = config.get(_EXTRA_IN_5)
+    extras = config.get(EXTRA_IN_5)
     if not isinstance(extras, list):
         return config
-    config = {key: value for key, value in config.items() if key != _EXTRA_IN_5}
+    config = {key: value for key, value in config.items() if key != EXTRA_IN_5}
     if extras:
         config[EXTRA] = extras
     return config
@@ -114,8 +117,8 @@ def _with_older_files(config: dict[str, Any], folder: Path) -> tuple[dict[str, A
     mapped = _optional_object(folder / ROLE_MAP)
     mapped = {key: value | {"special": True} if _is_token(value) else value for key, value in mapped.items()}
     extras_for_4 = mapped.pop(EXTRA, None) or []  # 5 does not let the map's list make a token special
-    if isinstance(more := mapped.get(_EXTRA_IN_5), list):
-        mapped[_EXTRA_IN_5] = [*extra_entries(config), *more]
+    if isinstance(more := mapped.get(EXTRA_IN_5), list):
+        mapped[EXTRA_IN_5] = [*extra_entries(config), *more]
     config = _with_extras_in_one_place(config | mapped)
     special = {text_of(entry) for entry in (*map(config.get, ROLES), *extra_entries(config))}
     if EXTRA not in config and extras_for_4:
@@ -147,7 +150,7 @@ def _is_token(value: object) -> bool:
 def own_role_entries(config: dict[str, Any]) -> list[Any]:
     """The tokens of roles that only some models have, such as `image_token`."""
     roles = {key: value for key, value in config.items() if key.endswith("_token") and key not in ROLES}
-    if isinstance(more := config.get(_EXTRA_IN_5), dict):
+    if isinstance(more := config.get(EXTRA_IN_5), dict):
         roles |= more
     return [entry for entry in roles.values() if text_of(entry)]
 

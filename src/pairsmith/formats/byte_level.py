@@ -35,11 +35,19 @@ def assemble(model: BPE, added: list[parts.AddedToken], pattern: str, path: Path
     )
 
 
+def pre_tokenizer_of(patterns: tuple[str, ...]) -> parts.PreTokenizer:
+    """The one that splits by these patterns, one after the other."""
+    *others, last = patterns
+    splits = [parts.Split(parts.Pattern(regex=pattern)) for pattern in others]
+    final = well_known.byte_level_pre_tokenizer(last)
+    return parts.PreTokenizerSequence((*splits, *parts.flatten(final))) if splits else final
+
+
 def plain_bpe(spec: Spec) -> BPE:
     """The model, if it is a BPE whose tokens spell nothing but their text."""
     model = spec.model
     if not isinstance(model, BPE):
-        raise ExportError(f"this is a {type(model).__name__} tokenizer, and only BPE tokenizers can be exported")
+        raise ExportError(f"this is a {type(model).__name__} tokenizer, and the format holds only BPE")
     if model.continuing_subword_prefix or model.end_of_word_suffix:
         raise ExportError("it has no subword prefix or word suffix")
     return model

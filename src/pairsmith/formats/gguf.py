@@ -1,4 +1,4 @@
-"""GGUF, llama.cpp's format. An export has a vocabulary and no weights. Loading recognises the format and refuses it."""
+"""GGUF, llama.cpp's format. An export has a vocabulary and no weights. gguf_reading.py has the kinds of tokenizer."""
 
 import json
 import shutil
@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pairsmith.errors import TokenizerFileError, import_extra
-from pairsmith.formats import byte_level, differences
+from pairsmith.errors import import_extra
+from pairsmith.formats import byte_level, differences, llama_cpp
 from pairsmith.formats.interface import Converted, Encode, ExportError, Supplied
-from pairsmith.formats.opening import OpenFile
+from pairsmith.formats.llama_cpp import DIGIT_GROUPS, PREFIX, GgufVocabulary
+from pairsmith.formats.opening import OpenFile, opened
 from pairsmith.own_files import FileKind
 from pairsmith.patterns import well_known
 from pairsmith.spec import ends
@@ -22,26 +23,25 @@ from pairsmith.wording import counted, some
 
 RUNTIME = "llama.cpp"
 RUNTIME_ADDS_TEMPLATE = True
-IS_FOLDER = False
+RUNTIME_MATCHES_SPECIAL = True
+FILE_NAME = "tokenizer.gguf"
 
-_MAGIC = b"GGUF"
 _MODEL_NAME = "vocabulary"
 """Never the file's name: where this has a word such as phi3, llama.cpp changes how tokens are matched."""
-_IDLE_MERGE = "▁ ▁"
-"""A file must have a merge. This one never applies, since ▁ is not in the byte alphabet."""
 
 
 # Reading
 
 
 def sniff(file: OpenFile) -> bool:
-    return file.head.startswith(_MAGIC) and not file.text_head
+    """The name counts too, so that a file that is cut very short, or is another program's, is told so."""
+    return (file.head.startswith(llama_cpp.MAGIC) and not file.text_head) or file.path.suffix == ".gguf"
 
 
 def read(file: OpenFile, supplied: Supplied) -> Spec:
-    raise TokenizerFileError(
-        f"{file.path} is a GGUF file, which pairsmith writes but does not read. Load the model's tokenizer.json"
-    )
+    from pairsmith.formats import gguf_reading  # here, since every training imports this file for its warning
+
+    return gguf_reading.read(file, supplied)
 
 
 # Writing
@@ -53,6 +53,29 @@ def files_at(output: Path) -> dict[Path, FileKind]:
 
 
 def convert(spec: Spec, name: str, encode: Encode) -> Converted:
+    from pairsmith.formats import gguf_characters
+
+    vocabulary = _byte_level_vocabulary(spec) if spec.byte_level else gguf_characters.vocabulary_of(spec)
+    found = [
+        *vocabulary.differences,
+        *differences.without_token_flags(spec),
+        *differences.without_long_template(spec),
+        *_whole_token_differences(spec, vocabulary),
+    ]
+    roles = _role_ids(spec) | vocabulary.roles
+    notes = list(vocabulary.notes)
+    if "eos_token" not in roles:
+        notes.append(
+            "no token has the role eos_token, so llama.cpp will take a fixed id for it. "
+            "Name one in tokenizer_config.json"
+        )
+    converter_lines = _converter_lines(vocabulary.pattern_name, encode) if spec.byte_level else None
+    return Converted({name: _file_content(spec, vocabulary, roles)}, found, notes, converter_lines)
+
+
+def _byte_level_vocabulary(spec: Spec) -> GgufVocabulary:
+    from pairsmith.formats.typed_tokens import listed_with_types
+
     model = byte_level.plain_bpe(spec)
     pattern, pattern_differences = _choose_pattern(spec, model)
     found = [
@@ -60,18 +83,10 @@ def convert(spec: Spec, name: str, encode: Encode) -> Converted:
         *differences.without_normalizer(spec),
         *differences.without_prefix_space(spec),
         *differences.without_unknown_token(spec),
-        *differences.without_token_flags(spec),
-        *differences.without_long_template(spec),
-        *_whole_token_differences(spec),
     ]
-    roles = _role_ids(spec)
-    notes = []
-    if "eos_token" not in roles:
-        notes.append(
-            "no token has the role eos_token, so llama.cpp will take id 11 for it. Name one in tokenizer_config.json"
-        )
-    content = _file_content(spec, model, pattern.name, roles)
-    return Converted({name: content}, found, notes, _converter_lines(pattern.name, encode))
+    texts, types = listed_with_types(spec)
+    settings = {"merges": byte_level.merge_lines(model) or [llama_cpp.IDLE_MERGE]}
+    return GgufVocabulary("gpt2", texts, types.tolist(), settings, found, pattern_name=pattern.name)
 
 
 def _role_ids(spec: Spec) -> dict[str, int]:
@@ -89,21 +104,20 @@ def _role_ids(spec: Spec) -> dict[str, int]:
     return roles
 
 
-def _file_content(spec: Spec, model: BPE, pattern_name: str, roles: dict[str, int]) -> bytes:
+def _file_content(spec: Spec, vocabulary: GgufVocabulary, roles: dict[str, int]) -> bytes:
     gguf = import_extra("gguf", "gguf", "exporting to GGUF")
-    types = [gguf.TokenType.NORMAL if text else gguf.TokenType.UNUSED for text in spec.tokens]
-    for token in spec.added:
-        types[token.id] = gguf.TokenType.CONTROL if token.special else gguf.TokenType.USER_DEFINED
     before, after = template_of(spec.post_processor).ids_around_a_text()
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "vocabulary.gguf")
         writer = gguf.GGUFWriter(path, "llama")
         writer.add_name(_MODEL_NAME)
-        writer.add_tokenizer_model("gpt2")
-        writer.add_tokenizer_pre(pattern_name)
-        writer.add_token_list([text or f"[PAD{id_}]" for id_, text in enumerate(spec.tokens)])
-        writer.add_token_types(list(map(int, types)))
-        writer.add_token_merges(byte_level.merge_lines(model) or [_IDLE_MERGE])
+        writer.add_tokenizer_model(vocabulary.model)
+        writer.add_tokenizer_pre(vocabulary.pattern_name)
+        writer.add_token_list(vocabulary.texts)
+        writer.add_token_types(vocabulary.types)
+        for key, value in vocabulary.settings.items():
+            add = writer.add_bool if isinstance(value, bool) else writer.add_array
+            add(PREFIX + key, value)
         for role in sorted(roles):
             getattr(writer, f"add_{role}_id")(roles[role])
         writer.add_add_bos_token(bool(before))
@@ -130,25 +144,20 @@ class _BuiltInPattern(NamedTuple):
 
 _CASE = "it approximates this pattern: it knows the case of ASCII letters only, and cuts words at combining marks"
 _LAST_SPACES = "its nearest pattern differs from cl100k's on whitespace at the end of a text"
-_DIGIT_GROUPS = r"\p{N}{1,3}"
-_DEEPSEEK = (
-    _DIGIT_GROUPS,
-    "[一-龥\u3040-ゟ゠-ヿ]+",
-    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"""
-    r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
-)
 _BUILT_IN: dict[tuple[str, ...], list[_BuiltInPattern]] = {
     (well_known.GPT2,): [_BuiltInPattern("gpt-2")],
     (byte_level.DIGIT, well_known.GPT2): [_BuiltInPattern("smollm")],
     (well_known.LLAMA3,): [_BuiltInPattern("llama-bpe", whole_pieces=True), _BuiltInPattern("dbrx")],
     (well_known.QWEN2,): [_BuiltInPattern("qwen2")],
     (well_known.MULTILINGUAL,): [_BuiltInPattern("qwen35")],
-    _DEEPSEEK: [_BuiltInPattern("deepseek-v3", difference="with this pattern it does not take ~ for a symbol")],
+    llama_cpp.DEEPSEEK: [
+        _BuiltInPattern("deepseek-v3", difference="with this pattern it does not take ~ for a symbol")
+    ],
     (well_known.CL100K,): [
         _BuiltInPattern("llama-bpe", whole_pieces=True, difference=_LAST_SPACES),
         _BuiltInPattern("dbrx", difference=_LAST_SPACES),
     ],
-    (well_known.CL100K.replace(_DIGIT_GROUPS, byte_level.DIGIT),): [_BuiltInPattern("qwen2", difference=_LAST_SPACES)],
+    (well_known.CL100K.replace(DIGIT_GROUPS, byte_level.DIGIT),): [_BuiltInPattern("qwen2", difference=_LAST_SPACES)],
     (well_known.O200K,): [_BuiltInPattern("gpt-4o", difference=_CASE)],
     (well_known.TEKKEN,): [_BuiltInPattern("tekken", whole_pieces=True, difference=_CASE)],
 }
@@ -157,9 +166,14 @@ _BUILT_IN: dict[tuple[str, ...], list[_BuiltInPattern]] = {
 def _built_in_patterns(spec: Spec) -> list[_BuiltInPattern]:
     """Those that split as this tokenizer does, the usual one first."""
     patterns = tuple(pattern.replace("\r", r"\r").replace("\n", r"\n") for pattern in byte_level.patterns_of(spec))
-    if patterns not in _BUILT_IN:
+    named = [
+        _BuiltInPattern(name, split.whole_pieces)
+        for name, split in llama_cpp.BY_NAME.items()
+        if split.patterns == patterns and not split.marks_spaces
+    ]
+    if patterns not in _BUILT_IN and not named:
         raise ExportError("it runs only its built-in split patterns, and this is none of them")
-    return _BUILT_IN[patterns]
+    return _BUILT_IN.get(patterns, named)
 
 
 def _choose_pattern(spec: Spec, model: BPE) -> tuple[_BuiltInPattern, list[str]]:
@@ -193,26 +207,12 @@ def llama_cpp_warning(spec: Spec) -> str | None:
 
 # Whole tokens, which llama.cpp finds in a text before it splits it.
 
-# llama.cpp takes a token with one of these texts for a control token, whatever type the file gives it.
-_ENDS = """
-    </s> <eos> [EOS] <|endoftext|> <|end_of_text|> <｜end▁of▁sentence｜> <|end|> <|im_end|> <|ifm|im_end|> <|eot|>
-    <|eot_id|> <|eom_id|> <EOT> _<EOT> [EOT] <end_of_turn> <end_of_utterance> <turn|> <|tool_response> [e~[
-    <|return|> <|call|> <|calls|> <|flush|>
-"""
-_MESSAGE_PARTS = "<|start|> <|channel|> <|message|> <|constrain|>"
-_INFILLING = """
-    <|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> <|code_prefix|> <|prefix|>
-    <|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> <|code_suffix|> <|suffix|>
-    <|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> <|code_middle|> <|middle|>
-    <|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD] <|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame> <|file_sep|>
-"""
-CONTROL_BY_NAME = (*_ENDS.split(), *_MESSAGE_PARTS.split(), *_INFILLING.split())
 
-
-def _whole_token_differences(spec: Spec) -> list[str]:
-    added = [token.content for token in spec.added]
+def _whole_token_differences(spec: Spec, vocabulary: GgufVocabulary) -> list[str]:
+    added = [vocabulary.texts[token.id] for token in spec.added]
+    others = set(vocabulary.texts) - set(added)
     found = []
-    if ordinary := [repr(text) for text in CONTROL_BY_NAME if text in spec.ids and text not in added]:
+    if ordinary := [repr(text) for text in llama_cpp.CONTROL_BY_NAME if text in others]:
         found.append(
             f"it takes {some(ordinary)} for a control token wherever a text has it, though in this vocabulary it is "
             "an ordinary one"
@@ -273,5 +273,15 @@ def ids_in_runtime(path: Path, texts: list[str]) -> list[list[int]] | None:
         done = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
         if done.returncode:
             raise ExportError(f"llama-tokenize failed: {done.stderr.decode(errors='replace').strip()[-300:]}")
-        rows.append(json.loads(done.stdout))
+        rows.append([*json.loads(done.stdout), *_end_left_out(path)])
     return rows
+
+
+def _end_left_out(path: Path) -> list[int]:
+    """llama-tokenize asks llama.cpp for the template only if that has a BOS. Other programs get the EOS anyway."""
+    from pairsmith.formats import gguf_header
+
+    with opened(path) as file:
+        keys = gguf_header.read(file)
+    has_only_eos = keys[f"{PREFIX}add_eos_token"] and not keys[f"{PREFIX}add_bos_token"]
+    return [keys[f"{PREFIX}eos_token_id"]] if has_only_eos else []

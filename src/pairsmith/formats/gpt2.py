@@ -27,12 +27,13 @@ from pairsmith.patterns import well_known
 from pairsmith.spec.components import AddedToken, ByteLevel
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
-from pairsmith.spec.template import surrounding, template_of
+from pairsmith.spec.template import template_of
 from pairsmith.wording import counted
 
 RUNTIME = "transformers"
 RUNTIME_ADDS_TEMPLATE = True
-IS_FOLDER = True
+RUNTIME_MATCHES_SPECIAL = True
+FILE_NAME = ""
 
 _EXPORTED_FILES = ("vocab.json", "merges.txt", side_files.CONFIG)
 _CLASS = "GPT2Tokenizer"
@@ -61,6 +62,7 @@ def _merges_beside(path: Path) -> Path | None:
 
 def read(file: OpenFile, supplied: Supplied) -> Spec:
     path, text, beside = file.path, file.read_text(), file.side_files()
+    supplied.refuse_casing(path)
     merges_path = _merges_beside(path)
     assert merges_path is not None
     if not merges_path.is_file():
@@ -132,17 +134,11 @@ def _with_configured_steps(spec: Spec, beside: SideFiles) -> Spec:
 
 
 def _with_configured_template(spec: Spec) -> Spec:
-    """`add_bos_token` and `add_eos_token` count only where there is no tokenizer.json."""
-
-    def wanted(role: str) -> list[tuple[str, int]]:
-        text = spec.roles.get(role)
-        return [(text, spec.ids[text])] if text and spec.config.get(f"add_{role}") else []
-
-    before, after = wanted("bos_token"), wanted("eos_token")
-    if not before and not after:
+    template = configuration.configured_template(spec)
+    if template is None:
         return spec
     disputes = (*spec.folder.disputes, "with a vocab.json, 4.57 may ignore add_bos_token and add_eos_token")
-    return replace(spec, post_processor=surrounding(before, after), folder=replace(spec.folder, disputes=disputes))
+    return replace(spec, post_processor=template, folder=replace(spec.folder, disputes=disputes))
 
 
 def _missing_merges(spec: Spec, model: BPE) -> int:

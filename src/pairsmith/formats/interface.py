@@ -18,16 +18,23 @@ Encode = Callable[[str], list[int]]
 class Supplied(Struct, frozen=True):
     """What the caller of `load` gives for a format that does not store it."""
 
-    pattern: str | None
-    special_tokens: Mapping[str, int]
+    pattern: str | None = None
+    special_tokens: Mapping[str, int] = {}
+    casing: str | None = None
 
-    def refuse(self, path: Path) -> None:
-        """For a format that stores both."""
-        if self.pattern or self.special_tokens:
+    def refuse(self, path: Path, *, but: str = "") -> None:
+        """For a format that stores all of it, or all `but` the "casing" or the "pattern"."""
+        if self.special_tokens or (self.pattern and but != "pattern"):
             raise UsageError(
                 f"{path} stores its own pattern and special tokens; {option('preset')}, {option('pattern')} and "
                 f"{option('special_tokens', flag='--special-id')} are for rank files"
             )
+        if but != "casing":
+            self.refuse_casing(path)
+
+    def refuse_casing(self, path: Path) -> None:
+        if self.casing:
+            raise UsageError(f"{option('casing')} is for a vocab.txt, and {path} is none")
 
 
 class Reader(Protocol):
@@ -59,8 +66,10 @@ class Exporter(Protocol):
     RUNTIME: str
     """The program that reads the format. In an ExportError and in `differences`, "it" is this program."""
     RUNTIME_ADDS_TEMPLATE: bool
-    IS_FOLDER: bool
-    """Whether the output names a folder, and not a file."""
+    RUNTIME_MATCHES_SPECIAL: bool
+    """Whether it can take a special token's text for the token."""
+    FILE_NAME: str
+    """That of the main file, where the output names a folder. Empty if the output always is a folder."""
 
     def files_at(self, output: Path) -> dict[Path, FileKind]:
         """The files to write, the main one first. Raises if that would replace or join another program's files."""
@@ -69,4 +78,4 @@ class Exporter(Protocol):
         """`name` is the main file's. Raises ExportError if the format cannot hold the tokenizer at all."""
 
     def ids_in_runtime(self, path: Path, texts: list[str]) -> list[list[int]] | None:
-        """The runtime's ids with the main file at `path`, special tokens matched. None if it is not installed."""
+        """The runtime's ids with the main file at `path`, special tokens matched if it can. None if it is absent."""

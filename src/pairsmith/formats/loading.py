@@ -1,34 +1,50 @@
-"""From a file, a folder or a hub name to a spec."""
+"""From a file, a folder, a name or another library's tokenizer to a spec."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from pairsmith.errors import UsageError, option, option_name
 from pairsmith.formats import table
 from pairsmith.formats.interface import Supplied
-from pairsmith.formats.locating import locate
+from pairsmith.formats.locating import is_encoding_name, is_path, locate, name_of
 from pairsmith.formats.opening import OpenFile, opened
-from pairsmith.output import StrPath
+from pairsmith.formats.options import Source
 from pairsmith.patterns import dialects, well_known
 from pairsmith.spec.components import NFC
 from pairsmith.spec.spec import Spec
 
 
 def read_spec(
-    source: StrPath,
+    source: Source,
     *,
     revision: str | None = None,
     subfolder: str | None = None,
     preset: str | None = None,
     pattern: str | None = None,
     special_tokens: Mapping[str, int] | None = None,
+    casing: str | None = None,
 ) -> Spec:
     """Read a tokenizer without judging it. The options fill in what a bare vocabulary leaves open."""
-    supplied = Supplied(_pattern(preset, pattern), _ids_by_text(special_tokens or {}))
-    with opened(locate(source, revision, subfolder)) as file:
+    supplied = Supplied(_pattern(preset, pattern), _ids_by_text(special_tokens or {}), casing)
+    if not is_path(source) or is_encoding_name(source):
+        return _read_without_a_file(source, supplied, has_place=bool(revision or subfolder))
+    path = locate(source, revision, subfolder)
+    with opened(path, is_named=os.path.isfile(os.path.expanduser(source))) as file:
         spec = format_of(file).reader.read(file, supplied)
     return replace(spec, normalizer=NFC()) if preset == "qwen2" else spec
+
+
+def _read_without_a_file(source: Source, supplied: Supplied, *, has_place: bool) -> Spec:
+    from pairsmith.formats import objects, tiktoken
+
+    name = name_of(source)
+    supplied.refuse(Path(name))
+    if has_place:
+        raise UsageError(f"{option('revision')} and {option('subfolder')} are for hub names and folders, not {name}")
+    return tiktoken.of_name(source) if isinstance(source, str) else objects.spec_of(source)
 
 
 def format_of(file: OpenFile) -> table.Format:

@@ -3,18 +3,33 @@
 import os
 import re
 from pathlib import Path, PurePosixPath
+from typing import TypeGuard
 
 from pairsmith.errors import TokenizerFileError, UsageError, option, option_name
 from pairsmith.formats import table
 from pairsmith.output import StrPath
 
 HUB_PREFIX = "hf://"
+ENCODING_NAMES = ("gpt2", "r50k_base", "p50k_base", "p50k_edit", "cl100k_base", "o200k_base", "o200k_harmony")
+"""OpenAI's, as tiktoken calls them."""
 _HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]{0,95}", re.ASCII)
 _FILE_ENDINGS = (".json", ".jsn", ".jso", ".jsonl", ".txt", ".model", ".tiktoken", ".bpe", ".gguf", ".gz", ".zip")
+_WITHOUT_A_TOKENIZER = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$|mmproj.*\.gguf$")
+"""The later parts of a model in several GGUF files, and its encoder of images."""
 _USUAL_FOLDERS = "build checkpoint ckpt data dist home mnt model out output result run src tmp tok tokenizer work"
 """Each also in the plural and with a number, as in `runs2`."""
 _NEARLY_SPELLED = 0.75
 """The share of their letters that two names have in common if one is a slip for the other."""
+
+
+def is_path(source: object) -> TypeGuard[StrPath]:
+    """Whether it is a path or a name, and no tokenizer in memory."""
+    return isinstance(source, str | os.PathLike)
+
+
+def is_encoding_name(source: object) -> bool:
+    """A file or folder of the same name comes first."""
+    return isinstance(source, str) and source in ENCODING_NAMES and not os.path.lexists(source)
 
 
 def locate(source: StrPath, revision: str | None = None, subfolder: str | None = None) -> Path:
@@ -43,8 +58,12 @@ def locate(source: StrPath, revision: str | None = None, subfolder: str | None =
     return _first_of_its_set(path)
 
 
-def name_of(source: StrPath, revision: str | None = None, subfolder: str | None = None) -> str:
+def name_of(source: object, revision: str | None = None, subfolder: str | None = None) -> str:
     """What reports and messages call a tokenizer."""
+    if not is_path(source):
+        from pairsmith.formats import objects
+
+        return objects.name_of(source)
     name = str(Path(os.fspath(source).removeprefix(HUB_PREFIX), subfolder or ""))
     return f"{name}@{revision}" if revision else name
 
@@ -57,12 +76,15 @@ def _inner_folder(subfolder: str | None) -> str:
 
 
 def _main_file(folder: Path) -> Path:
+    for name, *_ in table.NAMED_FILES:
+        if os.path.lexists(folder / name):
+            return folder / name
     for row in table.FORMATS:
-        for name, *_ in row.files:
-            found = sorted(folder.glob(name)) if "*" in name else [folder / name]
+        for name in (name for name, *_ in row.files if "*" in name):
+            found = [path for path in sorted(folder.glob(name)) if not _WITHOUT_A_TOKENIZER.search(path.name)]
             if len(found) > 1:
                 raise TokenizerFileError(f"{folder} holds {len(found)} {row.title}s; name one, such as {found[0]}")
-            if found and os.path.lexists(found[0]):
+            if found:
                 return found[0]
     raise TokenizerFileError(f"{folder} holds no {table.readable()}")
 

@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 from pairsmith import json_file
+from pairsmith.errors import TokenizerFileError
 from pairsmith.folders import side_files
 from pairsmith.folders.side_files import SideFiles
 from pairsmith.formats import table
@@ -19,8 +21,10 @@ _SIGNATURE_BYTES = 32
 class OpenFile:
     """It stays open from sniffing to reading, because a pipe can be read only once."""
 
-    def __init__(self, path: Path, stream: BinaryIO) -> None:
+    def __init__(self, path: Path, stream: BinaryIO, *, is_named: bool) -> None:
         self.path = path
+        self.is_named = is_named
+        """Whether the caller named this very file, and not its folder."""
         self.head = stream.read(HEAD_BYTES)
         self._stream = stream
 
@@ -35,6 +39,23 @@ class OpenFile:
         """The whole file as UTF-8 with no BOM. Call it once."""
         return json_file.read_rest(self.head, self._stream, self.path)
 
+    def read_binary(self, limit: int) -> bytes:
+        """The whole file. Call it once."""
+        is_too_large = os.fstat(self._stream.fileno()).st_size > limit
+        data = b"" if is_too_large else self.head + self._stream.read(limit)  # a pipe has no size
+        if is_too_large or len(data) > limit:
+            raise TokenizerFileError(f"{self.path} is larger than the limit of {limit >> 20} MiB")
+        return data
+
+    def read_more(self, size: int) -> bytes:
+        """The next bytes after the head, for a binary format. Fewer only at the end of the file."""
+        return self._stream.read(size)
+
+    def refuse_failed_download(self) -> None:
+        """Raise if the file is empty or compressed, a Git LFS pointer or an error page."""
+        json_file.refuse_compressed(self.head, self.path)
+        json_file.refuse_failed_download(self.head, self.path)
+
     def side_files(self) -> SideFiles:
         """What the folder says of this file. One that is not named as a folder's tokenizer stands alone."""
         if any(self.path.name == names[0] for names in table.NAMED_FILES):
@@ -43,6 +64,6 @@ class OpenFile:
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[OpenFile]:
+def opened(path: Path, *, is_named: bool = True) -> Iterator[OpenFile]:
     with json_file.reading(path), path.open("rb") as stream:
-        yield OpenFile(path, stream)
+        yield OpenFile(path, stream, is_named=is_named)

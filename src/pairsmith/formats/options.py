@@ -1,14 +1,28 @@
 """The options of `load`."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any, Literal, Protocol
 
 from pairsmith.formats.table import readable
 from pairsmith.options.declaring import Argument, Option, Options
 from pairsmith.options.pattern_names import PatternName
 from pairsmith.output import StrPath
 
-TOKENIZER = Argument(f"This is a file, a folder or a Hugging Face hub name. Its format is {readable()}.", "TOKENIZER")
+TOKENIZER = Argument(
+    "This is a file, a folder, a Hugging Face hub name or one of OpenAI's encodings, such as o200k_base. "
+    f"A file's format is {readable()}.",
+    "TOKENIZER",
+)
+
+
+class AnyTokenizer(Protocol):
+    """A tokenizer of pairsmith, `tokenizers`, transformers, tiktoken or sentencepiece."""
+
+    def decode(self, *arguments: Any, **options: Any) -> Any: ...
+
+
+Source = StrPath | AnyTokenizer
+"""What `load` takes, and so does every function that takes a tokenizer."""
 
 
 class LoadOptions(Options, section="Loading the tokenizer"):
@@ -27,9 +41,13 @@ class LoadOptions(Options, section="Loading the tokenizer"):
             flag="--special-id",
         ),
     ] = None
+    casing: Annotated[
+        Literal["cased", "uncased"] | None,
+        Option("A vocab.txt is for text as it is, or for lowercased text. By default its tokens tell.", "CASING"),
+    ] = None
 
 
 class LoadArguments(LoadOptions, kw_only=False):
     """Of `pairsmith.load`."""
 
-    source: Annotated[StrPath, TOKENIZER]
+    source: Annotated[Source, TOKENIZER]

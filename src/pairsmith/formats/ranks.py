@@ -11,9 +11,11 @@ with the rank of that token:
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pairsmith.errors import TokenizerFileError
 from pairsmith.formats.splits import splits_in_two
+from pairsmith.native.strings import Strings
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE, MAX_MERGES
 
@@ -24,10 +26,16 @@ MAX_TOKEN_BYTES = 4096
 def model_of_ranks(ids: dict[bytes, int], path: Path) -> BPE:
     """`ids` has the id of each token's bytes. Ids are in the order of the ranks."""
     tokens = sorted(ids, key=ids.__getitem__)
-    splits = splits_in_two(tokens, MAX_MERGES)
-    if len(splits) > MAX_MERGES:
-        raise TokenizerFileError(f"{path} implies more merges than the limit of {MAX_MERGES:,}")
+    splits = all_splits(Strings(tokens), path)[:, :2]
     texts = list(map(alphabet.to_symbols, tokens))
     lefts, rights = np.array(texts, dtype=object)[splits.T].tolist()
     vocab = dict(zip(texts, sorted(ids.values()), strict=True))
     return BPE(vocab=vocab, merges=list(zip(lefts, rights, strict=True)), ignore_merges=True)
+
+
+def all_splits(tokens: Strings, path: Path, *, are_text: bool = False) -> NDArray[np.uint32]:
+    """`splits_in_two`, within the limit."""
+    splits = splits_in_two(tokens, MAX_MERGES, are_text=are_text)
+    if len(splits) > MAX_MERGES:
+        raise TokenizerFileError(f"{path} implies more merges than the limit of {MAX_MERGES:,}")
+    return splits

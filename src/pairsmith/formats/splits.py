@@ -1,53 +1,83 @@
 """Every way to split a token into two others. A vocabulary has about a million places to try, so this is a kernel."""
 
+# mypy cannot see the methods that the .pxd files define.
+# mypy: disable-error-code="attr-defined"
+
 from typing import Any
 
 import cython
-from cython import NULL
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.table import Table, value_of
-from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8
+from cython.cimports.pairsmith.native.key_batch import KeyBatch
+from cython.cimports.pairsmith.native.strings import Strings
+from cython.cimports.pairsmith.native.table import Table
+from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, p_u64
+from cython.cimports.pairsmith.native.utf8 import is_continuation
 
 
-def splits_in_two(tokens: list[bytes], limit: i64) -> Any:
-    """A row for each split, with the places of its two parts in `tokens`. It stops once it has more than `limit`.
+def splits_in_two(tokens: Strings, limit: i64, *, are_text: cython.bint = False) -> Any:
+    """A row for each split, with the places of its two parts and of the token. It stops soon after `limit` rows.
 
     The tokens must differ from each other. The rows follow their order, and a token's rows go from left to right.
+    If the tokens `are_text`, no character is split.
     """
-    places: Table = Table()
-    scratch: Buffer = Buffer()
-    has_size: Buffer = Buffer()
-    has_size.zeroed(max(map(len, tokens), default=0) + 1)
-    for place, token in enumerate(tokens):
-        places.insert(_padded(token, scratch), len(token), 1)[0] = place
-        has_size.data[len(token)] = True
-
-    found: Buffer = Buffer()
-    for token in tokens:
-        _push_splits(_padded(token, scratch), len(token), places, has_size, found)
-        if found.count_u32() > 2 * limit:
-            break
-    return found.array("uint32").reshape(-1, 2)
-
-
-@cython.cfunc
-def _padded(token: bytes, scratch: Buffer) -> p_u8:
-    """A table reads a little past the end of a key, which is safe only in a Buffer."""
-    scratch.clear()
-    return scratch.append(cython.cast(p_u8, token), len(token))
-
-
-@cython.cfunc
-def _push_splits(text: p_u8, size: i64, places: Table, has_size: Buffer, found: Buffer) -> cython.int:
+    search: _Search = _Search(tokens)
+    at: i64
     cut: i64
-    for cut in range(1, size):
-        if not has_size.data[cut] or not has_size.data[size - cut]:  # this spares a long token nearly all look-ups
-            continue
-        left: p_Record = places.find(text, cut)
-        if left == NULL:
-            continue
-        right: p_Record = places.find(text + cut, size - cut)
-        if right != NULL:
-            found.push_u32(value_of(left)[0])
-            found.push_u32(value_of(right)[0])
-    return 0
+    for at in range(tokens.count()):
+        text: p_u8 = tokens.start(at)
+        size: i64 = tokens.size(at)
+        for cut in range(1, size):
+            if not (are_text and is_continuation(text[cut])):
+                search.try_cut(at, text, cut, size)
+        if search.rows.count_u32() > 3 * limit:
+            break
+    search.look_up()
+    return search.rows.array("uint32").reshape(-1, 3)
+
+
+@cython.final
+@cython.cclass
+class _Search:
+    """Halves wait in a batch, since many look-ups at once are several times as fast."""
+
+    places: Table  # each token's place plus one, as its count
+    has_size: Buffer
+    halves: KeyBatch
+    owners: Buffer  # the token of each two halves
+    found: Buffer
+    rows: Buffer
+
+    def __init__(self, tokens: Strings) -> None:
+        self.places, self.halves = Table(), KeyBatch()
+        self.has_size, self.owners, self.found, self.rows = Buffer(), Buffer(), Buffer(), Buffer()
+        at: i64
+        for at in range(tokens.count()):
+            self.halves.push(tokens.start(at), tokens.size(at), at + 1)
+            if self.halves.is_full():
+                self.places.add_batch(self.halves)
+        self.places.add_batch(self.halves)
+        self.has_size.zeroed(self.places.longest + 1)
+        for at in range(tokens.count()):
+            self.has_size.data[tokens.size(at)] = True
+
+    @cython.cfunc
+    def try_cut(self, token: i64, text: p_u8, cut: i64, size: i64) -> cython.int:
+        if not self.has_size.data[cut] or not self.has_size.data[size - cut]:  # this spares a long token nearly all
+            return 0
+        self.halves.push(text, cut, 0)
+        self.halves.push(text + cut, size - cut, 0)
+        self.owners.push_u32(token)
+        return self.look_up() if self.halves.is_full() else 0
+
+    @cython.cfunc
+    def look_up(self) -> cython.int:
+        self.found.clear()
+        self.places.read_batch(self.halves, self.found)
+        at: i64
+        for at in range(self.owners.count_u32()):
+            pair: p_u64 = self.found.as_u64() + 2 * at
+            if pair[0] and pair[1]:
+                row: p_u32 = self.rows.extend_u32(3)
+                row[0], row[1], row[2] = pair[0] - 1, pair[1] - 1, self.owners.as_u32()[at]
+        self.owners.clear()
+        return 0

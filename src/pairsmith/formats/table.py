@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 if TYPE_CHECKING:
     from pairsmith.formats.interface import Exporter, Reader
 
-Target = Literal["tiktoken", "gguf", "gpt2"]
+Target = Literal["tiktoken", "gguf", "gpt2", "sentencepiece"]
 """The values of `export`'s `to`: the `target` of each row that has one."""
 
 
@@ -22,8 +22,6 @@ class Format(NamedTuple):
     """What messages and the help call it."""
     files: tuple[tuple[str, ...], ...]
     """Each set of names under which a model's folder holds it, with the vocabulary first. `*` stands for any text."""
-    loads: bool = True
-    """False for a format that is recognised only to be refused by name."""
     target: Target | None = None
 
     @property
@@ -55,11 +53,11 @@ FORMATS = (
     Format(
         "sentencepiece",
         "SentencePiece model",
-        (("tokenizer.model",), ("spiece.model",), ("sentencepiece.bpe.model",)),
-        loads=False,
+        (("tokenizer.model",), ("spiece.model",), ("sentencepiece.bpe.model",), ("spm.model",), ("*.model",)),
+        target="sentencepiece",
     ),
-    Format("vocab_txt", "vocab.txt", (("vocab.txt",),), loads=False),
-    Format("gguf", "GGUF file", (("*.gguf",),), loads=False, target="gguf"),
+    Format("vocab_txt", "vocab.txt", (("vocab.txt",),)),
+    Format("gguf", "GGUF file", (("*.gguf",),), target="gguf"),
 )
 
 TARGETS: dict[Target, Format] = {row.target: row for row in FORMATS if row.target}
@@ -71,8 +69,8 @@ NAMED_FILES = tuple(dict.fromkeys(names for row in FORMATS for names in row.file
 def readable() -> str:
     """The formats that load, for a sentence.
 
-    >>> readable()
-    'tokenizer.json, tekken.json, vocab.json with merges.txt or tiktoken rank file'
+    >>> readable().split(", ")[-2:]
+    ['SentencePiece model', 'vocab.txt or GGUF file']
     """
-    *others, last = (row.title for row in FORMATS if row.loads)
+    *others, last = (row.title for row in FORMATS)
     return f"{', '.join(others)} or {last}"

@@ -12,11 +12,12 @@ import json
 import re
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from pairsmith import json_file
-from pairsmith.errors import TokenizerFileError, UsageError, option
+from pairsmith.errors import TokenizerFileError, UsageError, import_extra, option
 from pairsmith.folders import configuration
 from pairsmith.formats import byte_level, differences, ranks
 from pairsmith.formats.interface import Converted, Encode, ExportError, Supplied
@@ -33,7 +34,8 @@ from pairsmith.wording import counted, some
 
 RUNTIME = "tiktoken"
 RUNTIME_ADDS_TEMPLATE = False
-IS_FOLDER = False
+RUNTIME_MATCHES_SPECIAL = True
+FILE_NAME = "tokenizer.tiktoken"
 
 _SETTINGS_VERSION = 1
 _EMPTY_TOKEN = b"="
@@ -65,11 +67,14 @@ def _settings_beside(path: Path) -> Path:
 
 def sniff(file: OpenFile) -> bool:
     # A title above some JSON, such as "Llama 3", can look like a line of ranks.
-    return _LINE.match(file.text_head) is not None and b"{" not in file.text_head
+    has_ranks = _LINE.match(file.text_head) is not None and b"{" not in file.text_head
+    # So can a word with its count. Among ranks, the single bytes end in ==.
+    return has_ranks and (b"==" in file.text_head or not file.path.name.endswith("vocab.txt"))
 
 
 def read(file: OpenFile, supplied: Supplied) -> Spec:
     path, lines, beside = file.path, file.read_text(), file.side_files()
+    supplied.refuse_casing(path)
     listed = {token.content: token for token in beside.listed if token.content not in supplied.special_tokens}
     pattern, ids = supplied.pattern, {}
     if stored := _read_settings(_settings_beside(path)):
@@ -85,6 +90,27 @@ def read(file: OpenFile, supplied: Supplied) -> Spec:
     model = ranks.model_of_ranks(_read_ranks(lines, path), path)
     spec = byte_level.assemble(model, list((added | listed).values()), pattern, path)
     return configuration.apply_if_any(spec, beside)
+
+
+def of_name(name: str) -> Spec:
+    """One of OpenAI's encodings, which tiktoken downloads once and keeps in its cache."""
+    library = import_extra("tiktoken", "tiktoken", f"{name} is no file or folder. As one of OpenAI's encodings it")
+    try:
+        encoding = library.get_encoding(name)
+    except (OSError, ValueError) as error:
+        reason = str(error).partition("\n")[0]
+        raise TokenizerFileError(f"tiktoken could not fetch the encoding {name}: {reason}") from error
+    return of_encoding(encoding, Path(name))
+
+
+def of_encoding(encoding: Any, name: Path) -> Spec:
+    """A tiktoken.Encoding. Of special tokens that share an id, as two in o200k_harmony do, the first is kept."""
+    texts = {id_: text for text, id_ in reversed(encoding._special_tokens.items())}
+    added = [AddedToken(id_, text, special=True) for id_, text in texts.items()]
+    if not all(0 <= id_ < MAX_TOKENS for id_ in encoding._mergeable_ranks.values()):
+        raise TokenizerFileError(f"{name} has a rank that is not below the limit of {MAX_TOKENS:,}")
+    model = ranks.model_of_ranks(encoding._mergeable_ranks, name)
+    return byte_level.assemble(model, added, dialects.from_fancy_regex(encoding._pat_str), name)
 
 
 def _read_settings(path: Path) -> RankSettings | None:

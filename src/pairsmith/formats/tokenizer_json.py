@@ -10,7 +10,7 @@ from msgspec import Raw, ValidationError
 from msgspec.structs import asdict, replace
 
 from pairsmith import json_file
-from pairsmith.errors import TokenizerFileError
+from pairsmith.errors import TokenizerFileError, warn
 from pairsmith.folders import configuration
 from pairsmith.folders.saved_configuration import as_saved
 from pairsmith.formats import bpe_json, json_versions, json_writing, scored_json, slow_files
@@ -169,19 +169,35 @@ def _type_names(union: object) -> list[str]:
 
 
 def write(spec: Spec) -> dict[str, bytes]:
-    """The content of each of FILES, and of any file that the tokenizer's class needs besides."""
+    """The content of each of FILES, and of any file that the tokenizer's class needs besides.
+
+    It warns if the files will give other ids than the spec does.
+    """
+    from pairsmith.formats import nearest_json, samples
+
+    original, (spec, differences) = spec, nearest_json.nearest(spec)
+    if differences:
+        warn(
+            f"tokenizer.json cannot hold all of this tokenizer, so the copy gives other ids for some texts: "
+            f"{'; '.join(differences)}. {samples.how_often_unlike(original, spec)}"
+        )
     saved = as_saved(spec)
     contents = b"".join(_written(spec)), json_file.dump(saved.config)
     return dict(zip(FILES, contents, strict=True)) | slow_files.write(saved) | saved.folder.companions
 
 
 def sha256(spec: Spec) -> str:
-    """Of the tokenizer.json that `write` gives."""
+    """Of the tokenizer.json that `write` gives, and of whatever else decides the ids."""
     import hashlib
 
+    from pairsmith.formats import nearest_json
+
+    spelled, differences = nearest_json.nearest(spec)
     digest = hashlib.sha256()
-    for piece in _written(spec):
+    for piece in _written(spelled):
         digest.update(piece)
+    if differences:
+        digest.update(nearest_json.unspelled(spec))
     return digest.hexdigest()
 
 

@@ -2,14 +2,16 @@
 
 from pairsmith.models.algorithm import Algorithm
 from pairsmith.models.bpe.algorithm import BpeAlgorithm
+from pairsmith.models.scored_bpe.algorithm import ScoredBpeAlgorithm
 from pairsmith.models.unigram.algorithm import UnigramAlgorithm
 from pairsmith.models.wordlevel.algorithm import WordLevelAlgorithm
 from pairsmith.models.wordpiece.algorithm import WordPieceAlgorithm
-from pairsmith.spec.models import BPE, Unigram, WordLevel, WordPiece
+from pairsmith.spec.models import BPE, ScoredBPE, Unigram, WordLevel, WordPiece
 from pairsmith.spec.spec import Spec
 
 _ALGORITHMS: dict[type, type[Algorithm]] = {
     BPE: BpeAlgorithm,
+    ScoredBPE: ScoredBpeAlgorithm,
     Unigram: UnigramAlgorithm,
     WordPiece: WordPieceAlgorithm,
     WordLevel: WordLevelAlgorithm,

@@ -66,6 +66,23 @@ class Strings:
     def decoded(self) -> list[str]:
         return [self.start(at)[: self.size(at)].decode("utf-8") for at in range(self.count())]
 
+    def chosen(self, places: Any) -> Strings:
+        """The strings at these places, in that order."""
+        wanted: Buffer = Buffer(np.ascontiguousarray(places, np.int64))
+        result: Strings = Strings()
+        at: i64
+        for at in range(wanted.count_i64()):
+            place: i64 = wanted.as_i64()[at]
+            if not 0 <= place < self.count():
+                raise IndexError(place)
+            result.data.append_padded(self.start(place), self.size(place))
+            result.finish()
+        return result
+
+    def code_points(self) -> Any:
+        """An array with the characters of all strings, one after the other."""
+        return np.frombuffer(bytes(self.data).decode().encode("utf-32-le"), np.uint32)
+
     def character_counts(self) -> Any:
         """An array with the length of each string as a str."""
         counts: Buffer = Buffer()

@@ -8,13 +8,12 @@ from pairsmith.corpus.options import FILES, TEXTS, FileOptions
 from pairsmith.corpus.resources import ClusterOptions
 from pairsmith.encoding.options import DocumentOptions
 from pairsmith.errors import UsageError, option, option_name
-from pairsmith.formats.options import TOKENIZER
+from pairsmith.formats.options import TOKENIZER, Source
 from pairsmith.options.declaring import ForceOptions, Option, Options, output_option
 from pairsmith.output import StrPath
 
 if TYPE_CHECKING:
     from pairsmith.corpus.corpus import Paths
-    from pairsmith.tokenizer import Tokenizer
 
 
 class ShardOptions(Options, section="Shards"):
@@ -53,7 +52,7 @@ class PackArguments(
 ):
     """Of `pairsmith.pack`."""
 
-    tokenizer: Annotated["Tokenizer | StrPath", TOKENIZER]
+    tokenizer: Annotated[Source, TOKENIZER]
     files: Annotated["Paths | None", FILES] = None
     output: Annotated[
         StrPath | None,

@@ -8,7 +8,7 @@ from pairsmith.errors import UsageError
 from pairsmith.native.texts import is_utf8
 from pairsmith.spec import alphabet, settings
 from pairsmith.spec.components import AddedToken
-from pairsmith.spec.models import BPE
+from pairsmith.spec.models import BPE, ScoredBPE
 from pairsmith.spec.spec import Spec
 
 _CONTROL_TOKEN = re.compile(r"<[^<>]+>")
@@ -78,8 +78,11 @@ def ambiguous_tokens(spec: Spec) -> list[AddedToken]:
     suspects = [token for token in spec.added if token.special or not _has_marked_space(spec, token.content)]
     meanings = {token: data for token in suspects if (data := other_meaning(spec, token.content))}
     model = spec.model
+    if isinstance(model, ScoredBPE):
+        return [token for token in meanings if token.content in model.scores]
     if not isinstance(model, BPE):  # it gives any entry of its vocabulary for a piece that is spelled so
-        return list(meanings)
+        kinds = getattr(model, "kinds", {})
+        return [token for token in meanings if kinds.get(token.content) != "control"]
     longer = any(len(data) > 1 for data in meanings.values())
     made = {model.joined(*merge) for merge in model.merges} if longer else set()
 

@@ -111,3 +111,17 @@ class FlatMerges(Sequence[Merge]):
 
     def __iter__(self) -> Iterator[Merge]:
         return iter(self._list)
+
+
+class MergesOfEntries(FlatMerges):
+    """Merges that are known by the places of their two sides and their result in a vocabulary, in a row for each."""
+
+    def __init__(self, vocab: FlatVocab, rows: NDArray[np.intp]) -> None:
+        self.vocab, self.rows = vocab, rows
+
+    @cached_property
+    def sides(self) -> Strings:  # type: ignore[override]
+        return self.vocab.texts.chosen(self.rows[:, :2].ravel())
+
+    def __len__(self) -> int:
+        return len(self.rows)

@@ -35,6 +35,17 @@ class BPE(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
         return left + right[len(self.continuing_subword_prefix or "") :]
 
 
+class ScoredBPE(BPE, frozen=True, kw_only=True):
+    """sentencepiece's BPE, where no list of merges stands for its scores. `merges` is then the nearest list."""
+
+    scores: Mapping[str, float]
+    """Of the tokens that a text can be merged into."""
+    unused: frozenset[str] = frozenset()
+    """Those of them that are taken apart again at the end."""
+    obstacle: str
+    """What the merges cannot say, for messages."""
+
+
 class WordPiece(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
     unk_token: str = "[UNK]"
     continuing_subword_prefix: str = "##"

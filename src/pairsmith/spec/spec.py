@@ -14,7 +14,7 @@ from pairsmith.errors import TokenizerFileError
 from pairsmith.native.strings import Strings
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
-from pairsmith.spec.flat import FlatMerges, FlatVocab
+from pairsmith.spec.flat import FlatMerges, FlatVocab, MergesOfEntries
 from pairsmith.spec.models import BPE, Model, Unigram
 from pairsmith.spec.settings import text_of
 
@@ -182,6 +182,8 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def merge_ids(self) -> NDArray[np.uint32]:
         """Left, right and result id of each merge, flat, in rank order."""
+        if isinstance(merges := self.bpe.merges, MergesOfEntries) and merges.vocab is self.model.vocab:
+            return self.vocab_ids[merges.rows.ravel()]
         index, sides = self.flat_vocab.index, FlatMerges.of(self.bpe.merges).sides
         results = index.get_all(sides.joined_in_twos(len(self.model.continuing_subword_prefix or "")))
         halves = index.get_all(sides)

@@ -51,11 +51,13 @@ class Arrangement(NamedTuple):
 class Pipeline:
     """The stages, and the ways to run them."""
 
-    def __init__(self, spec: Spec, seams: Seams | None = None, aliases: Iterable[AddedToken] = ()) -> None:
+    def __init__(
+        self, spec: Spec, seams: Seams | None = None, aliases: Iterable[AddedToken] = (), *, only_flagged: bool = False
+    ) -> None:
         """`seams` lets spans end inside a piece. `aliases` are more texts for old ids."""
         self._seams = seams
         normalizer = list(stages.normalizer_stages(spec.normalizer))
-        added = [*_added_tokens(spec), *aliases]
+        added = [*_added_tokens(spec, only_flagged), *aliases]
         raw_tokens = {token.content: token for token in added if not token.normalized}
         self.normalized_tokens = _by_normalized_text([token for token in added if token.normalized], normalizer)
         """The added tokens that are matched after normalization, by their normalized text."""
@@ -144,10 +146,12 @@ def _with_leading_spaces(cuts: Cuts) -> Cuts:
     return Cuts(between, before)
 
 
-def _added_tokens(spec: Spec) -> list[AddedToken]:
-    """Those that the file flags as special come first. Then the flag is set for just the control tokens."""
+def _added_tokens(spec: Spec, only_flagged: bool) -> list[AddedToken]:
+    """Those that the file flags as special come first. Unless `only_flagged`, each control token then has the flag."""
     special = controls.control_tokens(spec)
     special_first = sorted(spec.added, key=lambda token: not token.special)
+    if only_flagged:
+        return special_first
     return [replace(token, special=token.content in special) for token in special_first]
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pairsmith.corpus.options import FILES, TEXTS, FileOptions, GroupOptions
 from pairsmith.corpus.resources import CountingOptions
 from pairsmith.errors import UsageError
+from pairsmith.formats.options import Source
 from pairsmith.options.declaring import ForceOptions, Option, Options, output_option
 from pairsmith.options.recipe import AlgorithmOptions, RecipeOptions, SamplingOptions, SplittingOptions
 from pairsmith.output import StrPath
@@ -14,7 +15,6 @@ from pairsmith.output import StrPath
 if TYPE_CHECKING:
     from pairsmith.corpus.corpus import Paths
     from pairsmith.evaluation.suites import SuiteSource
-    from pairsmith.tokenizer import Tokenizer
 
 ConfigSource = StrPath | Mapping[str, Any] | None
 
@@ -85,8 +85,8 @@ class TallyArguments(
     ] = None
     _: KW_ONLY
     texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None
-    tokenizer: Annotated[
-        "Tokenizer | StrPath | None", Option("Split the text as this tokenizer does, to extend it.", "TOKENIZER")
-    ] = None
+    tokenizer: Annotated[Source | None, Option("Split the text as this tokenizer does, to extend it.", "TOKENIZER")] = (
+        None
+    )
     keep_marks: Annotated[bool, Option("Split the text as extend does with `keep_marks`.")] = False
     by_group: Annotated[bool, Option("Count each file or folder inside the given folder apart.")] = False

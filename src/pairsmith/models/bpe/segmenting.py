@@ -31,7 +31,7 @@ class BpeSegmenting(Segmenting):
             self.spelled_controls |= set(controls) - special
             self.whole_pieces = self._missed_by_merging(special | set(controls) if guarded else special)
         if tables.spells_text and len(tables.merges) > len(spec.vocab_ids):  # some tokens have several merges
-            self._lookups.keep_only(tables.merges[self._can_occur()])
+            self._lookups.keep_only(tables.merges[self.can_occur()])
 
     def segmenter(self) -> BpeSegmenter:
         return BpeSegmenter(self._lookups)
@@ -41,7 +41,7 @@ class BpeSegmenting(Segmenting):
         """`BpeSegmenter.last_joins`, for each entry of the vocabulary."""
         return self.segmenter().last_joins(self._spec.vocab_bytes, self._spec.vocab_ids)
 
-    def _can_occur(self) -> NDArray[np.bool_]:
+    def can_occur(self) -> NDArray[np.bool_]:
         """For each merge, whether any text reaches it. Only the last join of a token's own text ever makes it."""
         ids, merges = self._spec.vocab_ids, self._spec.merge_ids.reshape(-1, 3)
         right_half = np.zeros(ids.max() + 1, np.uint32)

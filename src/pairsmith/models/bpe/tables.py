@@ -92,11 +92,14 @@ def _symbols(spec: Spec, prefix: str, suffix: str) -> NDArray[np.uint32]:
     texts, lengths = spec.vocab_bytes, spec.vocab_bytes.character_counts()
     found = []
     for row, (before, after) in enumerate(affixes):
-        for entry in np.flatnonzero(lengths == len(before) + 1 + len(after)).tolist():
-            token = texts[entry].decode()
-            if token.startswith(before) and token.endswith(after):
-                found.append((row, ord(token[len(before)]), spec.vocab_ids.item(entry) + 1))
-    rows, points, ids = np.array(found, np.int64).reshape(-1, 3).T
+        length = len(before) + 1 + len(after)
+        entries = np.flatnonzero(lengths == length)
+        tokens = texts.chosen(entries).code_points().reshape(-1, length)
+        has_affixes = (np.delete(tokens, len(before), axis=1) == list(map(ord, before + after))).all(axis=1)
+        found.append(
+            np.array([np.full(len(entries), row), tokens[:, len(before)], spec.vocab_ids[entries] + 1])[:, has_affixes]
+        )
+    rows, points, ids = np.hstack(found)
     symbols = np.zeros((len(affixes), points.max(initial=255) + 1), np.uint32)
     symbols[rows, points] = ids
     return symbols

@@ -1,0 +1,60 @@
+cimport cython
+from pairsmith.models.segmenter cimport Segmenter
+from pairsmith.native.buffer cimport Buffer
+from pairsmith.native.table cimport Table
+from pairsmith.native.types cimport *
+
+cdef enum:
+    NONE = 0x7FFFFFFF  # no token, no rank, no symbol
+    PLACE_BITS = 32  # of an entry of the heap, below the rank
+
+# What the table has for a token's text.
+cdef struct Scored:
+    u32 id
+    u32 rank
+    u32 is_unused
+ctypedef Scored* p_Scored
+
+# There is one for each character. Once characters are joined, the first stands for them all.
+cdef struct Symbol:
+    u32 start  # its first byte
+    u32 previous
+    u32 next
+    u32 rank  # of the token that it spells with the next symbol
+    u32 token  # the first that it gives
+    u32 after_token  # the symbol at which that token ends
+ctypedef Symbol* p_Symbol
+
+
+@cython.final
+cdef class ScoredBpeSegmenter(Segmenter):
+    cdef Table table
+    cdef i64 unknown_id
+    cdef Buffer fallbacks
+    cdef Buffer symbols
+    cdef Buffer heap
+    cdef Buffer traced
+    cdef Buffer ids
+    cdef Buffer ends
+    cdef i64 unknown
+    cdef i64 fused
+    cdef double dropout
+    cdef u64 random
+
+    cdef int _spell(self, p_u8 text, i64 size) except -1 nogil
+    cdef int _merge(self, p_u8 text) except -1 nogil
+    cdef p_Scored _joined(self, p_u8 text, u32 left) noexcept nogil
+    cdef bint _is_dropped(self) noexcept nogil
+    cdef int _offer(self, p_u8 text, u32 left) except -1 nogil
+    cdef int _push_tokens(self, p_u8 text, Buffer tokens) except -1 nogil
+
+    cdef inline p_Symbol symbol(self, u32 at) noexcept nogil:
+        return <p_Symbol>self.symbols.data + at
+
+    # The symbol after the last character, which has the text's end for its start.
+    cdef inline u32 wall(self) noexcept nogil:
+        return <u64>self.symbols.size // sizeof(Symbol) - 1
+
+cdef p_Scored _find(Table table, p_u8 text, i64 size) noexcept nogil
+cdef int _push(Buffer heap, u64 entry) except -1 nogil
+cdef u64 _pop(Buffer heap) noexcept nogil

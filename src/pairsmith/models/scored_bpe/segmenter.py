@@ -1,0 +1,222 @@
+"""The kernel of BPE by scores. reference.py has the same in plain Python.
+
+A heap has each pair of neighbours that spells a token, by that token's rank and then by its place. Equal scores have
+the same rank. Symbols are linked twice: as they merge, and as the tokens that they give. Joining two into an unused
+token changes only the first links, so nothing has to be taken apart afterwards.
+
+    characters   a   b   c   d
+    next         [ abc     ] [ d ]       abc is unused
+    after_token  [ ab  ] [c] [ d ]
+"""
+
+# mypy cannot see the methods that the .pxd files define.
+# mypy: disable-error-code="attr-defined"
+
+from array import array
+from typing import Any
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.pairsmith.models.scored_bpe.segmenter import NONE, PLACE_BITS, Symbol, p_Scored, p_Symbol
+from cython.cimports.pairsmith.models.segmenter import (
+    FUSED,
+    LOST,
+    UNKNOWN,
+    Segmenter,
+    Traced,
+    p_Traced,
+    push_marks,
+    push_traced,
+)
+from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
+from cython.cimports.pairsmith.native.mixing import as_fraction, golden, split_mix
+from cython.cimports.pairsmith.native.strings import Strings
+from cython.cimports.pairsmith.native.table import Table, value_of
+from cython.cimports.pairsmith.native.types import i64, p_Record, p_u8, p_u64, u32, u64
+from cython.cimports.pairsmith.native.utf8 import read_character
+
+
+def table_of(texts: Strings, entries: Any) -> Table:
+    """`entries` is an array of uint32, with the fields of a Scored in a row for each text."""
+    table: Table = Table()
+    scored: p_Scored = cast(p_Scored, memory_of(entries))
+    at: i64
+    for at in range(texts.count()):
+        cast(p_Scored, table.insert(texts.start(at), texts.size(at), entries.shape[1]))[0] = scored[at]
+    return table
+
+
+class ScoredBpeSegmenter(Segmenter):
+    def __init__(self, table: Table, unknown_id: int, fallbacks: list[int]) -> None:
+        """`unknown_id` may be -1. `fallbacks` has an id for each byte, or is empty."""
+        self.table, self.unknown_id, self.fallbacks = table, unknown_id, Buffer(array("I", fallbacks).tobytes())
+        self.symbols, self.heap, self.traced = Buffer(), Buffer(), Buffer()
+        self.ids, self.ends = Buffer(), Buffer()
+
+    def add(self, text: p_u8, size: i64) -> cython.int:
+        self.traced.clear()
+        self.trace(text, size, self.traced)
+        count: i64 = self.traced.size // cython.sizeof(Traced)
+        at: i64
+        for at in range(count):
+            self.ids.push_u32(cast(p_Traced, self.traced.data)[at].id)
+        push_marks(self.ids, LOST, self.lost)
+        push_marks(self.ids, UNKNOWN, self.unknown)
+        push_marks(self.ids, FUSED, self.fused)
+        self.waiting += 1
+        return self.ends.push_i64(self.ids.count_u32())
+
+    def segment_all(self, ids: Buffer, ends: Buffer) -> cython.int:
+        ids.clear()
+        ids.append(self.ids.data, self.ids.size)
+        ends.clear()
+        ends.push_i64(0)
+        ends.append(self.ends.data, self.ends.size)
+        self.ids.clear()
+        self.ends.clear()
+        self.waiting = 0
+        return 0
+
+    def trace(self, text: p_u8, size: i64, tokens: Buffer) -> cython.int:
+        if size >= NONE:
+            raise MemoryError("one piece is longer than the limit of 2 GiB")
+        self._spell(text, size)
+        self._merge(text)
+        return self._push_tokens(text, tokens)
+
+    def sample(self, rate: cython.double, seed: u64) -> cython.int:
+        self.dropout, self.random, self.is_sampling = rate, seed, rate > 0
+        return 0
+
+    def reseed(self, salt: u64) -> cython.void:
+        self.random ^= salt
+
+    def scratch_bytes(self) -> int:
+        return self.symbols.capacity + self.heap.capacity + self.traced.capacity
+
+    def _spell(self, text: p_u8, size: i64) -> cython.int:
+        """A symbol for each character, and the wall."""
+        point = cython.declare(u32)
+        self.symbols.clear()
+        start: i64 = 0
+        at: u32 = 0
+        while start <= size:
+            length: i64 = read_character(text + start, size - start, address(point)) if start < size else 1
+            found: p_Scored = _find(self.table, text + start, length) if start < size else NULL
+            token: u32 = found.id if found != NULL and not found.is_unused else NONE
+            self.symbols.extend(cython.sizeof(Symbol))
+            self.symbol(at)[0] = Symbol(start, at - 1 if at else NONE, at + 1, NONE, token, at + 1)
+            start += length
+            at += 1
+        return 0
+
+    def _merge(self, text: p_u8) -> cython.int:
+        self.heap.clear()
+        at: u32
+        for at in range(self.wall()):
+            self._offer(text, at)
+        while self.heap.size:
+            entry: u64 = _pop(self.heap)
+            at = cast(u32, entry)
+            left: p_Symbol = self.symbol(at)
+            if left.rank != entry >> PLACE_BITS:  # one of the two has been joined to another since
+                continue
+            if self.is_sampling and self._is_dropped():
+                continue
+            joined: p_Scored = self._joined(text, at)
+            right: p_Symbol = self.symbol(left.next)
+            right.rank = NONE
+            left.next = right.next
+            self.symbol(left.next).previous = at
+            if not joined.is_unused:
+                left.token, left.after_token = joined.id, left.next
+            self._offer(text, at)
+            if left.previous != NONE:
+                self._offer(text, left.previous)
+        return 0
+
+    def _joined(self, text: p_u8, left: u32) -> p_Scored:
+        """The token that a symbol spells with the next, or NULL."""
+        right: u32 = self.symbol(left).next
+        if right == self.wall():
+            return NULL
+        start: u32 = self.symbol(left).start
+        end: u32 = self.symbol(self.symbol(right).next).start
+        return _find(self.table, text + start, end - start)
+
+    def _is_dropped(self) -> cython.bint:
+        self.random += golden()
+        return as_fraction(split_mix(self.random)) < self.dropout
+
+    def _offer(self, text: p_u8, left: u32) -> cython.int:
+        joined: p_Scored = self._joined(text, left)
+        if joined == NULL:
+            self.symbol(left).rank = NONE
+            return 0
+        self.symbol(left).rank = joined.rank
+        return _push(self.heap, cast(u64, joined.rank) << PLACE_BITS | left)
+
+    def _push_tokens(self, text: p_u8, tokens: Buffer) -> cython.int:
+        self.lost = self.unknown = self.fused = 0
+        follows_unknown: cython.bint = False
+        at: u32 = 0
+        byte: u32
+        while at != self.wall():
+            symbol: p_Symbol = self.symbol(at)
+            at = symbol.after_token
+            end: u32 = self.symbol(at).start
+            if symbol.token != NONE:
+                push_traced(tokens, symbol.token, symbol.start, end)
+            elif self.fallbacks.size:
+                for byte in range(symbol.start, end):
+                    push_traced(tokens, self.fallbacks.as_u32()[text[byte]], symbol.start, end)
+            elif self.unknown_id < 0:
+                if not self.lost:
+                    self.first_lost = symbol.start
+                self.lost += 1
+            elif follows_unknown:
+                cast(p_Traced, tokens.end())[-1].end = end
+                self.fused += 1
+            else:
+                push_traced(tokens, self.unknown_id, symbol.start, end)
+                self.unknown += 1
+            follows_unknown = symbol.token == NONE
+        return 0
+
+
+def _find(table: Table, text: p_u8, size: i64) -> p_Scored:
+    if size > table.longest:
+        return NULL
+    record: p_Record = table.find(text, size)
+    return NULL if record == NULL else cast(p_Scored, value_of(record))
+
+
+def _push(heap: Buffer, entry: u64) -> cython.int:
+    """The lowest entry is on top, and the two below place p are at 2p + 1 and 2p + 2."""
+    place: i64 = heap.count_u64()
+    heap.push_u64(entry)
+    entries: p_u64 = heap.as_u64()
+    while place > 0 and entries[(place - 1) // 2] > entry:
+        entries[place] = entries[(place - 1) // 2]
+        place = (place - 1) // 2
+    entries[place] = entry
+    return 0
+
+
+def _pop(heap: Buffer) -> u64:
+    entries: p_u64 = heap.as_u64()
+    count: i64 = heap.count_u64() - 1
+    top: u64 = entries[0]
+    sinking: u64 = entries[count]
+    heap.set_count_u64(count)
+    place: i64 = 0
+    while 2 * place + 1 < count:
+        below: i64 = 2 * place + 1
+        if below + 1 < count and entries[below + 1] < entries[below]:
+            below += 1
+        if sinking <= entries[below]:
+            break
+        entries[place] = entries[below]
+        place = below
+    entries[place] = sinking
+    return top
