@@ -37,7 +37,7 @@ def random_text(rng, longest=30):
 def run_with(packages, script, data):
     """Run a script that has `data`, and prints JSON, with other packages first on the path."""
     code = f"import json, sys\ndata = json.load(sys.stdin)\n{script}"
-    env = os.environ | {"PYTHONPATH": str(packages)}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(packages), *filter(None, [os.getenv("PYTHONPATH")])])}
     done = subprocess.run([sys.executable, "-c", code], input=json.dumps(data), env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)

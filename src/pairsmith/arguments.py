@@ -56,9 +56,9 @@ def new_tokens(given: object) -> list[str]:
     texts: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     for text in texts:
         if not isinstance(text, str) or _SURROGATE.search(text):
-            raise UsageError(f"a special token must be a str of valid Unicode, not {reprlib.repr(text)}")
+            raise UsageError(f"a new token must be a str of valid Unicode, not {reprlib.repr(text)}")
         if not text:
-            raise UsageError("a special token is empty")
+            raise UsageError("a new token is empty")
     return texts
 
 

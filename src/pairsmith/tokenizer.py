@@ -420,6 +420,34 @@ class Tokenizer(ShortCalls):
             damage.require_own_id(self.spec, text)
         return Tokenizer(self.spec.with_special_tokens(texts), self.name)
 
+    def with_added_tokens(self, texts: Iterable[str]) -> Tokenizer:
+        """Like `with_special_tokens`, for texts that are never split but that `skip_special` does not leave out.
+
+        >>> thinker = tok.with_added_tokens(["<think>"])
+        >>> thinker.decode(thinker.encode("<think>Hi<|endoftext|>"), skip_special=True)
+        '<think>Hi'
+        """
+        added = arguments.new_tokens(texts)
+        for text in added:
+            damage.require_own_id(self.spec, text)
+        return Tokenizer(self.spec.with_added_tokens(added, special=False), self.name)
+
+    def with_renamed_tokens(self, names: Mapping[str, str], *, special: bool | None = None) -> Tokenizer:
+        """A copy in which added tokens, such as reserved ones, have other texts at the same ids.
+
+        >>> tok.with_renamed_tokens({"<|endoftext|>": "</s>"}).encode("Hi</s>")
+        [17250, 50256]
+
+        `special` says whether they are special from now on. By default each stays as it is.
+        """
+        from pairsmith.spec.renaming import with_renamed_tokens
+
+        if not isinstance(names, Mapping):
+            raise UsageError(f"names must be a mapping from each old text to the new one, not {type(names).__name__}")
+        arguments.new_tokens([*names, *names.values()])
+        flag = None if special is None else arguments.flag("special", special)
+        return Tokenizer(with_renamed_tokens(self.spec, names, flag), self.name)
+
     def save(self, folder: StrPath, *, force: bool = False) -> None:
         """Write tokenizer.json (format 1.0) and tokenizer_config.json. `force` replaces the folder's tokenizer.
 

@@ -38,6 +38,7 @@ FUNCTIONS = {
 # A flag that is repeated names one item, and its keyword all of them.
 SINGULAR = {
     "--special-token": "special_tokens",
+    "--added-token": "added_tokens",
     "--special-id": "special_tokens",
     "--group-weight": "group_weights",
     "--name": "names",

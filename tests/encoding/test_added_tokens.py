@@ -21,7 +21,7 @@ def with_fallback(**parts):
 
 @pytest.mark.parametrize(("name", "text"), [("gpt2", "§"), ("gpt2", "č"), ("gpt2", "Ġthe"), ("mistral", "<0x0A>")])
 def test_such_a_special_token_is_refused(loaded, name, text):
-    with pytest.raises(UsageError, match="cannot be a special token"):
+    with pytest.raises(UsageError, match="cannot be a special or added token"):
         loaded(name).with_special_tokens(["<fine>", text])
 
 

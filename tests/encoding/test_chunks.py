@@ -100,7 +100,7 @@ def test_a_character_that_does_not_fit_is_an_error(small):
 
 def test_a_fault_is_placed_in_the_whole_text_and_truncate_does_not_get_there(small):
     text = "word " * 5000 + "\ud800"
-    with pytest.raises(pairsmith.EncodeError, match="surrogate U.D800 at character 25000"):
+    with pytest.raises(pairsmith.EncodeError, match=r"surrogate U\+D800 at character 25000"):
         small.chunks(text, 16)
     assert text.startswith(small.truncate(text, 16))
 

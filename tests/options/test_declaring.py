@@ -171,7 +171,9 @@ def test_the_help_has_sections_choices_and_defaults(capsys):
 def test_stored_options_keep_their_order_and_defaults():
     report = json.loads((Path(__file__).parents[1] / "stored/training/report.json").read_bytes())
     written = msgspec.to_builtins(TrainingOptions(**report["config"]))
-    assert json.dumps(written) == json.dumps(report["config"] | {"algorithm": "bpe"})  # newer options come last
+    newer = {name: written.pop(name) for name in list(written)[len(report["config"]) :]}  # they come last
+    assert json.dumps(written) == json.dumps(report["config"])
+    assert newer == {name: getattr(TrainingOptions, name) for name in newer} and newer["algorithm"] == "bpe"
     manifest = json.loads((Path(__file__).parents[1] / "stored/shards/finished/manifest.json").read_bytes())
     stored = manifest["settings"]["reading"]
     assert [name for name in msgspec.to_builtins(ReadOptions()) if name in stored] == list(stored)

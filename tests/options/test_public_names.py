@@ -85,6 +85,8 @@ def good_calls(small, tmp_path, monkeypatch):
         **dict.fromkeys(("decode", "decode_bytes"), ids),
         "encode_chat": {"messages": [{"role": "user", "content": "a"}], "chat_template": "{{ messages }}"},
         **dict.fromkeys(("chunks", "truncate"), text | {"max_tokens": 5}),
+        "with_added_tokens": {"texts": ["<a>"]},
+        "with_renamed_tokens": {"names": {"<|endoftext|>": "<a>"}},
         "decode_batch": {"rows": [[1]]},
         "decode_stream": {},
         "token_to_id": {"token": "a"},

@@ -30,7 +30,7 @@ def codes(path):
 @pytest.mark.parametrize("text", CASES)
 def test_such_a_token_is_refused_or_reported(tmp_path, text):
     content = CASES[text]
-    with pytest.raises(pairsmith.PairsmithError, match="cannot be a special token"):
+    with pytest.raises(pairsmith.PairsmithError, match="cannot be a special or added token"):
         pairsmith.load(write(tmp_path / "sound.json", content)).with_special_tokens([text])
     id_ = content["model"]["vocab"][text]
     path = write(tmp_path / "t.json", content | {"added_tokens": [added(id_, text)]})
@@ -47,5 +47,5 @@ def test_gemmas_runs_and_code_llamas_control_tokens_are_sound(tmp_path):
     content["added_tokens"] = [added(ids["▁▁"], "▁▁", special=False), added(ids["▁<P>"], "▁<P>")]
     tok = pairsmith.load(write(tmp_path / "t.json", content))
     assert list(tok.special_tokens) == ["▁<P>"] and "ambiguous-tokens" not in codes(tmp_path / "t.json")
-    with pytest.raises(pairsmith.PairsmithError, match="cannot be a special token"):
+    with pytest.raises(pairsmith.PairsmithError, match="cannot be a special or added token"):
         tok.with_special_tokens(["▁▁"])

@@ -1,10 +1,9 @@
 """The options of `extend` and `prune`."""
 
-from collections.abc import Iterable
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated
 
-from pairsmith.corpus.options import FILES, TEXTS, FileOptions
+from pairsmith.corpus.options import FILES, TEXTS, Documents, FileOptions
 from pairsmith.corpus.resources import CountingOptions
 from pairsmith.evaluation.options import SUITE
 from pairsmith.formats.options import TOKENIZER, Source
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 class AdaptingOptions(FolderOptions, SamplingOptions, FileOptions, CountingOptions, section="Output"):
     """All that `extend` and `prune` have in common."""
 
-    texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None
+    texts: Annotated[Documents | None, TEXTS] = None
     suite: Annotated["SuiteSource", SUITE] = None
 
 

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from pairsmith.checks import coverage, decoders, numbering, patterns, settings, transformers_use
+from pairsmith.checks import chat_templates, coverage, decoders, numbering, patterns, settings, transformers_use
 from pairsmith.checks.results import PatternPath
 from pairsmith.errors import TokenizerFileError
 from pairsmith.models.faults import Finding, Severity
@@ -20,6 +20,7 @@ def examine(spec: Spec, known: list[Finding]) -> tuple[list[Finding], list[Patte
     found += numbering.findings(spec)
     found += settings.findings(spec)
     found += decoders.findings(spec)
+    found += chat_templates.findings(spec)
     paths: list[PatternPath] = []
     try:
         runnable = faults.runnable()

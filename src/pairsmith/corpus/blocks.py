@@ -1,9 +1,10 @@
 """Blocks: a few megabytes of documents, the unit of work for a thread."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pairsmith.corpus.given import plain_texts
 from pairsmith.errors import CorpusError
 from pairsmith.native.parallel import Workers
 from pairsmith.native.texts import NotText, Texts
@@ -105,25 +106,9 @@ def parts(text: Any, divide: Divide | None, step: int) -> Iterator[tuple[int, in
     yield start, len(text)
 
 
-def require_texts(texts: object) -> None:
-    """Looping over one text gives its characters, and over a mapping or a table the names of its columns."""
-    if isinstance(texts, list | tuple):
-        return
-    if isinstance(texts, str | bytes):
-        raise CorpusError("expected an iterable of texts, not one text; put it in a list")
-    kind = type(texts).__name__
-    if isinstance(texts, Mapping) or hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
-        raise CorpusError(
-            f"expected an iterable of texts, not a {kind}. Give the column that holds them, as in data['text']"
-        )
-    if not isinstance(texts, Iterable) and not hasattr(texts, "__getitem__"):
-        raise CorpusError(f"expected an iterable of texts, not {kind}")
-
-
 def blocks_of(texts: Iterable[str | bytes], divide: Divide | None, size: int = BLOCK_BYTES) -> Iterator[Block]:
     """Documents from Python. They are drawn as needed, and a long one is divided."""
-    require_texts(texts)
-    source, done = iter(texts), 0
+    source, done = iter(plain_texts(texts)), 0
     while True:
         taken = Texts()
         try:

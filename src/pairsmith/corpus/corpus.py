@@ -15,8 +15,9 @@ from pairsmith.corpus.blocks import Block, Chunk, Cutting, Divide
 from pairsmith.corpus.bookmark import Bookmark, Outcome, outcome_of, with_results_replaced
 from pairsmith.corpus.files import lane_of_files
 from pairsmith.corpus.finding import find_sources
+from pairsmith.corpus.given import documents_of, may_have_fields, require_documents
 from pairsmith.corpus.names import display_name
-from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.options import Documents, ReadOptions
 from pairsmith.corpus.raw import repaired, without_surrogates
 from pairsmith.corpus.sources import Position, Source, likely_content, require_unchanged
 from pairsmith.corpus.usage import with_every_option_used
@@ -77,24 +78,24 @@ class Corpus:
 
     sources: list[Source]
     options: ReadOptions
-    texts: Iterable[str | bytes] | None = None
+    texts: Documents | None = None
     skipped: dict[str, str] = field(default_factory=dict)
     """What was left out of folders, with the reason."""
 
     @classmethod
-    def of(cls, paths: Paths | None, texts: Iterable[str | bytes] | None = None, **reading: Any) -> "Corpus":
+    def of(cls, paths: Paths | None, texts: Documents | None = None, **reading: Any) -> "Corpus":
         """Files, folders, globs and "-" for standard input; or texts; or both."""
         return cls.found(paths, texts, ReadOptions(**reading))
 
     @classmethod
     def found(
-        cls, paths: Paths | None, texts: Iterable[str | bytes] | None, options: ReadOptions, keep_scripts: bool = False
+        cls, paths: Paths | None, texts: Documents | None, options: ReadOptions, keep_scripts: bool = False
     ) -> "Corpus":
         """With `keep_scripts`, source files are documents even beside a dataset."""
         if paths is None and texts is None:
             raise UsageError("give files or texts")
         if texts is not None:
-            blocks.require_texts(texts)
+            require_documents(texts)
         given = _listed(paths)
         sources, skipped = find_sources(given, options, keep_scripts)
         if given and not sources and texts is None:
@@ -102,7 +103,8 @@ class Corpus:
             raise CorpusError(f"{', '.join(map(display_name, given))}: no text files found{left_out}")
         if skipped:
             warn(f"skipped in folders: {_summary(skipped)}")
-        return cls(with_every_option_used(sources, options), options, texts, skipped)
+        has_fields = texts is not None and may_have_fields(texts)
+        return cls(with_every_option_used(sources, options, has_fields), options, texts, skipped)
 
     @property
     def size(self) -> int | None:
@@ -116,17 +118,17 @@ class Corpus:
             return f"{display_name(self.sources[0].path)} and {len(self.sources) - 1:,} more files"
         return display_name(self.sources[0].path) if self.sources else "the texts"
 
-    def _chunks_of_texts(self, texts: Iterable[str | bytes], divide: Divide | None) -> Iterator[Chunk]:
+    def _chunks_of_texts(self, texts: Documents, divide: Divide | None) -> Iterator[Chunk]:
         repairs: list[int] = []
         for block in blocks.blocks_of(self._checked(texts, repairs), divide, blocks.BLOCK_BYTES):
             load = functools.partial(dataclasses.replace, block, groups="texts", invalid_sequences=sum(repairs))
             repairs.clear()
             yield Chunk(load, block.texts.length)
 
-    def _checked(self, texts: Iterable[str | bytes], repairs: list[int]) -> Iterator[str | bytes]:
+    def _checked(self, texts: Documents, repairs: list[int]) -> Iterator[str | bytes]:
         """Apply the `errors` option, and note the counts in `repairs`. A kernel reports a str that it cannot take."""
         errors = self.options.errors
-        for index, text in enumerate(texts):
+        for index, text in enumerate(documents_of(texts, self.options.text_field)):
             if isinstance(text, bytes) and not is_utf8(text):
                 try:
                     text, count = repaired(text, errors)

@@ -2,8 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Collection
-from typing import Annotated, Literal
+from collections.abc import Collection, Iterable
+from typing import Annotated, Any, Literal, Protocol
 
 from pairsmith.errors import UsageError, option, option_name
 from pairsmith.options.declaring import Argument, Option, Options, PythonOnly
@@ -11,7 +11,17 @@ from pairsmith.options.declaring import Argument, Option, Options, PythonOnly
 InputFormat = Literal["text", "jsonl", "json", "csv", "tsv", "plain-tsv", "parquet", "arrow", "wet"]
 
 FILES = Argument("The corpus is in these files, folders or globs. A hyphen is standard input.", "PATH...")
-TEXTS = PythonOnly("These texts are documents of the corpus too.")
+
+
+class ArrowTable(Protocol):
+    """It cannot be looped over."""
+
+    @property
+    def column_names(self) -> Any: ...
+
+
+Documents = Iterable[Any] | ArrowTable
+TEXTS = PythonOnly("These texts are documents of the corpus too. They may come in batches, rows or a table.")
 
 _ESCAPES = {r"\n": "\n", r"\r": "\r", r"\t": "\t", "\\\\": "\\"}
 

@@ -12,11 +12,13 @@ _CHECKED = ("separator", "lines", "text_field", "group_field", "encoding", "inpu
 _WINDOW = 1 << 16
 
 
-def with_every_option_used(sources: list[Source], options: ReadOptions) -> list[Source]:
+def with_every_option_used(sources: list[Source], options: ReadOptions, texts_have_fields: bool) -> list[Source]:
     """Files are looked at until each option has found a use. What is left is asked of the pipes, as they are read."""
     unused = [name for name in options.chosen if name in _CHECKED]
     if "text_field" in options.given() and "text_field" not in unused:
         unused.append("text_field")  # whoever names the usual field expects records too
+    if texts_have_fields and "text_field" in unused:
+        unused.remove("text_field")
     if unused and sources and all(map(is_tally, sources)):
         return sources  # nothing is read, and the jobs that take tallies say what that means for each option
     has_text_files = False

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith import arguments
-from pairsmith.corpus.blocks import require_texts
+from pairsmith.corpus.given import plain_texts
 from pairsmith.encoding.engine import Engine
 from pairsmith.encoding.job import Job
 from pairsmith.errors import CorpusError, EncodeError, UsageError, option_name
@@ -141,8 +141,7 @@ class EncodedTexts:
         """Take the texts, and in a second call their pairs."""
         are_pairs = bool(self.bounds)
         if self.plan.maker.trimmer:
-            require_texts(texts)
-            texts = list(texts)
+            texts = list(plain_texts(texts))
         try:
             located, bounds = engine.locate(texts, job, self.threads)
         except (EncodeError, CorpusError) as error:

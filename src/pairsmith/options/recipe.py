@@ -9,6 +9,7 @@ from pairsmith.options.pattern_names import PatternName
 from pairsmith.output import StrPath
 
 END_OF_TEXT = "<|endoftext|>"
+CHATML = "chatml"
 
 
 class AlgorithmOptions(Options, section="The vocabulary"):
@@ -24,6 +25,12 @@ class VocabularyOptions(Options, section="The vocabulary"):
     """Its size, and what it starts with."""
 
     vocab_size: Annotated[int, Option("Make this many tokens, special tokens included.", "N")] = 32_000
+    multiple_of: Annotated[
+        int, Option("Round the size up to a multiple of this, such as 64 for a GPU.", "N", between=(1, 2**16))
+    ] = 1
+    reserved: Annotated[
+        int, Option("The last N tokens are spare special ones, to be renamed later.", "N", between=(0, 2**16))
+    ] = 0
     alphabet: Annotated[
         Literal["full", "seen"], Option("Start with all 256 bytes, or only with those in the corpus.", "WHICH")
     ] = "full"
@@ -64,6 +71,14 @@ class SplittingOptions(Options, section="Splitting the text"):
         Sequence[str],
         Option("These texts get the first ids, and are never split.", "TEXT", flag="--special-token"),
     ] = (END_OF_TEXT,)
+    added_tokens: Annotated[
+        Sequence[str],
+        Option("These texts are never split, but are not special: decoding keeps them.", "TEXT", flag="--added-token"),
+    ] = ()
+    chat_template: Annotated[
+        StrPath | None,
+        Option(f"Store this chat template, {CHATML} or a Jinja file, and add its control tokens.", "FILE"),
+    ] = None
     bos_token: Annotated[str | None, Option("This special token starts a text.", "TEXT")] = None
     eos_token: Annotated[str | None, Option("This special token ends a text.", "TEXT")] = None
     pad_token: Annotated[str | None, Option("This special token is for padding.", "TEXT")] = None
@@ -76,6 +91,9 @@ class StoredOptions(Options, section="Settings to store in the file"):
     add_bos: Annotated[bool, Option("Store a template that puts `bos_token` before each text.", negatable=True)] = False
     add_eos: Annotated[bool, Option("Store a template that puts `eos_token` after each text.", negatable=True)] = False
     truncation: Annotated[int | None, Option("Store truncation to this many tokens.", "N")] = None
+    model_max_length: Annotated[
+        int | None, Option("Store how many tokens the model takes at most. This cuts nothing.", "N", between=(1, 2**31))
+    ] = None
     bpe_dropout: Annotated[
         float | None, Option("Store this probability of skipping each merge.", "P", between=(0, 1))
     ] = None

@@ -1,10 +1,9 @@
 """The options of `pack`."""
 
-from collections.abc import Iterable
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pairsmith.corpus.options import FILES, TEXTS, FileOptions
+from pairsmith.corpus.options import FILES, TEXTS, Documents, FileOptions
 from pairsmith.corpus.resources import ClusterOptions
 from pairsmith.encoding.options import DocumentOptions
 from pairsmith.errors import UsageError, option, option_name
@@ -59,7 +58,7 @@ class PackArguments(
         output_option("Write the shards and their manifest to this folder.", "DIR"),
     ] = None
     _: KW_ONLY
-    texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None
+    texts: Annotated[Documents | None, TEXTS] = None
 
     def __post_init__(self) -> None:
         if self.eos_token is not None and self.eos_position == "none":

@@ -25,10 +25,14 @@ def control_tokens(spec: Spec) -> dict[str, int]:
     controls = {text: spec.model.vocab[text] for text in used if text in spec.model.vocab}
     for token in spec.added:
         text = token.content
-        is_for_chat = _IN_BRACKETS.fullmatch(text) and (_CONTROL_NAME.fullmatch(text) or spec.is_in_chat_template(text))
+        is_for_chat = has_control_name(text) or (_IN_BRACKETS.fullmatch(text) and spec.is_in_chat_template(text))
         if token.special or text in used or is_for_chat:
             controls[text] = token.id
     return controls
+
+
+def has_control_name(text: str) -> bool:
+    return bool(_IN_BRACKETS.fullmatch(text) and _CONTROL_NAME.fullmatch(text))
 
 
 def is_plain(text: str) -> bool:

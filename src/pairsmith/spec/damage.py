@@ -66,8 +66,8 @@ def require_own_id(spec: Spec, text: str) -> None:
     is_new = all(token.content != text for token in spec.added)
     if is_new or any(token.content == text for token in ambiguous_tokens(spec.with_special_tokens([text]))):
         raise UsageError(
-            f"{text!r} cannot be a special token: that is how the vocabulary spells the bytes {data!r}, so text "
-            f"that holds those would be decoded wrongly. Choose another text, such as '<|{text.strip('<>')}|>'"
+            f"{text!r} cannot be a special or added token: that is how the vocabulary spells the bytes {data!r}, so "
+            f"text that holds those would be decoded wrongly. Choose another text, such as '<|{text.strip('<>')}|>'"
         )
 
 

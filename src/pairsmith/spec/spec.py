@@ -214,7 +214,10 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
         return replace(self, model=replace(self.model, vocab=dict(pinned)))
 
     def with_special_tokens(self, texts: list[str]) -> "Spec":
-        """A copy in which these texts are special tokens. Every existing id stays."""
+        return self.with_added_tokens(texts, special=True)
+
+    def with_added_tokens(self, texts: list[str], special: bool) -> "Spec":
+        """A copy in which these texts are added tokens. Every existing id stays, and a special token stays so."""
         added = {token.content: token for token in self.added}
         next_id = self.size
         has_holes = len(self.ids) != next_id
@@ -222,7 +225,8 @@ class Spec(Struct, frozen=True, kw_only=True, dict=True):
             id_ = self.ids.get(text, next_id)
             if id_ == next_id:
                 next_id += 1
-            added[text] = replace(added.get(text, parts.AddedToken(id_, text)), special=True)
+            token = added.get(text, parts.AddedToken(id_, text))
+            added[text] = replace(token, special=token.special or special)
         textless = (token for token in self.added_tokens if not token.content)
         copy = replace(self, added_tokens=(*textless, *added.values()))
         return copy.with_pinned_ids({text: token.id for text, token in added.items()}) if has_holes else copy

@@ -10,6 +10,7 @@ from pairsmith import json_file
 from pairsmith.corpus.options import FileOptions, GroupOptions, ReadOptions
 from pairsmith.errors import PairsmithError, UsageError, spelling_options
 from pairsmith.options.recipe import RecipeOptions
+from pairsmith.training.chat import with_chat_tokens
 from pairsmith.training.options import ConfigSource
 from pairsmith.training.settings import (
     SWITCH_OF,
@@ -43,7 +44,7 @@ class Config(NamedTuple):
             with spelling_options(as_flags=False):  # the fault is in the config, which has no flags
                 raise PairsmithError(f"{self.name}: {_problem(stored)}") from None
         repeats_a_run = self.is_report and not given.keys() & {"special_tokens", "add_eos"}
-        return options if repeats_a_run else with_end_of_text(options)
+        return with_chat_tokens(options if repeats_a_run else with_end_of_text(options))
 
     def reading_under(self, given: Mapping[str, Any]) -> ReadOptions:
         """The reading options, with `given` on top. Either way of ending a document replaces the other."""

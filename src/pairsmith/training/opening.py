@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 
 from pairsmith.corpus.corpus import Corpus, Paths
-from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.options import Documents, ReadOptions
 from pairsmith.corpus.sources import is_tally
 from pairsmith.counting import tally_file
 from pairsmith.errors import UsageError, option_name
 
 
-def open_corpus(
-    files: Paths | None, texts: Iterable[str | bytes] | None, reading: ReadOptions, asked_for: Iterable[str]
-) -> Corpus:
+def open_corpus(files: Paths | None, texts: Documents | None, reading: ReadOptions, asked_for: Iterable[str]) -> Corpus:
     """`asked_for` names the reading options that the caller changed, as opposed to those of a config."""
     corpus = Corpus.found(files, texts, reading)
     if texts is None and corpus.sources and all(map(is_tally, corpus.sources)):

@@ -1,10 +1,10 @@
 """The options of `train` and `tally`. Those that shape the tokenizer are in `options.recipe`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pairsmith.corpus.options import FILES, TEXTS, FileOptions, GroupOptions
+from pairsmith.corpus.options import FILES, TEXTS, Documents, FileOptions, GroupOptions
 from pairsmith.corpus.resources import CountingOptions
 from pairsmith.errors import UsageError
 from pairsmith.formats.options import Source
@@ -61,7 +61,7 @@ class TrainArguments(
 
     files: Annotated["Paths | None", FILES] = None
     _: KW_ONLY
-    texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None
+    texts: Annotated[Documents | None, TEXTS] = None
 
 
 class TallyArguments(
@@ -84,7 +84,7 @@ class TallyArguments(
         output_option("Write this file, as in web.tally.", "FILE"),
     ] = None
     _: KW_ONLY
-    texts: Annotated[Iterable[str | bytes] | None, TEXTS] = None
+    texts: Annotated[Documents | None, TEXTS] = None
     tokenizer: Annotated[Source | None, Option("Split the text as this tokenizer does, to extend it.", "TOKENIZER")] = (
         None
     )

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pairsmith.errors import UsageError
 from pairsmith.models.trainable import Outset, untrained_model
 from pairsmith.patterns import dialects, well_known
-from pairsmith.spec import alphabet
+from pairsmith.spec import alphabet, ends
 from pairsmith.spec import components as parts
 from pairsmith.spec.models import Model
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import surrounding
+from pairsmith.training import chat
 from pairsmith.training.settings import TrainingOptions
 
 _NORMALIZERS: dict[str, tuple[parts.Normalizer, ...]] = {
@@ -63,21 +64,25 @@ def widened(options: TrainingOptions) -> TrainingOptions:
 
 
 def skeleton(options: TrainingOptions) -> Spec:
-    """The tokenizer before training, whose vocabulary is only the special tokens."""
-    ids = {text: id_ for id_, text in enumerate(options.all_special_tokens)}
+    """The tokenizer before training, whose vocabulary is only the special and added tokens."""
+    special = options.all_special_tokens
+    ids = {text: id_ for id_, text in enumerate(dict.fromkeys((*special, *options.added_tokens)))}
     if options.byte_level:
         _require_none_is_a_byte(ids)
     if options.space:
         _require_none_is_a_symbol(ids, options.space)
     config: dict[str, str | int] = dict(options.roles)
     truncation = None
+    if longest := options.model_max_length or options.truncation:
+        config["model_max_length"] = longest
+    if options.chat_template is not None:
+        config["chat_template"] = chat.template_text(options.chat_template)
     if options.truncation:
-        config["model_max_length"] = options.truncation
         truncation = parts.Truncation(max_length=options.truncation)
     model = _model(options, ids)
     return Spec(
         model=model,
-        added_tokens=tuple(parts.AddedToken(id_, text, special=True) for text, id_ in ids.items()),
+        added_tokens=tuple(parts.AddedToken(id_, text, special=text in special) for text, id_ in ids.items()),
         normalizer=_normalizer(options),
         pre_tokenizer=_pre_tokenizer(options),
         post_processor=_post_processor(options, ids),
@@ -102,9 +107,11 @@ def _model(options: TrainingOptions, ids: dict[str, int]) -> Model:
 def _require_none_is_a_symbol(special_tokens: Iterable[str], space: str) -> None:
     for text in special_tokens:
         if alphabet.fallback_byte(text, any_case=True) is not None:
-            raise UsageError(f"{text!r} cannot be a special token: with this preset it stands for a byte")
+            raise UsageError(f"{text!r} cannot be a special or added token: with this preset it stands for a byte")
         if space != " " and space in text:
-            raise UsageError(f"{text!r} cannot be a special token: with this preset {space} stands for a space")
+            raise UsageError(
+                f"{text!r} cannot be a special or added token: with this preset {space} stands for a space"
+            )
 
 
 def _require_none_is_a_byte(special_tokens: Iterable[str]) -> None:
@@ -112,7 +119,9 @@ def _require_none_is_a_byte(special_tokens: Iterable[str]) -> None:
     for text in special_tokens:
         is_symbol = len(text) == 1 and text in alphabet.SYMBOLS
         if is_symbol and alphabet.to_bytes(text) != text.encode():
-            raise UsageError(f"{text!r} cannot be a special token: in a byte-level vocabulary it stands for a byte")
+            raise UsageError(
+                f"{text!r} cannot be a special or added token: in a byte-level vocabulary it stands for a byte"
+            )
 
 
 def _normalizer(options: TrainingOptions) -> parts.Normalizer | None:
@@ -152,6 +161,8 @@ def _pre_tokenizer(options: TrainingOptions) -> parts.PreTokenizer:
 def _post_processor(options: TrainingOptions, ids: dict[str, int]) -> parts.PostProcessor | None:
     def token_for(role: str) -> tuple[str, int]:
         text = options.roles[role]
+        if role == "eos_token" and options.chat_template:  # there it ends a turn
+            text = ends.usual_end(options.special_tokens) or text
         return text, ids[text]
 
     before = [token_for("bos_token")] if options.add_bos else []

@@ -23,7 +23,7 @@ from pairsmith.native.count_table import CountTable
 from pairsmith.options.recipe import RecipeOptions
 from pairsmith.spec.spec import Spec
 from pairsmith.tokenizer import Tokenizer
-from pairsmith.training import presets, superwords
+from pairsmith.training import chat, presets, superwords
 from pairsmith.training.handover import learner_for, sample_of
 from pairsmith.training.settings import TrainingOptions
 from pairsmith.training.weighting import Weighting
@@ -46,8 +46,9 @@ class Run:
     seconds: float
 
 
-def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources) -> Run:
+def run_training(corpus: Corpus, asked: TrainingOptions, resources: Resources) -> Run:
     started = time.perf_counter()
+    options = chat.learned_part(asked)
     spec = presets.skeleton(options)
     _with_alphabet(spec, CountTable(), options, resources)  # a size that no corpus fits in is refused before the work
     weighting = Weighting(options)
@@ -80,10 +81,11 @@ def run_training(corpus: Corpus, options: TrainingOptions, resources: Resources)
 
     fairness = _fairness_of(stages)
     _warn_of_shortfalls(spec, fairness, options)
+    smaller = {size: learned.smaller[asked.whole_size(size) - asked.reserved] for size in sorted(asked.sweep)}
     return Run(
-        tokenizer=Tokenizer(spec, "trained"),
-        sweep={size: replace(spec, model=model) for size, model in learned.smaller.items()},
-        options=options,
+        tokenizer=Tokenizer(chat.with_reserved_tokens(spec, asked), "trained"),
+        sweep={size: chat.with_reserved_tokens(replace(spec, model=model), asked) for size, model in smaller.items()},
+        options=asked,
         reading=corpus.options,
         totals=counts.totals,
         skipped=corpus.skipped,

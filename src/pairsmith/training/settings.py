@@ -1,6 +1,7 @@
 """What to train: the options that affect the resulting tokenizer, checked together, and what follows from them."""
 
 import dataclasses
+import math
 import re
 from typing import Any
 
@@ -52,6 +53,7 @@ class TrainingOptions(RecipeOptions, stored_order=_ORDER_IN_REPORTS):
             raise UsageError("the pattern is empty")
         if not all(self.all_special_tokens):
             raise UsageError("a special token is empty")
+        self._check_added_tokens()
         for name, switch in SWITCH_OF.items():
             if name in self.changed() and not getattr(self, switch):
                 raise no_effect_without(name)
@@ -77,6 +79,20 @@ class TrainingOptions(RecipeOptions, stored_order=_ORDER_IN_REPORTS):
                 f"{algorithm} cannot fall back to bytes, as the {self.preset} preset does. Give "
                 f"{option('alphabet', 'seen')}, or a byte-level preset such as multilingual"
             )
+
+    def _check_added_tokens(self) -> None:
+        for text in self.added_tokens:
+            if not text:
+                raise UsageError("an added token is empty")
+            if text in self.all_special_tokens:
+                raise UsageError(f"{text!r} is given both as a special token and as an added token that is not special")
+        smallest = self.whole_size(min([self.vocab_size, *self.sweep]))
+        if self.reserved and self.reserved >= smallest:
+            raise UsageError(f"{option_name('reserved')} counts towards the size, and must be below {smallest:,}")
+        if self.whole_size(self.vocab_size) >= MAX_TOKENS:
+            raise UsageError(f"{option_name('multiple_of')} makes the size larger than {MAX_TOKENS - 1:,}")
+        if self.truncation and self.model_max_length and self.truncation > self.model_max_length:
+            raise UsageError(f"{option_name('truncation')} must not be above {option_name('model_max_length')}")
 
     def _check_superwords(self) -> None:
         if self.superwords and self.preset in _WITHOUT_SPACES:
@@ -113,6 +129,9 @@ class TrainingOptions(RecipeOptions, stored_order=_ORDER_IN_REPORTS):
 
     def _require(self, name: str, low: float, high: float) -> None:
         require_between(option_name(name), getattr(self, name), low, high)
+
+    def whole_size(self, size: int) -> int:
+        return math.ceil(size / self.multiple_of) * self.multiple_of
 
     @property
     def byte_level(self) -> bool:

@@ -1,0 +1,46 @@
+"""Whether the chat templates run, and fit the vocabulary."""
+
+from collections.abc import Iterator
+
+from pairsmith.chat.needs import needs_of
+from pairsmith.chat.template import token_variables
+from pairsmith.errors import ChatError
+from pairsmith.models.faults import Finding
+from pairsmith.spec.spec import Spec
+from pairsmith.wording import some
+
+
+def findings(spec: Spec) -> Iterator[Finding]:
+    """Only the default template must take a plain conversation. One for tools or documents may need those."""
+    source = spec.chat_templates.get("default")
+    if source is None:
+        return
+    try:
+        needs = needs_of(source, token_variables(spec))
+    except ChatError as error:
+        yield Finding(
+            "error",
+            "broken-chat-template",
+            f"On a question, an answer and another question, {error}.",
+            "No conversation can be encoded, here or in transformers.",
+            "Correct the template, which is in chat_template.jinja or tokenizer_config.json.",
+        )
+        return
+    added = {token.content for token in spec.added}
+    if missing := [text for text in needs.tokens if text not in added]:
+        yield Finding(
+            "warning",
+            "missing-chat-tokens",
+            f"The chat template spells control tokens that the tokenizer lacks: {some(map(repr, missing))}.",
+            "They are encoded as plain text, in several tokens, and a user can type the same.",
+            "None, if the model was trained so. Otherwise add them, or rename reserved tokens to them.",
+            tokens=missing,
+        )
+    if needs.roles:
+        yield Finding(
+            "warning",
+            "missing-chat-roles",
+            f"The chat template writes {some(needs.roles)}, and the configuration names no such token.",
+            "The template then writes nothing in its place, or fails.",
+            "Name the token in tokenizer_config.json.",
+        )

@@ -1,0 +1,76 @@
+"""What a tokenizer for a chat model has besides its vocabulary: a template with its tokens, and spare ids."""
+
+import dataclasses
+import itertools
+import re
+from importlib import resources
+from pathlib import Path
+
+from pairsmith.errors import ChatError, UsageError, describe_os_error, option, option_name
+from pairsmith.options.recipe import CHATML
+from pairsmith.output import StrPath
+from pairsmith.spec.spec import Spec
+from pairsmith.training.settings import TrainingOptions
+
+_WITHIN_AN_ANSWER = re.compile(r"</?(think(ing)?|tool_\w+|function_\w+)>", re.IGNORECASE)
+"""Whoever reads an answer needs these, so they are not special, and decoding keeps them."""
+_STARTS_JSON = re.compile(r'\s*\{\s*"')
+
+
+def template_text(given: StrPath) -> str:
+    if given == CHATML:
+        return resources.files("pairsmith.chat").joinpath("chatml.jinja").read_text(encoding="utf-8")
+    from pairsmith.chat.template import LONGEST
+
+    try:
+        with Path(given).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(LONGEST + 1)
+    except OSError as error:
+        raise UsageError(
+            f"{option_name('chat_template')} takes {CHATML} or a file. {given}: {describe_os_error(error)}"
+        ) from None
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{given}: byte {error.start} is not valid UTF-8. Save the template as UTF-8") from None
+    if _STARTS_JSON.match(text):
+        raise UsageError(f"{given} is JSON. Save the text of the template by itself, as in chat_template.jinja")
+    return text
+
+
+def with_chat_tokens(options: TrainingOptions) -> TrainingOptions:
+    """With the tokens that the template spells. The end of a turn is where a chat model stops, so it is `eos_token`."""
+    if options.chat_template is None:
+        return options
+    from pairsmith.chat.needs import needs_of
+
+    try:
+        needs = needs_of(template_text(options.chat_template), options.roles)
+    except ChatError as error:
+        raise ChatError(f"{options.chat_template}: {error}") from None
+    if needs.roles:
+        role = needs.roles[0]
+        raise UsageError(f"{options.chat_template} writes the {role}, and there is none; name it with {option(role)}")
+    new = [text for text in needs.tokens if text not in (*options.all_special_tokens, *options.added_tokens)]
+    eos_token = options.eos_token or needs.end_of_turn
+    end_of_text = options.roles.get("eos_token")
+    return dataclasses.replace(
+        options,
+        special_tokens=(*options.special_tokens, *itertools.filterfalse(_WITHIN_AN_ANSWER.fullmatch, new)),
+        added_tokens=(*options.added_tokens, *filter(_WITHIN_AN_ANSWER.fullmatch, new)),
+        eos_token=eos_token,
+        # A collator takes no loss on padding, so padding with the end of a turn would teach the model not to stop.
+        pad_token=options.roles.get("pad_token", end_of_text if eos_token not in (None, end_of_text) else None),
+    )
+
+
+def learned_part(options: TrainingOptions) -> TrainingOptions:
+    """The options for all of the vocabulary that comes before the reserved tokens."""
+    sizes = [options.whole_size(size) - options.reserved for size in (options.vocab_size, *options.sweep)]
+    return dataclasses.replace(options, vocab_size=sizes[0], sweep=tuple(sizes[1:]), reserved=0, multiple_of=1)
+
+
+def with_reserved_tokens(spec: Spec, options: TrainingOptions) -> Spec:
+    """A vocabulary that came out short gets more of them, up to the next multiple."""
+    count = options.whole_size(spec.size + options.reserved) - spec.size
+    names = (f"<|reserved_{number}|>" for number in itertools.count())
+    unused = (name for name in names if spec.id_of(name) is None)
+    return spec.with_special_tokens(list(itertools.islice(unused, count))) if count else spec
