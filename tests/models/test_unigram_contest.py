@@ -61,5 +61,6 @@ def test_of_two_tokens_that_stand_in_for_each_other_one_stays():
     table.add_all([(b"abc", 100), (b"cc", 20)])
     tokens = ["a", "b", "c", "ab", "bc", "cc", "ca"]
     contest = Contest(tokens, CopiedPieces(table, False, LearningTools(None)))
-    contest.hold(4, 8, np.arange(7) >= 3, lambda _: np.zeros(7))
+    for size in contest.rounds(4, 8):
+        contest.reduce_to(size, np.zeros(7), np.arange(7) >= 3)
     assert np.array(tokens)[contest.is_left].tolist() == ["a", "b", "c", "ab"]

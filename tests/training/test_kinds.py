@@ -29,6 +29,8 @@ LOSSLESS = [
     WORDPIECE | {"preset": "multilingual"},
     {"preset": "characters"},
     {"preset": "characters", "superwords": True},
+    {"preset": "characters", "superwords": True, "superword_start": 0},
+    UNIGRAM | {"superwords": True, "superword_start": 0},
 ]
 OTHERS = [
     STYLE | {"prefix_space": True, "add_bos": True, "special_tokens": ["<unk>", "<s>", "</s>"]},

@@ -28,6 +28,7 @@ from pairsmith.spec import alphabet
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import MAX_TOKENS, Spec
 
+_WordsOf = Callable[[CountTable], Words]
 _SHORTEST_STRETCH = 0.03
 """In seconds. Merges get ever quicker, so more and more of them go between two reports of progress."""
 
@@ -51,9 +52,9 @@ class BpeLearner:
 
     def train(self, counts: TrainingCounts, vocab_size: int, smaller_sizes: Collection[int] = ()) -> Learned:
         if self.spec.model.byte_fallback:
-            proposals, fairness = self.propose(counts, vocab_size - self.spec.size)
+            proposals = self.propose(counts, vocab_size - self.spec.size)
             smaller = {size: self._with_best(proposals, size - self.spec.size) for size in smaller_sizes}
-            return Learned(self._with_best(proposals, vocab_size - self.spec.size), smaller, fairness)
+            return Learned(self._with_best(proposals, vocab_size - self.spec.size), smaller, proposals.fairness)
         vocabulary = self._vocabulary()
         fairness = self._grow(vocabulary, counts, self._words_of_symbols, vocab_size)
         model = vocabulary.to_model()
@@ -61,43 +62,59 @@ class BpeLearner:
 
     def add_superwords(self, counts: TrainingCounts, vocab_size: int, max_words: int) -> Learned:
         """The new merges start from what the old ones make of the wider pieces, as they will in encoding."""
+        if self.spec.model.byte_fallback:
+            proposals = self.propose_superwords(counts, vocab_size - self.spec.size, max_words)
+            return Learned(self._with_best(proposals, vocab_size - self.spec.size), fairness=proposals.fairness)
         vocabulary = self._vocabulary(rules.words_at_most(max_words, self.spec), *rules.spelling_their_text(self.spec))
         fairness = self._grow(vocabulary, counts, self._words_of_tokens, vocab_size)
         return Learned(vocabulary.to_model(), fairness=fairness)
 
     def extend(self, pieces: CountTable, add: int) -> BPE:
         missing = missing_symbols(self.spec, pieces, self.limits.min_frequency)
-        proposals = self._with_symbols(missing).propose_more(
-            TrainingCounts(pieces), add, rules.conventions_of(self.spec)
-        )
-        return self._with_best(proposals._replace(symbols=missing), add)
+        trial = self._with_symbols(missing)
+        return self._with_best(trial.propose_more(TrainingCounts(pieces), add, missing), add)
 
-    def propose(self, counts: TrainingCounts, merge_count: int) -> tuple[Proposals, Fairness | None]:
+    # Proposals for so many places
+
+    def propose(self, counts: TrainingCounts, places: int) -> Proposals:
         """The first merges of a model that has only its alphabet, and the characters that it spells in bytes."""
         seen = symbols_in(self.spec, counts.pieces) if self.spec.model.byte_fallback else {}
-        in_bytes = rules.always_in_bytes(self.spec)
-        left_out = in_bytes | self.spec.ids.keys()
-        symbols = self._worth_of({symbol: seen[symbol] for symbol in seen if symbol not in left_out}, counts)
+        symbols = self._worth_of(seen, counts)
+        in_bytes = rules.always_in_bytes(self.spec) & seen.keys()
         trial = self._with_symbols(seen)
-        vocabulary = trial._vocabulary(*([rules.containing_none_of(in_bytes)] if in_bytes & seen.keys() else []))
-        fairness = trial._grow(vocabulary, counts, trial._words_of_symbols, len(vocabulary) + merge_count)
-        return _proposals_of(vocabulary, symbols), fairness
+        vocabulary = trial._vocabulary(*([rules.containing_none_of(in_bytes)] if in_bytes else []))
+        return trial._try_merges(vocabulary, counts, trial._words_of_symbols, places, symbols)
 
-    def propose_more(
-        self, counts: TrainingCounts, merge_count: int, more_rules: Iterable[rules.Rule] = ()
+    def propose_superwords(self, counts: TrainingCounts, places: int, max_words: int) -> Proposals:
+        """The characters that won no place in the first stage have a second chance."""
+        symbols = self._worth_of(symbols_in(self.spec, counts.pieces) if self.spec.model.byte_fallback else {}, counts)
+        trial = self._with_symbols(symbols)
+        vocabulary = trial._vocabulary(rules.words_at_most(max_words, self.spec), *rules.spelling_their_text(self.spec))
+        return trial._try_merges(vocabulary, counts, trial._words_of_tokens, places, symbols)
+
+    def propose_more(self, counts: TrainingCounts, places: int, symbols: dict[str, float]) -> Proposals:
+        """Merges that fit into anyone's model. It has been given these symbols on trial."""
+        vocabulary = self._vocabulary(*rules.conventions_of(self.spec), *rules.spelling_their_text(self.spec))
+        return self._try_merges(vocabulary, counts, self._words_of_tokens, places, symbols)
+
+    def _try_merges(
+        self, vocabulary: Vocabulary, counts: TrainingCounts, words_of: _WordsOf, places: int, symbols: dict[str, float]
     ) -> Proposals:
-        """Merges of the tokens that the model makes of these pieces."""
-        vocabulary = self._vocabulary(*more_rules, *rules.spelling_their_text(self.spec))
-        self._grow(vocabulary, counts, self._words_of_tokens, len(vocabulary) + merge_count)
-        return _proposals_of(vocabulary, {})
+        taken = sum(worth == INDISPENSABLE for worth in symbols.values())
+        fairness = self._grow(vocabulary, counts, words_of, len(vocabulary) + max(places - taken, 0))
+        model, merge_counts = vocabulary.to_model(), vocabulary.merge_counts
+        tokens = islice(model.vocab, len(model.vocab) - len(merge_counts), None)
+        return Proposals(symbols, dict(zip(tokens, merge_counts, strict=True)), model.merges, fairness)
 
-    def _worth_of(self, characters: dict[str, int], counts: TrainingCounts) -> dict[str, float]:
+    def _worth_of(self, seen: dict[str, int], counts: TrainingCounts) -> dict[str, float]:
         """A character's token saves all but one of its bytes. An ASCII one saves nothing, but merges need it."""
+        in_bytes = rules.always_in_bytes(self.spec)
+        missing = {text: count for text, count in seen.items() if text not in self.spec.ids and text not in in_bytes}
         if counts.languages:  # a fair merge may be rare in the mix, and it must not lack a part
-            return dict.fromkeys(by_count(characters), INDISPENSABLE)
+            return dict.fromkeys(by_count(missing), INDISPENSABLE)
         least = self.limits.min_frequency * counts.unit
-        frequent = ((character, count) for character, count in characters.items() if count >= least)
-        return dict(by_count({character: count * max(len(character.encode()) - 1, 1) for character, count in frequent}))
+        saved = {text: count * max(len(text.encode()) - 1, 1) for text, count in missing.items() if count >= least}
+        return dict(by_count(saved))
 
     def _with_symbols(self, symbols: Iterable[str]) -> "BpeLearner":
         spec = replace(self.spec, model=with_more_tokens(self.spec, self.spec.model, symbols))
@@ -108,6 +125,8 @@ class BpeLearner:
         model = with_more_tokens(self.spec, self.spec.bpe, [*symbols, *joined])
         return replace(model, merges=proposals.merges[: len(model.merges) + len(joined)])
 
+    # The loop
+
     def _vocabulary(self, *more_rules: rules.Rule) -> Vocabulary:
         all_rules = list(more_rules)
         if self.limits.whole_characters and self.spec.byte_level:
@@ -115,7 +134,7 @@ class BpeLearner:
         return Vocabulary(_as_bpe(self.spec), self.limits.max_token_length, all_rules)
 
     def _grow(
-        self, vocabulary: Vocabulary, counts: TrainingCounts, words_of: Callable[[CountTable], Words], vocab_size: int
+        self, vocabulary: Vocabulary, counts: TrainingCounts, words_of: _WordsOf, vocab_size: int
     ) -> Fairness | None:
         """Merge up to this size, and fairly if the counts have languages."""
         vocab_size = min(vocab_size, MAX_TOKENS)  # a trial may ask for more than a model can have
@@ -188,12 +207,6 @@ def _as_bpe(spec: Spec) -> Spec:
         return spec
     bpe = BPE(vocab=spec.ids, merges=[], continuing_subword_prefix=model.continuing_subword_prefix)
     return replace(spec, model=bpe)
-
-
-def _proposals_of(trial: Vocabulary, symbols: dict[str, float]) -> Proposals:
-    model, counts = trial.to_model(), trial.merge_counts
-    tokens = islice(model.vocab, len(model.vocab) - len(counts), None)
-    return Proposals(symbols, dict(zip(tokens, counts, strict=True)), model.merges)
 
 
 def _ids_of_symbols(spec: Spec, prefix: str) -> "array[int]":

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from pairsmith.models import rules
 from pairsmith.models.bpe.words import symbol_counts
+from pairsmith.models.learning import Fairness
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec import alphabet
 from pairsmith.spec.spec import Spec
@@ -28,6 +29,7 @@ class Proposals(NamedTuple):
     """The token of each new merge, in the order of the merges, and how often it applied."""
     merges: Sequence[tuple[str, str]]
     """The old merges and the new ones."""
+    fairness: Fairness | None = None
 
     def best(self, count: int) -> tuple[list[str], list[str]]:
         """The symbols and the joined tokens that win so many places. A symbol wins a tie.
@@ -35,6 +37,7 @@ class Proposals(NamedTuple):
         >>> Proposals({"é": 5, "ß": 2}, {"ab": 9, "abé": 5}, []).best(2)
         (['é'], ['ab'])
         """
+        count = max(count, 0)
         if not self.symbols:
             return [], list(islice(self.joined, count))
         ranked = heapq.merge(self.symbols.items(), self.joined.items(), key=lambda entry: -entry[1])

@@ -5,7 +5,7 @@ fewest more tokens. Two tokens may each be cheap only while the other stays, so 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -74,19 +74,28 @@ class Contest:
         self._shorter = longest_starts(trie, texts)
         pieces.for_each(lambda lattice: lattice.find_candidates(trie, pieces.byte_level))
 
-    def hold(self, size: int, rounds: int, is_removable: Mask, scores_after: Callable[[Needs | None], Scores]) -> None:
-        """Leave `size` tokens; of equals, the later goes. `scores_after` makes a round's scores from the last round."""
-        too_many = int(np.count_nonzero(self.is_left)) - size
-        needs = None
-        for done in range(1, rounds + 1):
-            to_remove = int(np.count_nonzero(self.is_left)) - size - too_many * (rounds - done) ** 2 // rounds**2
-            if too_many > 0 and to_remove > 0:
-                needs = self.needs(scores_after(needs), with_detours=True)
-                removable = np.flatnonzero(self.is_left & is_removable)[::-1]
-                prices = (np.maximum(needs.extra_tokens, 0) + _PRICE_OF_A_USE * needs.uses)[removable]
-                self.is_left[removable[np.argsort(prices, kind="stable")[:to_remove]]] = False
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.is_left))
+
+    def rounds(self, size: int, count: int) -> Iterator[int]:
+        """How many tokens are to be left after each round. The last leaves `size`."""
+        too_many = self.size - size
+        for done in range(1, count + 1):
+            goal = size + too_many * (count - done) ** 2 // count**2
+            if too_many > 0 and goal < self.size:
+                yield goal
             if progress := self.pieces.tools.progress:
-                progress("Choosing", done, rounds, "rounds")
+                progress("Choosing", done, count, "rounds")
+
+    def reduce_to(self, size: int, scores: Scores, is_removable: Mask) -> Needs:
+        """Remove the cheapest tokens, and of equals the later ones. Returns what they were judged by."""
+        needs = self.needs(scores, with_detours=True)
+        prices = np.maximum(needs.extra_tokens, 0) + _PRICE_OF_A_USE * needs.uses
+        removable = np.flatnonzero(self.is_left & is_removable)[::-1]
+        cheapest_first = removable[np.argsort(prices[removable], kind="stable")]
+        self.is_left[cheapest_first[: self.size - size]] = False
+        return needs
 
     def needs(self, scores: Scores, *, with_detours: bool = False) -> Needs:
         """Cut all pieces into the tokens that are left. Of paths with equal sums, one with the fewest tokens wins."""

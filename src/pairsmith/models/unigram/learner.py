@@ -13,18 +13,18 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from pairsmith.models import rules
 from pairsmith.models.bpe.learner import BpeLearner
 from pairsmith.models.bpe.proposals import INDISPENSABLE, Proposals, by_count, missing_symbols, symbols_in
 from pairsmith.models.learning import Learned, LearningTools, TokenLimits, TrainingCounts, with_more_tokens
-from pairsmith.models.unigram.contest import SCORE_STEP, Contest, CopiedPieces, Needs, Scores, matching_tokens
+from pairsmith.models.unigram.contest import SCORE_STEP, Contest, CopiedPieces, Scores, matching_tokens
 from pairsmith.native.count_table import CountTable
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import Unigram
 from pairsmith.spec.spec import Spec
 
 _CANDIDATES_FOR_A_PLACE, _ROUNDS = 1.5, 4
-_SUPERWORD_CANDIDATES_FOR_A_PLACE, _SUPERWORD_ROUNDS = 2.0, 8
+_SUPERWORD_CONTESTS = ((1.7, 2), (1.5, 4))
+"""The candidates for a place, and the rounds, of each."""
 _PRICE_OF_A_TOKEN = 1024
 """Taken from every score, it outweighs any likelihood. So the fewest tokens win, and likelihood only breaks ties."""
 _LONGEST_TOKEN = 512
@@ -49,35 +49,47 @@ class UnigramLearner:
 
     def train(self, counts: TrainingCounts, vocab_size: int, smaller_sizes: Collection[int] = ()) -> Learned:
         pieces = CopiedPieces(counts.pieces, self.spec.byte_level, self.tools)
-        proposals, _ = self.merging.propose(counts, round((vocab_size - self.spec.size) * _CANDIDATES_FOR_A_PLACE))
+        proposals = self.merging.propose(counts, round((vocab_size - self.spec.size) * _CANDIDATES_FOR_A_PLACE))
         models = {}
         for size in {vocab_size, *smaller_sizes}:
-            symbols, joined = self._candidates(proposals, size - self.spec.size)
+            symbols, joined = _candidates(proposals, size - self.spec.size)
             uses = self._choose([*self._ordinary_tokens(), *symbols, *joined], pieces, size, _ROUNDS)
             models[size] = self._trained(uses, counts.unit)
         return Learned(models[vocab_size], {size: models[size] for size in smaller_sizes})
 
     def add_superwords(self, counts: TrainingCounts, vocab_size: int, max_words: int) -> Learned:
-        """The model's own tokens compete with the new ones."""
+        """The model's own tokens compete with the new ones. A contest's winners make new pairs, so there are two."""
+        model = self.model
+        for candidates_for_a_place, rounds in _SUPERWORD_CONTESTS:
+            learner = UnigramLearner(replace(self.spec, model=model), model, self.limits, self.tools)
+            model = learner._with_superwords(counts, vocab_size, max_words, candidates_for_a_place, rounds)
+        return Learned(model, keeps_ids=False)
+
+    def _with_superwords(
+        self, counts: TrainingCounts, vocab_size: int, max_words: int, candidates_for_a_place: float, rounds: int
+    ) -> Unigram:
+        entries = round(vocab_size * candidates_for_a_place) - self.spec.size
+        to_release = TrainingCounts(counts.pieces, counts.unit)  # the table itself is needed again
+        proposals = self.merging.propose_superwords(to_release, entries, max_words)
+        symbols, joined = _candidates(proposals, vocab_size - self.spec.size, entries)
         pieces = CopiedPieces(counts.pieces, self.spec.byte_level, self.tools)
-        merge_count = round(vocab_size * _SUPERWORD_CANDIDATES_FOR_A_PLACE) - self.spec.size
-        joined = self.merging.propose_more(counts, merge_count, [rules.words_at_most(max_words, self.spec)]).joined
-        uses = self._choose([*self._ordinary_tokens(), *joined], pieces, vocab_size, _SUPERWORD_ROUNDS)
-        return Learned(self._trained(uses, counts.unit, _PRICE_OF_A_TOKEN), keeps_ids=False)
+        uses = self._choose([*self._ordinary_tokens(), *symbols, *joined], pieces, vocab_size, rounds)
+        return self._trained(uses, counts.unit, _PRICE_OF_A_TOKEN)
 
     def extend(self, pieces: CountTable, add: int) -> Unigram:
         """The old scores stay, so the contest is held on the paths that the model will really take."""
         old = matching_tokens(self.model)
         lowest = math.ceil(min(old.values(), default=0) / SCORE_STEP) * SCORE_STEP
         proposals = self._proposals_for(pieces, add, lowest)
-        symbols, joined = self._candidates(proposals, add)
+        symbols, joined = _candidates(proposals, add)
         tokens = [*old, *symbols, *joined]
         contest = Contest(tokens, CopiedPieces(pieces, self.spec.byte_level, self.tools))
         scores = _scores_beside(np.array(list(old.values())), contest)
         scores[len(old) :] = np.maximum(scores[len(old) :], lowest)  # which decides the score of an unknown character
         scores = _above_their_parts(dict(zip(tokens, scores.tolist(), strict=True)), proposals.merges)
         is_joined = np.arange(len(tokens)) >= len(tokens) - len(joined)
-        contest.hold(len(old) + add, _ROUNDS, is_joined, lambda _: scores)
+        for size in contest.rounds(len(old) + add, _ROUNDS):
+            contest.reduce_to(size, scores, is_joined)
         return self._with_scored({tokens[at]: float(scores[at]) for at in np.flatnonzero(contest.is_left)[len(old) :]})
 
     def _proposals_for(self, pieces: CountTable, add: int, lowest_score: float) -> Proposals:
@@ -88,20 +100,11 @@ class UnigramLearner:
             seen = by_count(symbols_in(self.spec, pieces))
             missing = {symbol: INDISPENSABLE for symbol in seen if symbol not in self.spec.ids}
         with_symbols = replace(self.spec, model=self._with_scored(dict.fromkeys(missing, lowest_score)))
-        proposals = BpeLearner(with_symbols, self.limits, self.tools).propose_more(
-            TrainingCounts(pieces), round(add * _CANDIDATES_FOR_A_PLACE), rules.conventions_of(self.spec)
-        )
-        return proposals._replace(symbols=missing)
+        trial = BpeLearner(with_symbols, self.limits, self.tools)
+        return trial.propose_more(TrainingCounts(pieces), round(add * _CANDIDATES_FOR_A_PLACE), missing)
 
     def _with_scored(self, scores: Mapping[str, float]) -> Unigram:
         return replace(with_more_tokens(self.spec, self.model, scores), scores={**self.model.scores, **scores})
-
-    def _candidates(self, proposals: Proposals, places: int) -> tuple[list[str], list[str]]:
-        """The symbols that get places, and the joined tokens that compete for the other places."""
-        symbols, _ = proposals.best(places)
-        _, joined = proposals.best(round(places * _CANDIDATES_FOR_A_PLACE))
-        left_out = proposals.symbols.keys() - symbols
-        return symbols, [token for token in joined if left_out.isdisjoint(token)]
 
     def _reserved_tokens(self) -> dict[str, None]:
         """Those that no search gives: the special tokens and the bytes."""
@@ -116,15 +119,9 @@ class UnigramLearner:
         """The winners with their uses, the most used first. Single symbols always stay."""
         contest = Contest(tokens, pieces)
         scores = np.full(len(tokens), -float(_PRICE_OF_A_TOKEN))
-
-        def scores_after(needs: Needs | None) -> Scores:
-            nonlocal scores
-            if needs:
-                scores = _log_shares(needs.uses) - _PRICE_OF_A_TOKEN
-            return scores
-
         is_joined = np.fromiter(map(len, tokens), int, len(tokens)) > 1
-        contest.hold(vocab_size - len(self._reserved_tokens()), rounds, is_joined, scores_after)
+        for size in contest.rounds(vocab_size - len(self._reserved_tokens()), rounds):
+            scores = _log_shares(contest.reduce_to(size, scores, is_joined).uses) - _PRICE_OF_A_TOKEN
         uses = contest.needs(scores).uses
         winners = np.flatnonzero(contest.is_left)
         winners = winners[np.argsort(-uses[winners], kind="stable")]
@@ -138,6 +135,14 @@ class UnigramLearner:
             scores |= dict.fromkeys(_BYTE_NAMES, float(len(_BYTE_NAMES[0]) * learned.min() - 1))
         scores |= zip(uses, learned.tolist(), strict=True)
         return Unigram.of(scores, unk_token=self.model.unk_token, byte_fallback=self.model.byte_fallback)
+
+
+def _candidates(proposals: Proposals, places: int, entries: int | None = None) -> tuple[list[str], list[str]]:
+    """The symbols that get some of the places, and the joined tokens among the entries for the others."""
+    symbols, _ = proposals.best(places)
+    _, joined = proposals.best(entries or round(places * _CANDIDATES_FOR_A_PLACE))
+    left_out = proposals.symbols.keys() - symbols
+    return symbols, [token for token in joined if left_out.isdisjoint(token)]
 
 
 def _log_shares(uses: NDArray[np.number]) -> Scores:

@@ -35,7 +35,8 @@ class UnigramPruner:
         is_removable = np.array([token not in self.protected for token in tokens], bool)
         contest = Contest(tokens, CopiedPieces(pieces, self.spec.byte_level, tools))
         places = vocab_size - len(self.protected - self.scores.keys())
-        contest.hold(places, _ROUNDS if pieces else 1, is_removable, lambda _: scores)
+        for size in contest.rounds(places, _ROUNDS if pieces else 1):
+            contest.reduce_to(size, scores, is_removable)
         kept = self.protected | {tokens[at] for at in np.flatnonzero(contest.is_left).tolist()}
         return replace(
             self.model,

@@ -46,7 +46,7 @@ class WordPieceLearner:
         missing = [form for form in forms if form not in self.spec.ids][:add]
         with_symbols = replace(self.spec, model=with_more_tokens(self.spec, self.model, missing))
         merging = BpeLearner(with_symbols, self.limits, self.tools)
-        joined = merging.propose_more(TrainingCounts(pieces), add - len(missing)).joined
+        joined = merging.propose_more(TrainingCounts(pieces), add - len(missing), {}).joined
         return with_more_tokens(self.spec, self.model, [*missing, *joined])
 
     def _with_vocabulary_of(self, other: Model) -> WordPiece:
