@@ -101,12 +101,12 @@ SUPERWORDS = f"Superwords, {SUPERWORD_SIZE:,} tokens on the mix"
 
 
 def lines_of(jsonl: Path, megabytes: int) -> list[str]:
-    """A line for each document, with single spaces, since sentencepiece reads lines and drops other spaces."""
+    """The documents' lines, with single spaces, since sentencepiece reads lines and drops other spaces."""
     lines, size = [], 0
     for text in inputs.texts_in(jsonl):
         if size >= megabytes * 1e6:
             break
-        if line := " ".join(text.split()):
+        for line in filter(None, (" ".join(line.split()) for line in text.splitlines())):
             lines.append(line)
             size += len(line.encode()) + 1
     return lines

@@ -170,8 +170,9 @@ def test_the_split_pattern_changes_no_id(options, tmp_path):
 def test_unigram_scores_are_rounded_log_probabilities_and_beat_bpe():
     tok = trained(TEXTS, **UNIGRAM)
     scores = np.array(list(tok.spec.model.scores.values())[258:])
-    assert (scores * 128 % 1 == 0).all() and (np.diff(scores) <= 0).all()
-    assert np.exp(scores).sum() == pytest.approx(1, abs=0.01)
+    assert (scores * 128 % 1 == 0).all()
+    assert np.exp(scores).sum() == pytest.approx(1, abs=0.02)
+    assert not pairsmith.check(tok).findings  # so shorter tokens beat no token on its own text
     assert sum(map(tok.count, TEXTS)) < sum(map(trained(TEXTS, preset="characters").count, TEXTS))
 
 

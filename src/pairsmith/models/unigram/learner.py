@@ -7,7 +7,7 @@ sentencepiece starts from a million substrings and chooses by likelihood, which 
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from msgspec.structs import replace
@@ -27,6 +27,8 @@ _SUPERWORD_CONTESTS = ((1.7, 2), (1.5, 4))
 """The candidates for a place, and the rounds, of each."""
 _PRICE_OF_A_TOKEN = 1024
 """Taken from every score, it outweighs any likelihood. So the fewest tokens win, and likelihood only breaks ties."""
+_RAISE = 1 / 16
+"""The part of a score by which it is raised at a time, though by 1 at least."""
 _LONGEST_TOKEN = 512
 """As in sentencepiece. In a text that repeats itself, each symbol takes as many steps as a token is long."""
 _BYTE_NAMES = [alphabet.fallback_token(byte) for byte in range(256)]
@@ -80,13 +82,12 @@ class UnigramLearner:
         """The old scores stay, so the contest is held on the paths that the model will really take."""
         old = matching_tokens(self.model)
         lowest = math.ceil(min(old.values(), default=0) / SCORE_STEP) * SCORE_STEP
-        proposals = self._proposals_for(pieces, add, lowest)
-        symbols, joined = _candidates(proposals, add)
+        symbols, joined = _candidates(self._proposals_for(pieces, add, lowest), add)
         tokens = [*old, *symbols, *joined]
         contest = Contest(tokens, CopiedPieces(pieces, self.spec.byte_level, self.tools))
         scores = _scores_beside(np.array(list(old.values())), contest)
         scores[len(old) :] = np.maximum(scores[len(old) :], lowest)  # which decides the score of an unknown character
-        scores = _above_their_parts(dict(zip(tokens, scores.tolist(), strict=True)), proposals.merges)
+        self._raise_above_their_parts(tokens, scores, first=len(old))
         is_joined = np.arange(len(tokens)) >= len(tokens) - len(joined)
         for size in contest.rounds(len(old) + add, _ROUNDS):
             contest.reduce_to(size, scores, is_joined)
@@ -127,9 +128,19 @@ class UnigramLearner:
         winners = winners[np.argsort(-uses[winners], kind="stable")]
         return dict(zip(map(tokens.__getitem__, winners.tolist()), uses[winners].tolist(), strict=True))
 
+    def _raise_above_their_parts(self, tokens: list[str], scores: Scores, first: int = 0) -> None:
+        """No text would give a token that shorter ones beat on its own text. Those before `first` stay as they are."""
+        own_texts = CountTable()
+        own_texts.add_all((text, 1) for text in alphabet.spellings(tokens[first:], self.spec.byte_level))
+        contest = Contest(tokens, CopiedPieces(own_texts, self.spec.byte_level, self.tools))
+        changeable = scores[first:]
+        while (is_beaten := (contest.needs(scores).uses[first:] == 0) & (changeable < 0)).any():
+            changeable[is_beaten] = np.minimum(changeable[is_beaten] + np.ceil(-changeable[is_beaten] * _RAISE), 0)
+
     def _trained(self, uses: dict[str, int], unit: int, price: int = 0) -> Unigram:
         """`tokenizers` would take the text <0x41> for that byte's token, so those score less than their names do."""
         learned = _log_shares(np.fromiter(uses.values(), np.int64, len(uses)) / unit) - price
+        self._raise_above_their_parts(list(uses), learned)
         scores = dict.fromkeys(self._reserved_tokens(), 0.0)
         if self.model.byte_fallback:
             scores |= dict.fromkeys(_BYTE_NAMES, float(len(_BYTE_NAMES[0]) * learned.min() - 1))
@@ -171,12 +182,3 @@ def _scores_beside(old_scores: Scores, contest: Contest) -> Scores:
         shift = min(np.average(old_scores - _log_shares(old_uses), weights=old_uses), 0)
         scores[old_count:] = _rounded(scores[old_count:] + shift)
     return scores
-
-
-def _above_their_parts(scores: dict[str, float], merges: Iterable[tuple[str, str]]) -> Scores:
-    """A new token that scored less than the two that it joins would never be used."""
-    for left, right in merges:
-        if scores.keys() >= {left, right, left + right}:
-            just_above = (math.floor((scores[left] + scores[right]) / SCORE_STEP) + 1) * SCORE_STEP
-            scores[left + right] = max(scores[left + right], just_above)
-    return np.array(list(scores.values()))
