@@ -81,8 +81,10 @@ class Segmenter:
 
 
 def push_marks(ids: Buffer, mark: u32, count: i64) -> cython.int:
-    for _ in range(count):
-        ids.push_u32(mark)
+    marks: p_u32 = ids.extend_u32(count)
+    at: i64
+    for at in range(count):
+        marks[at] = mark
     return 0
 
 

@@ -13,9 +13,8 @@ cdef class Replay:
     cdef PathSearch search
     cdef Unknowns unknowns
     cdef double limits[RANKS]
-    cdef double kept[RANKS]
     cdef Buffer opener
-    cdef i64 top_rank
+    cdef u32 top_rank
     cdef double largest_sum
     cdef double largest_step
     cdef double rounding
@@ -29,7 +28,8 @@ cdef class Replay:
     cdef int settle(self, Buffer ids, Buffer ends) except -1 nogil
 
     cdef bint _opens(self, p_u8 word, i64 size) noexcept nogil
-    cdef u32 _rank_of(self, Path* path) noexcept nogil
+    cdef u32 _rank_for(self, Path* path) noexcept nogil
     cdef p_u32 _settle_segment(self, p_u32 step, p_u32 end) except NULL nogil
-    cdef p_u32 _add_up(self, p_u32 step, p_u32 end, double* total) noexcept nogil
+    cdef p_u32 _add_in_singles(self, p_u32 step, p_u32 end, double* total) noexcept nogil
+    cdef p_u32 _add_in_doubles(self, p_u32 first, p_u32 end, double* total) noexcept nogil
     cdef p_u32 _search_again(self, p_u32 first, p_u32 end, double* total) except NULL nogil

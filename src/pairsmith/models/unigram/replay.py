@@ -26,15 +26,7 @@ from cython import address, cast
 from cython.cimports.libc.math import INFINITY, fabs
 from cython.cimports.libc.string import memcmp
 from cython.cimports.pairsmith.models.unigram.search import Path, PathSearch
-from cython.cimports.pairsmith.models.unigram.steps import (
-    FIRST_RANK,
-    INNER,
-    NO_STEP,
-    OPENING,
-    RANK_SHIFT,
-    RANKS,
-    UNRANKED_MASK,
-)
+from cython.cimports.pairsmith.models.unigram.steps import INNER, LIMITED, NO_STEP, OPENING, UNSURE, rank_of, ranked
 from cython.cimports.pairsmith.models.unigram.tables import UnigramTables
 from cython.cimports.pairsmith.models.unigram.unknowns import Unknowns
 from cython.cimports.pairsmith.native.buffer import Buffer
@@ -45,31 +37,26 @@ from pairsmith.models.unigram.scoring import LARGEST_SUM
 _LONGEST_SEARCHED_EARLY = cython.declare(i64, 1024)
 _BELOW_ANY_SUM = -1.0
 _SINGLE_LIMITS = [2.0**power for power in range(17)] + [LARGEST_SUM - 2.0**power for power in range(15, 4, -1)]
-_DOUBLE_LIMITS = [2.0**power for power in range(0, 41, 4)]
+_MOST_SYMBOLS = 2.0**32
 
 
 class Replay:
-    """One thread's. `rounding` is the most by which one addition can be off, as a share of its result.
-
-    `limits` and `kept` go by rank. The second is the factor with which a step takes over the sum before it.
-    """
+    """One thread's. `limits` go by rank. `rounding` is the most by which an addition is off, as a share of its sum."""
 
     limits: Any
-    kept: Any
 
     def __init__(self, tables: UnigramTables, opener: bytes) -> None:
-        self.opener = Buffer(opener)
         self.tables, self.search, self.unknowns = tables, PathSearch(tables), Unknowns(tables)
-        self.steps, self.settled, self.word = Buffer(), Buffer(), Buffer()
+        self.opener, self.steps, self.settled, self.word = Buffer(opener), Buffer(), Buffer(), Buffer()
         self.largest_step = tables.largest_score + 1  # with room for rounding
         # The cached search is in doubles, and adds its own rounding.
         if tables.is_single_precision:
-            limits, self.largest_sum, self.rounding = _SINGLE_LIMITS, LARGEST_SUM, 2.0**-24 + 2.0**-52
+            limits, self.largest_sum, self.rounding = _SINGLE_LIMITS, LARGEST_SUM, 2.0**-24 + 2.0**-53
         else:
-            limits, self.largest_sum, self.rounding = _DOUBLE_LIMITS, INFINITY, 2.0**-52 + 2.0**-52
-        self.kept = [0.0 if rank == OPENING else 1.0 for rank in range(RANKS)]
-        self.limits[NO_STEP], self.limits[INNER], self.limits[OPENING] = _BELOW_ANY_SUM, INFINITY, INFINITY
-        for rank, limit in enumerate([_BELOW_ANY_SUM, *limits], FIRST_RANK):
+            limits, self.largest_sum, self.rounding = [_MOST_SYMBOLS * self.largest_step], INFINITY, 2.0**-53 + 2.0**-53
+        self.limits[NO_STEP] = self.limits[UNSURE] = _BELOW_ANY_SUM
+        self.limits[INNER] = self.limits[OPENING] = INFINITY
+        for rank, limit in enumerate(limits, LIMITED):
             self.limits[rank], self.top_rank = limit, rank
 
     def write_steps(self, path: cython.pointer[Path], steps: Buffer) -> cython.int:
@@ -78,8 +65,8 @@ class Replay:
         target: p_u32 = steps.reserve_u32(path.count)
         at: i64
         for at in range(path.count):
-            target[at] = path.steps[at] | INNER << RANK_SHIFT
-        target[0] = path.steps[0] | (OPENING if opens else self._rank_of(path)) << RANK_SHIFT
+            target[at] = ranked(path.steps[at], INNER)
+        target[0] = ranked(path.steps[0], OPENING if opens else self._rank_for(path))
         steps.set_end(target + path.count)
         return 0
 
@@ -88,27 +75,27 @@ class Replay:
         return size > _LONGEST_SEARCHED_EARLY and not self._opens(word, size)
 
     def write_symbols(self, word: p_u8, size: i64, steps: Buffer) -> cython.int:
-        """Append a word as unknown symbols, with the rank that has it searched after any sum."""
-        rank: u32 = FIRST_RANK
+        """Append a word as unknown symbols, to be searched when its sum is known."""
+        rank: u32 = UNSURE
         step = cython.declare(u32)
         at: i64 = 0
         while at < size:
             at += self.tables.read_unknown(word + at, size - at, address(step))
-            steps.push_u32(step | rank << RANK_SHIFT)
+            steps.push_u32(ranked(step, rank))
             rank = INNER
         return 0
 
     def _opens(self, word: p_u8, size: i64) -> cython.bint:
         return 0 < self.opener.size <= size and memcmp(word, self.opener.data, self.opener.size) == 0
 
-    def _rank_of(self, path: cython.pointer[Path]) -> u32:
+    def _rank_for(self, path: cython.pointer[Path]) -> u32:
         """Two rival paths each have at most one addition for each symbol."""
         largest_safe: cython.double = min(self.largest_sum, path.lead / (2 * path.symbols * self.rounding))
         limit: cython.double = largest_safe - path.symbols * self.largest_step
         rank: u32 = self.top_rank
-        while rank > FIRST_RANK and self.limits[rank] >= limit:
+        while rank >= LIMITED and self.limits[rank] >= limit:
             rank -= 1
-        return rank
+        return rank if rank >= LIMITED else UNSURE
 
     def settle(self, ids: Buffer, ends: Buffer) -> cython.int:
         """Replace the steps among some texts' ids with tokens. Any other id ends a segment, and so its sum."""
@@ -119,7 +106,7 @@ class Replay:
         for text in range(ends.count_i64()):
             end: p_u32 = ids.as_u32() + bounds[text]
             while step < end:
-                if step[0] >> RANK_SHIFT == NO_STEP:
+                if rank_of(step[0]) == NO_STEP:
                     self.settled.push_u32(step[0])
                     step += 1
                 else:
@@ -132,38 +119,49 @@ class Replay:
     def _settle_segment(self, step: p_u32, end: p_u32) -> p_u32:
         """Append the tokens of a segment to `settled`, and return where its steps end."""
         total: cython.double = 0
+        unsure: p_u32
         self.steps.clear()
         while True:
-            unsure: p_u32 = self._add_up(step, end, address(total))
+            if self.tables.is_single_precision:
+                unsure = self._add_in_singles(step, end, address(total))
+            else:
+                unsure = self._add_in_doubles(step, end, address(total))
             self.steps.append(step, (unsure - step) * cython.sizeof(u32))
-            if unsure == end or unsure[0] >> RANK_SHIFT == NO_STEP:
+            if unsure == end or rank_of(unsure[0]) == NO_STEP:
                 break
             step = self._search_again(unsure, end, address(total))
         self.unknowns.write_ids(self.steps.as_u32(), self.steps.count_u32(), self.settled)
         return unsure
 
-    def _add_up(self, step: p_u32, end: p_u32, total: cython.p_double) -> p_u32:
+    def _add_in_singles(self, step: p_u32, end: p_u32, total: cython.p_double) -> p_u32:
         """Add scores to the total until it exceeds a step's limit, and return that step."""
-        scores: cython.p_double = self.tables.scores
-        no_token: u32 = self.tables.no_token  # any unknown step is above it
-        if self.tables.is_single_precision:
-            single: cython.float = total[0]
-            while step < end and fabs(single) <= self.limits[step[0] >> RANK_SHIFT]:
-                single += cast(cython.float, scores[min(step[0] & UNRANKED_MASK, no_token)])
-                step += 1
-            total[0] = single
-        else:
-            wide: cython.double = total[0]
-            while step < end and fabs(wide) <= self.limits[step[0] >> RANK_SHIFT]:
-                wide = wide * self.kept[step[0] >> RANK_SHIFT] + scores[min(step[0] & UNRANKED_MASK, no_token)]
-                step += 1
-            total[0] = wide
+        single: cython.float = total[0]
+        while step < end and fabs(single) <= self.limits[rank_of(step[0])]:
+            single += cast(cython.float, self.tables.score_of(step[0]))
+            step += 1
+        total[0] = single
         return step
+
+    def _add_in_doubles(self, first: p_u32, end: p_u32, total: cython.p_double) -> p_u32:
+        """Likewise. No sum reaches the one limit of doubles, so the total is worked out only for an UNSURE word."""
+        unsure: p_u32 = first
+        while unsure < end and rank_of(unsure[0]) > UNSURE:
+            unsure += 1
+        if unsure < end and rank_of(unsure[0]) == UNSURE:
+            step: p_u32 = unsure
+            while step > first and rank_of(step[0]) != OPENING:
+                step -= 1
+            if rank_of(step[0]) == OPENING:
+                total[0] = 0
+            while step < unsure:
+                total[0] += self.tables.score_of(step[0])
+                step += 1
+        return unsure
 
     def _search_again(self, first: p_u32, end: p_u32, total: cython.p_double) -> p_u32:
         """Append the steps that a word has after this total, and return where its cached steps end."""
         last: p_u32 = first + 1
-        while last < end and last[0] >> RANK_SHIFT == INNER:
+        while last < end and rank_of(last[0]) == INNER:
             last += 1
         self.word.clear()
         self.tables.append_text(first, last - first, self.word)

@@ -1,4 +1,5 @@
 cimport cython
+from pairsmith.models.unigram.steps cimport unranked
 from pairsmith.models.unigram.trie cimport Trie
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.strings cimport Strings
@@ -25,3 +26,7 @@ cdef class UnigramTables:
 
     cdef inline i64 size_of(self, u32 token) noexcept nogil:
         return self.texts.size(self.entries.as_u32()[token])
+
+    # Any unknown step is above `no_token`.
+    cdef inline double score_of(self, u32 step) noexcept nogil:
+        return self.scores[min(unranked(step), self.no_token)]

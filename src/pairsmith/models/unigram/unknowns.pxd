@@ -18,4 +18,6 @@ cdef class Unknowns:
     cdef i64 _trace_run(self, p_u32 steps, i64 count, i64 start, Buffer tokens) except -1 nogil
     cdef i64 _run_at(self, p_u32 steps, i64 count) noexcept nogil
     cdef int _write_run(self, p_u32 steps, i64 count, Buffer ids) except -1 nogil
-    cdef bint _write_bytes(self, Buffer ids) except -1 nogil
+    cdef bint _may_spell_a_token(self, p_u32 steps, i64 count) noexcept nogil
+    cdef int _spell(self, p_u32 steps, i64 count) except -1 nogil
+    cdef bint _write_bytes(self, p_u32 steps, i64 count, Buffer ids) except -1 nogil

@@ -10,7 +10,7 @@ byte fallback     a   <0xC3> <0xA9> <0xC3> <0xBC>   b
 
 import cython
 from cython.cimports.pairsmith.models.segmenter import FUSED, LOST, UNKNOWN, push_marks, push_traced
-from cython.cimports.pairsmith.models.unigram.steps import IS_UNKNOWN, UNRANKED_MASK
+from cython.cimports.pairsmith.models.unigram.steps import IS_UNKNOWN, unranked
 from cython.cimports.pairsmith.models.unigram.tables import UnigramTables
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u32, u8, u32
@@ -29,7 +29,7 @@ class Unknowns:
         while at < count:
             target: p_u32 = ids.reserve_u32(count - at)
             while at < count and not _is_unknown(steps[at], unknown_id):
-                target[0] = steps[at] & UNRANKED_MASK
+                target[0] = unranked(steps[at])
                 target += 1
                 at += 1
             ids.set_end(target)
@@ -59,6 +59,7 @@ class Unknowns:
         """Returns where the run ends. As in `tokenizers`, each fallback byte covers all of it."""
         self.ids.clear()
         self._write_run(steps, count, self.ids)
+        self._spell(steps, count)
         end: i64 = start + self.text.size
         id_: u32
         for id_ in self.ids.as_u32()[: self.ids.count_u32()]:
@@ -77,13 +78,12 @@ class Unknowns:
         return run
 
     def _write_run(self, steps: p_u32, count: i64, ids: Buffer) -> cython.int:
-        self.text.clear()
-        self.tables.append_text(steps, count, self.text)
-        if self.tables.follows_tokenizers:  # a run that spells a token, as the text <unk> does, is that token
+        if self._may_spell_a_token(steps, count):
+            self._spell(steps, count)
             spelled: i64 = self.tables.trie.find(self.text.data, self.text.size)
             if spelled >= 0:
                 return ids.push_u32(spelled)
-        if self._write_bytes(ids):
+        if self.tables.fallbacks.data.size and self._write_bytes(steps, count, ids):
             return 0
         if self.tables.unknown_id < 0:
             return push_marks(ids, LOST, count)
@@ -91,8 +91,24 @@ class Unknowns:
         ids.push_u32(UNKNOWN)
         return push_marks(ids, FUSED, count - 1)
 
-    def _write_bytes(self, ids: Buffer) -> cython.bint:
-        """Append the fallback tokens of each byte of `text`. If one has none, append nothing and return False."""
+    def _may_spell_a_token(self, steps: p_u32, count: i64) -> cython.bint:
+        """In `tokenizers`, a run that spells a token is that token, as the text <unk> is.
+
+        A run of unknown symbols alone could not have beaten that token, unless they score above zero.
+        """
+        common: u32 = IS_UNKNOWN
+        at: i64
+        for at in range(count):
+            common &= steps[at]
+        return self.tables.follows_tokenizers and (not common or self.tables.score_of(IS_UNKNOWN) > 0)
+
+    def _spell(self, steps: p_u32, count: i64) -> cython.int:
+        self.text.clear()
+        return self.tables.append_text(steps, count, self.text)
+
+    def _write_bytes(self, steps: p_u32, count: i64, ids: Buffer) -> cython.bint:
+        """Append the fallback tokens of each byte of a run. If one has none, append nothing and return False."""
+        self._spell(steps, count)
         before: i64 = ids.size
         at: i64
         for at in range(self.text.size):
@@ -110,4 +126,4 @@ class Unknowns:
 @cython.exceptval(check=False)
 def _is_unknown(step: u32, unknown_id: i64) -> cython.bint:
     """`tokenizers` can match the unknown token's own text, and fuses that with its neighbours too."""
-    return step & IS_UNKNOWN or step & UNRANKED_MASK == unknown_id
+    return step & IS_UNKNOWN or unranked(step) == unknown_id
