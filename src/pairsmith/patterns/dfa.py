@@ -116,7 +116,7 @@ def edge_bytes(points: NDArray[np.intp], *, last: bool) -> NDArray[np.intp]:
 def _lead_byte(points: NDArray[np.intp]) -> NDArray[np.intp]:
     """The first byte in UTF-8 of code points beyond ASCII."""
     of_two, of_three, of_four = 0xC0 | points >> 6, 0xE0 | points >> 12, 0xF0 | points >> 18
-    return np.select([points < 0x800, points < 0x10000], [of_two, of_three], of_four)
+    return np.where(points < 0x800, of_two, np.where(points < 0x10000, of_three, of_four))
 
 
 def _last_byte(points: NDArray[np.intp]) -> NDArray[np.intp]:

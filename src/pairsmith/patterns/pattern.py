@@ -88,8 +88,8 @@ class CompiledPattern:
         bounds = np.fromiter(itertools.chain.from_iterable(self.matches(text)), np.int64)
         if len(text) == len(data):
             return bounds
-        points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-        sizes = np.digitize(points, (0, 0x80, 0x800, 0x10000))  # where UTF-8 starts to take 1, 2, 3 and 4 bytes
+        points = unicode.points_of(text)
+        sizes = unicode.sizes(points)
         sizes[(points >= 0xD800) & (points < 0xE000)] = 1  # a surrogate stands for a stray byte
         return np.append(0, sizes.cumsum())[bounds]
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 CharSet = tuple[int, ...]
 LIMIT = 0x110000
@@ -47,7 +49,25 @@ def of(characters: Iterable[str]) -> CharSet:
 
 def characters(chars: CharSet) -> str:
     """All members of a set."""
-    return "".join(chr(point) for start, end in ranges(chars) for point in range(start, end))
+    return text_of(points(chars))
+
+
+def points(chars: CharSet) -> NDArray[np.int64]:
+    """All members of a set, as code points."""
+    return np.concatenate([np.arange(0), *(np.arange(start, end) for start, end in ranges(chars))])
+
+
+def points_of(text: str) -> NDArray[np.int64]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.int64)
+
+
+def text_of(points: NDArray[np.int64]) -> str:
+    return points.astype(np.uint32).tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def sizes(points: NDArray[np.int64]) -> NDArray[np.int64]:
+    """How many bytes each takes in UTF-8."""
+    return np.asarray(1 + (points >= 0x80) + (points >= 0x800) + (points >= 0x10000))
 
 
 def contains(chars: CharSet, character: str) -> bool:

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pairsmith.patterns import unicode
+from pairsmith.splitting.sides import Points
 
 Traced = list[tuple[str, int]]
 """New characters, each with the index of an old one."""
-Images = dict[int, str]
-"""What each of some characters becomes, as `str.translate` takes it."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +19,13 @@ class Conversion:
     """A conversion of characters, as a RewriteStep calls it: on bytes, giving each new byte and its source."""
 
     convert: Callable[[str], Traced]
-    image: Callable[[str], str]
-    """Just the text, for one character."""
+    separated: Callable[[str], str]
+    """Just the text that each of some characters becomes by itself, with a NUL between two."""
+
+    def images(self, olds: Points) -> tuple[Points, Points]:
+        """What these characters become, one after another, and the length of each."""
+        points = unicode.points_of(self.separated(unicode.text_of(olds)) + "\0")
+        return points[points != 0], np.diff(np.flatnonzero(points == 0), prepend=-1) - 1
 
     def __call__(self, data: bytes) -> list[tuple[int, int]]:
         text = data.decode(errors="surrogateescape")
@@ -34,40 +37,39 @@ def _encode(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def of_characters(image: Callable[[str], str]) -> Conversion:
+def _of_characters(separated: Callable[[str], str]) -> Conversion:
     """For a pattern that matches one character at a time."""
-    return Conversion(lambda character: [(new, 0) for new in image(character)], image)
+    return Conversion(lambda character: [(new, 0) for new in separated(character)], separated)
 
 
-def lowercase(character: str) -> str:
-    return str(unicode.table("lowercase").get(character, character))
+LOWERCASE = _of_characters(lambda characters: "\0".join(map(unicode.table("lowercase").get, characters, characters)))
+SPACED = _of_characters(lambda characters: " " + " \0 ".join(characters) + " ")
 
 
-def normalized(form: str, text: str) -> str:
+def to_normal_form(form: str) -> Conversion:
+    return Conversion(functools.partial(normal_form, form), functools.partial(_each_normalized, form))
+
+
+def _each_normalized(form: str, characters: str) -> str:
     from unicodedata2 import normalize
 
-    return str(normalize(form, text))
-
-
-def points_of(chars: unicode.CharSet) -> NDArray[np.int64]:
-    return np.concatenate([np.arange(start, end) for start, end in unicode.ranges(chars)])
+    return str(normalize(form, "\0".join(characters)))
 
 
 @functools.cache
-def combining_marks() -> list[int]:
+def combining_marks() -> Points:
     """Those that a normal form puts in order."""
     from unicodedata2 import combining
 
-    return [ord(mark) for mark in unicode.characters(unicode.named("M")) if combining(mark)]
+    return unicode.points_of("".join(filter(combining, unicode.characters(unicode.named("M")))))
 
 
 @functools.cache
-def decomposed_starts(form: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def decomposed_starts(form: str) -> tuple[Points, Points]:
     """The characters that NFD or NFKD takes apart, and the first part of each."""
-    olds = points_of(unicode.table("unstable")[form])
-    apart = normalized(form, "\0" + "\0".join(map(chr, olds.tolist())))
-    points = np.frombuffer(apart.encode("utf-32-le"), np.uint32).astype(np.int64)
-    starts = points[np.flatnonzero(points == 0) + 1]
+    olds = unicode.points(unicode.table("unstable")[form])
+    points, lengths = to_normal_form(form).images(olds)
+    starts = points[lengths.cumsum() - lengths]
     return olds[starts != olds], starts[starts != olds]
 
 

@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.patterns.dfa import DEAD, START, Dfa
-from pairsmith.splitting.sides import Side
+from pairsmith.splitting.sides import Side, any_of
 from pairsmith.splitting.spans import BEFORE, BETWEEN
 from pairsmith.splitting.stages import SplitStage
 
@@ -105,8 +105,10 @@ def _by_bytes(dfa: Dfa, left: Side, right: Side, between: Grid, before: Grid) ->
 
 def for_all(left: Grid, holds: Grid, right: Grid) -> Grid:
     """[x, y]: whether `holds` is true of everything that byte x can be and everything that byte y can be."""
-    has_exception = left @ ~holds @ right.T  # of booleans, a matrix product asks "is there any"
-    return np.asarray(~has_exception)
+    if holds.all() or not holds.any():
+        return np.full((len(left), len(right)), holds.all())
+    exceptions = any_of(left, ~holds)  # [x, what y can be]
+    return ~any_of(right, exceptions.T).T
 
 
 def _independent(dfa: Dfa) -> tuple[Grid, Grid]:

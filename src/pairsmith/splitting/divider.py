@@ -119,8 +119,8 @@ def _has_two_spaces_in_a_row(text: str) -> bool:
 
 def _mapped(stage: MappingStage, window: str) -> str | None:
     """The stage must turn each character into one character."""
-    images = [stage.image(character) or "" for character in window]
-    return "".join(images) if all(len(image) == 1 for image in images) and not any(map(_is_stray, window)) else None
+    changed = "".join(filter(None, map(stage.only_image, window)))
+    return changed if len(changed) == len(window) and not any(map(_is_stray, window)) else None
 
 
 def _untouched(classes: NDArray[np.uint8], touched: cuts.Grid, window: str) -> str | None:

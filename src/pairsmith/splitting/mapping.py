@@ -11,63 +11,83 @@ from itertools import groupby
 import numpy as np
 
 from pairsmith.native.buffer import Buffer
-from pairsmith.native.strings import Strings
 from pairsmith.patterns import unicode
 from pairsmith.splitting import conversions, mapping_step, steps
-from pairsmith.splitting.conversions import Images
-from pairsmith.splitting.sides import UNKNOWN
+from pairsmith.splitting.mapping_step import TABLE_SIZE
+from pairsmith.splitting.sides import UNKNOWN, Points, runs
 from pairsmith.splitting.stages import RewriteStage, Stage, chain
 
-_NO_ENTRY = "\ud800"
+_NO_ENTRY = 0xD800
 """It stands in an image for what the table cannot tell. No text has this character."""
 
 
-class MappingStage:
-    """`olds` are the characters that change, and `firsts` and `lasts` the ends of what each becomes, or UNKNOWN."""
+class _Images:
+    """What each character of the table becomes: `lengths` code points, from `starts` on in `points`."""
 
-    def __init__(self, stages: tuple[RewriteStage, ...]) -> None:
-        self.stages = stages
-        self.images = _images_through(stages)
-        self.changes_higher = any(_matched(stage)[-1:] > (mapping_step.TABLE_SIZE,) for stage in stages)
-        """Whether any character beyond the table may change."""
-        self.olds = np.fromiter(self.images, np.int64, len(self.images))
-        self.lengths = np.fromiter(map(len, self.images.values()), np.int64, len(self.images))
-        text = "".join(self.images.values()) + _NO_ENTRY  # so that an empty last image has a first character too
-        points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.int64)
-        ends = self.lengths.cumsum()
-        has_entry = np.ones(len(self.olds), bool)
-        has_entry[np.searchsorted(ends, np.flatnonzero(points[:-1] == ord(_NO_ENTRY)), "right")] = False
-        is_known = has_entry & (self.lengths > 0)
-        self.firsts = np.where(is_known, points[ends - self.lengths], UNKNOWN)
-        self.lasts = np.where(is_known, points[ends - 1], UNKNOWN)
-        texts = Strings(image if _NO_ENTRY not in image else "" for image in self.images.values())
-        self._entries, self._texts = Buffer(mapping_step.entries_of(self.olds, has_entry, texts)), texts.data
+    def __init__(self) -> None:
+        self.points = np.arange(TABLE_SIZE, dtype=np.int32)
+        self.starts, self.lengths = self.points.copy(), np.ones(TABLE_SIZE, np.int32)
 
-    def step(self) -> steps.Step:
-        return mapping_step.MappingStep(self._entries, self._texts, self.changes_higher, chain(self.stages))
+    def set(self, olds: Points, points: Points, lengths: Points) -> None:
+        self.starts[olds], self.lengths[olds] = len(self.points) + lengths.cumsum() - lengths, lengths
+        self.points = np.concatenate([self.points, points], dtype=np.int32)
 
-    def image(self, character: str) -> str | None:
-        """What a character becomes, if that is sure."""
-        if ord(character) >= mapping_step.TABLE_SIZE:
-            return None if self.changes_higher else character
-        image = self.images.get(ord(character), character)
-        return None if _NO_ENTRY in image else image
+    def of(self, points: Points) -> Points:
+        """The images of some characters, one after another."""
+        return self.points[runs(self.starts[points], self.lengths[points])]
 
-
-def _images_through(stages: tuple[RewriteStage, ...]) -> Images:
-    """From the last stage to the first, so that `later` says what the rest make of a stage's results."""
-    later: Images = {}
-    for stage in reversed(stages):
+    def put_first(self, stage: RewriteStage) -> None:
+        """Take in a stage that runs before those that are in already."""
         if stage.form:  # it puts marks in order, which matters only for those that stay
-            later |= {mark: _NO_ENTRY for mark in conversions.combining_marks() if later.get(mark) != ""}
-        images = stage.images(unicode.characters(unicode.intersection(_matched(stage), (0, mapping_step.TABLE_SIZE))))
-        later |= {old: image.translate(later) for old, image in images.items()} if later else images
-    return later
+            marks = conversions.combining_marks()
+            marks = marks[self.lengths[marks] > 0]
+            self.set(marks, np.full(len(marks), _NO_ENTRY), np.ones_like(marks))
+        olds = unicode.points(unicode.intersection(_matched(stage), (0, TABLE_SIZE)))
+        points, lengths = stage.images(olds)
+        points = np.where(points < TABLE_SIZE, points, _NO_ENTRY)
+        self.set(olds, self.of(points), _sums(self.lengths[points], lengths))
+
+
+def _sums(values: Points, lengths: Points) -> Points:
+    """The sum of each run of values."""
+    return np.diff(np.append(0, values.cumsum())[lengths.cumsum()], prepend=0)
 
 
 def _matched(stage: RewriteStage) -> unicode.CharSet:
     assert stage.pattern.dfa is not None
     return stage.pattern.dfa.first_characters
+
+
+class MappingStage:
+    """`olds` are the characters that change. `firsts` and `lasts` have the ends of what each becomes, or UNKNOWN."""
+
+    def __init__(self, stages: tuple[RewriteStage, ...]) -> None:
+        self.stages = stages
+        self.changes_higher = any(max(_matched(stage), default=0) > TABLE_SIZE for stage in stages)
+        """Whether any character beyond the table may change."""
+        images = _Images()
+        for stage in reversed(stages):
+            images.put_first(stage)
+        self.olds = np.flatnonzero(images.starts >= TABLE_SIZE)
+        points, starts, self.lengths = images.of(self.olds), images.starts[self.olds], images.lengths[self.olds]
+        has_entry = _sums(points == _NO_ENTRY, self.lengths) == 0
+        is_known = has_entry & (self.lengths > 0)
+        self.firsts = np.where(is_known, images.points.take(starts, mode="clip"), UNKNOWN)
+        self.lasts = np.where(is_known, images.points[starts + self.lengths - 1], UNKNOWN)
+        self._entries = Buffer(
+            mapping_step.entries_of(self.olds, has_entry, _sums(unicode.sizes(points), self.lengths))
+        )
+        self._texts = Buffer(unicode.text_of(points).encode(errors="surrogatepass"))
+
+    def step(self) -> steps.Step:
+        return mapping_step.MappingStep(self._entries, self._texts, self.changes_higher, chain(self.stages))
+
+    def only_image(self, character: str) -> str | None:
+        """What a character becomes, if that surely is one character."""
+        at = int(np.searchsorted(self.olds, ord(character)))
+        if at < len(self.olds) and self.olds[at] == ord(character):
+            return chr(self.firsts[at]) if self.lengths[at] == 1 and self.firsts[at] != UNKNOWN else None
+        return None if self.changes_higher and ord(character) >= TABLE_SIZE else character
 
 
 _joined = functools.lru_cache(maxsize=8)(MappingStage)

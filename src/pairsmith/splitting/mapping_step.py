@@ -31,10 +31,9 @@ from cython.cimports.pairsmith.splitting.steps import CopyingStep, copy_text, pu
 TABLE_SIZE = POINTS
 
 
-def entries_of(olds: Any, has_entry: Any, images: Any) -> Any:
-    """The table, for these characters and a Strings of what they become."""
-    bounds = images.bounds.array(np.int64)
-    starts, sizes = bounds[:-1], np.diff(bounds)
+def entries_of(olds: Any, has_entry: Any, sizes: Any) -> Any:
+    """The table for these characters, whose images lie one after another."""
+    starts = sizes.cumsum() - sizes
     entries = np.full(POINTS, UNCHANGED, np.uint32)
     entries[olds] = np.where(has_entry & (sizes <= LONGEST_IMAGE), starts << SIZE_BITS | sizes + 1, NO_ENTRY)
     entries[STRAY_BYTES : STRAY_BYTES + 256] = NO_ENTRY  # two of them can meet, and make a character

@@ -113,7 +113,7 @@ def _through_mapping(stage: MappingStage, left: Side, right: Side) -> _Passed:
 
 def _through_composition(form: str, left: Side, right: Side) -> _Passed:
     """NFC and NFKC. A stable character joins nothing before it, though it may join what follows."""
-    unstable = conversions.points_of(unicode.table("unstable")[form])
+    unstable = unicode.points(unicode.table("unstable")[form])
     composed, bases = conversions.decomposed_starts("NFD")
     marks = conversions.combining_marks()
     is_stable = ~right.may_be(unstable)
@@ -161,7 +161,7 @@ def _through_precompiled(stage: PrecompiledStage, left: Side, right: Side) -> _P
     in_line_end = np.outer(left.may_be([ord("\r")]), right.may_be([ord("\n")]))
     starts_key = any(stage.rules.charsmap.last_edge(character) is not None for character in stage.prepended)
     has_key = right.may_be(stage.rules.ascii_bases) | starts_key
-    after_prepended = np.outer(left.may_be(list(map(ord, stage.prepended))), has_key)
+    after_prepended = np.outer(left.may_be(unicode.points_of(stage.prepended)), has_key)
     passed, left, right = _through_rules(stage.rules, left, right)
     return _Passed(Cuts(passed.between & ~in_line_end & ~after_prepended, passed.before), left, right)
 
@@ -170,7 +170,7 @@ def _through_sentencepiece(stage: SentencePieceStage, left: Side, right: Side) -
     part = stage.part
     if stage.adds_suffix:
         return _Passed(NOWHERE, left, right)
-    protected = list(map(ord, "".join(stage.protected)))
+    protected = unicode.points_of("".join(stage.protected))
     left, right = (side.with_unknown(side.may_be(protected)) for side in (left, right))
     left, right = (side.with_any_of([_REPLACEMENT_CHARACTER], ~_IS_ASCII) for side in (left, right))
     passed, left, right = _through_rules(stage.rules, left, right)

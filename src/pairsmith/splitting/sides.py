@@ -26,6 +26,27 @@ UNKNOWN = -1
 _BEYOND_ASCII = np.arange(256) >= 128
 
 
+def runs(starts: Points, counts: Points) -> Points:
+    """So many numbers from each start, one run after another.
+
+    >>> runs(np.array([5, 0, 9]), np.array([2, 0, 3])).tolist()
+    [5, 6, 9, 10, 11]
+    """
+    return np.arange(counts.sum()) + np.repeat(starts + counts - counts.cumsum(), counts)
+
+
+def any_of(chosen: Flags, rows: Flags) -> Flags:
+    """For each row of `chosen`, the union of the `rows` that it flags. It is `chosen @ rows`, but quicker."""
+    width = rows.shape[1]
+    words = np.zeros((len(rows), -(-width // 64)), np.uint64)  # a bit for each flag
+    words.view(np.uint8)[:, : -(-width // 8)] = np.packbits(rows, axis=1)
+    unions = np.zeros((len(chosen), words.shape[1]), np.uint64)
+    takers, taken = np.divmod(np.flatnonzero(chosen), len(rows))
+    firsts = np.flatnonzero(np.diff(takers, prepend=-1))
+    unions[takers[firsts]] = np.bitwise_or.reduceat(words[taken], firsts)
+    return np.unpackbits(unions.view(np.uint8), axis=1, count=width).view(bool)
+
+
 @dataclass(frozen=True)
 class Side:
     """The character `points[i]` can stand where the byte `raw[i]` stood.
@@ -50,7 +71,7 @@ class Side:
         """[raw byte, class]: whether a character of that class can stand next to the place."""
         own = dfa.byte_roles[self.is_left]
         if dfa.bytewise:
-            return np.asarray(self.near_bytes() @ own)
+            return any_of(self.near_bytes(), own)
         grid = own & _BEYOND_ASCII[:, None]
         grid[self.raw, dfa.classes[self.points]] = True
         grid[self.unknown] = True
@@ -91,11 +112,10 @@ class Side:
         # Each listed character has a run of rules. Take every rule of each run.
         starts, ends = np.searchsorted(olds, self.points), np.searchsorted(olds, self.points, "right")
         counts = ends - starts
-        rules = np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts)
         stays = counts == 0 if surely else np.ones(len(counts), bool)
         is_unlisted = olds >= 128
         raw = self.raw[stays], np.repeat(self.raw, counts), edge_bytes(olds[is_unlisted], last=self.is_left)
-        points = self.points[stays], news[rules], news[is_unlisted]
+        points = self.points[stays], news[runs(starts, counts)], news[is_unlisted]
         return self._of(np.concatenate(raw), np.concatenate(points))
 
     def _of(self, raw: Points, points: Points) -> "Side":

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from pairsmith.errors import TokenizerFileError
 from pairsmith.native.table import Table
 from pairsmith.patterns import dfa, tree, unicode, well_known
@@ -13,7 +15,8 @@ from pairsmith.patterns.pattern import CompiledPattern, compile_pattern
 from pairsmith.spec import components as parts
 from pairsmith.splitting import conversions, steps
 from pairsmith.splitting.charsmap_stages import PrecompiledStage, SentencePieceStage
-from pairsmith.splitting.conversions import Conversion, Images
+from pairsmith.splitting.conversions import Conversion
+from pairsmith.splitting.sides import Points
 from pairsmith.splitting.splitter import Splitter
 
 WORD = r"\w\u200C\u200D"
@@ -23,7 +26,6 @@ _BERT_CHINESE = (
     r"[\u4E00-\u9FFF\u3400-\u4DBF\x{20000}-\x{2A6DF}\x{2A700}-\x{2B81F}\x{2B920}-\x{2CEAF}\uF900-\uFAFF"
     r"\x{2F800}-\x{2FA1F}]"
 )
-_SPACED = conversions.of_characters(" {} ".format)
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,12 @@ class RewriteStage:
             return not self.composes
         return self.pattern.dfa is not None and self.pattern.dfa.matches_single_characters
 
-    def images(self, characters: str) -> Images:
-        """Of characters that it matches."""
-        if isinstance(self.into, bytes):
-            return dict.fromkeys(map(ord, characters), self.into.decode())
-        return dict(zip(map(ord, characters), map(self.into.image, characters), strict=True))
+    def images(self, olds: Points) -> tuple[Points, Points]:
+        """What some characters that it matches become, one after another, and the length of each."""
+        if isinstance(self.into, Conversion):
+            return self.into.images(olds)
+        content = unicode.points_of(self.into.decode())
+        return np.tile(content, len(olds)), np.full(len(olds), len(content))
 
 
 @dataclass(frozen=True)
@@ -121,16 +124,13 @@ def _replace(pattern: parts.Pattern | str, content: str) -> RewriteStage:
 def _normal_form(form: str) -> RewriteStage:
     """Only runs of characters that the form may change are handed to Python."""
     unstable = tree.Repeat(tree.Chars(tuple(unicode.table("unstable")[form])), 1, None)
-    convert = Conversion(
-        functools.partial(conversions.normal_form, form), functools.partial(conversions.normalized, form)
-    )
-    return RewriteStage(CompiledPattern(unstable), convert, form)
+    return RewriteStage(CompiledPattern(unstable), conversions.to_normal_form(form), form)
 
 
 @functools.cache
 def _lowercase() -> RewriteStage:
     capitals = tree.Chars(unicode.of(unicode.table("lowercase")))
-    return RewriteStage(CompiledPattern(capitals), conversions.of_characters(conversions.lowercase))
+    return RewriteStage(CompiledPattern(capitals), conversions.LOWERCASE)
 
 
 def normalizer_stages(normalizer: parts.Normalizer | None) -> Iterator[Stage]:
@@ -167,7 +167,7 @@ def _bert_stages(part: parts.BertNormalizer) -> Iterator[Stage]:
         yield _replace(r"[\uFFFD\p{Cc}\p{Cf}\p{Co}&&[^\t\n\r]]", "")
         yield _replace(r"\s", " ")
     if part.handle_chinese_chars:
-        yield RewriteStage(compile_pattern(_BERT_CHINESE), _SPACED)
+        yield RewriteStage(compile_pattern(_BERT_CHINESE), conversions.SPACED)
     strips_accents = part.lowercase if part.strip_accents is None else part.strip_accents
     if strips_accents:
         yield _normal_form("NFD")

@@ -27,7 +27,7 @@ class WordPieceAlgorithm(Algorithm):
     def segmenting(self, controls: Collection[int] = (), *, guarded: bool = False) -> Segmenting:
         from pairsmith.models.wordpiece.segmenting import WordPieceSegmenting
 
-        return WordPieceSegmenting(self.model, self.spec.byte_level, controls, guarded)
+        return WordPieceSegmenting(self.spec, self.model, controls, guarded)
 
     def reference(self, piece: str) -> list[str]:
         from pairsmith.models.wordpiece.reference import segment
