@@ -309,6 +309,13 @@ class WordPieceCase(Case):
         )
 
 
+class WordLevelCase(WordPieceCase):
+    """The same pipelines around a WordLevel model."""
+
+    def model(self):
+        return part("WordLevel", unk_token="<unk>", vocab=super().model()["vocab"])
+
+
 def random_scores(rng):
     """A way to draw Unigram scores. Few values make many ties, which rounding then decides."""
     few = [-rng.uniform(1, 12) for _ in range(3)]

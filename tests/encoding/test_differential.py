@@ -1,12 +1,12 @@
 """Generated tokenizers give the ids of `tokenizers` 0.23.3, by every way in."""
 
 import pytest
-from generated import Case, UnigramCase, WordPieceCase, ours, outcome
+from generated import Case, UnigramCase, WordLevelCase, WordPieceCase, ours, outcome
 from support import Floor, seeds
 
 from pairsmith.encoding.engine import Engine
 
-each_algorithm = pytest.mark.parametrize("kind", [Case, UnigramCase, WordPieceCase])
+each_algorithm = pytest.mark.parametrize("kind", [Case, UnigramCase, WordPieceCase, WordLevelCase])
 
 
 def expected(case, floor, **options):
@@ -19,7 +19,7 @@ def expected(case, floor, **options):
 @each_algorithm
 def test_ids(kind):
     with Floor(0.85) as floor:
-        for seed in seeds(300):
+        for seed in seeds(60 if kind is WordLevelCase else 300):
             case = kind.comparable(seed)
             tok, wanted = ours(case.document), expected(case, floor)
             for text, ids in wanted.items():

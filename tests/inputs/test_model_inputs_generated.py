@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from generated import Case, UnigramCase, WordPieceCase, ours, outcome
+from generated import Case, UnigramCase, WordLevelCase, WordPieceCase, ours, outcome
 from support import Floor, seeds
 
 from pairsmith.errors import EncodeError
@@ -40,7 +40,7 @@ def values(row, fields):
     return {field: getattr(row, field) for field in fields}
 
 
-@pytest.mark.parametrize(("kind", "count"), [(Case, 200), (UnigramCase, 50), (WordPieceCase, 50)])
+@pytest.mark.parametrize(("kind", "count"), [(Case, 200), (UnigramCase, 50), (WordPieceCase, 50), (WordLevelCase, 25)])
 def test_whole_texts(kind, count):
     with Floor(0.55) as floor:  # the others are refused by `tokenizers`, or have offsets that differ by design
         for seed in seeds(count):

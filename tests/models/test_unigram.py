@@ -14,8 +14,8 @@ from support import SUITE, seeds
 
 import pairsmith
 from pairsmith.errors import EncodeError, UsageError
+from pairsmith.models.trie import Trie
 from pairsmith.models.unigram.reference import Reference
-from pairsmith.models.unigram.trie import Trie
 from pairsmith.native.strings import Strings
 
 SCORES = {"<unk>": 0.0, "<s>": 0.0, "a": -2.0, "b": -3.0, "ab": -4.0, "ba": -4.5, "aba": -7.0, "a?": -9.0}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 class Outline(NamedTuple):
     """A report leaves out whatever is None."""
 
-    rule: Literal["joins", "longest-first", "best-sum"] | None = None
+    rule: Literal["joins", "longest-first", "best-sum", "whole"] | None = None
     """How a word is cut. evaluation/page/cuts.js has a function for each rule."""
     joins: NDArray[np.int64] | None = None
     """The steps that join two tokens into a third, the earliest first. Each row has the left, right and joined id."""

@@ -3,8 +3,8 @@
 // The ids of a word. A symbol that has no token is undefined.
 function cut(vocabulary, word) {
   const symbols = vocabulary.byteLevel ? [...bytesOf(word)] : [...word].map(bytesOf);
-  const rule = { joins: cutByJoins, "longest-first": cutLongestFirst, "best-sum": cutByBestSum }[vocabulary.rule];
-  return rule(vocabulary, word, symbols);
+  const rules = { joins: cutByJoins, "longest-first": cutLongestFirst, "best-sum": cutByBestSum, whole: leaveWhole };
+  return rules[vocabulary.rule](vocabulary, word, symbols);
 }
 
 // A function that says of an id whether its token can occur in a word. Only those tokens go into the tables.
@@ -65,6 +65,11 @@ function cutLongestFirst(vocabulary, word, symbols) {
     start = end;
   }
   return found;
+}
+
+// A word is one token, or unknown.
+function leaveWhole(vocabulary, word) {
+  return [idsByBytes(vocabulary, occurrenceIn(vocabulary, word)).get(bytesOf(word)) ?? vocabulary.unknown ?? undefined];
 }
 
 // Find the tokens whose scores have the highest sum. Unknown symbols in a row are one unknown token, or their bytes.

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.models.learning import LearningTools
+from pairsmith.models.trie import Trie
 from pairsmith.models.unigram.lattice import HIGHEST_COST, Lattice, Usage, lattices_of, longest_starts
 from pairsmith.models.unigram.scoring import scoring_of
-from pairsmith.models.unigram.trie import Trie
 from pairsmith.native.count_table import CountTable
 from pairsmith.native.parallel import ordered_map
 from pairsmith.native.strings import Strings

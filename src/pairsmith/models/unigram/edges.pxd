@@ -1,5 +1,5 @@
 cimport cython
-from pairsmith.models.unigram.trie cimport Trie
+from pairsmith.models.trie cimport Trie
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.types cimport *
 

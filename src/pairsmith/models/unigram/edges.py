@@ -17,6 +17,7 @@ from typing import Any
 
 import cython
 from cython import cast
+from cython.cimports.pairsmith.models.trie import ROOT, Node, Trie, child_of, is_reached_by, p_Node, token_at
 from cython.cimports.pairsmith.models.unigram.edges import (
     MOST_SYMBOLS,
     Edge,
@@ -26,7 +27,6 @@ from cython.cimports.pairsmith.models.unigram.edges import (
     symbol_in,
     value_in,
 )
-from cython.cimports.pairsmith.models.unigram.trie import ROOT, Node, Trie, child_of, is_reached_by, p_Node, token_at
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u64, prefetch, u32, u64
 from cython.cimports.pairsmith.native.utf8 import FIRST_NON_ASCII, size_beyond_ascii

@@ -25,6 +25,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython import NULL, cast
+from cython.cimports.pairsmith.models.trie import ROOT, Node, Trie, token_at
 from cython.cimports.pairsmith.models.unigram.edges import EdgeFinder, p_Edge
 from cython.cimports.pairsmith.models.unigram.lattice import (
     AHEAD,
@@ -35,7 +36,6 @@ from cython.cimports.pairsmith.models.unigram.lattice import (
     tokens_on,
     weight_of,
 )
-from cython.cimports.pairsmith.models.unigram.trie import ROOT, Node, Trie, token_at
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.table import Table, count_of, key_of

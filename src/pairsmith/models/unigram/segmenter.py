@@ -1,6 +1,6 @@
 """Unigram's way from pieces to tokens.
 
-edges.py       finds the tokens that match, in the trie of trie.py
+edges.py       finds the tokens that match, in the trie of models/trie.py
 search.py      chooses a path among them
 replay.py      corrects it for the words before it, if sums run across words
 unknowns.py    turns its steps into ids

@@ -1,6 +1,6 @@
 cimport cython
 from pairsmith.models.unigram.steps cimport unranked
-from pairsmith.models.unigram.trie cimport Trie
+from pairsmith.models.trie cimport Trie
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.strings cimport Strings
 from pairsmith.native.types cimport *

@@ -8,8 +8,8 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.pairsmith.models.trie import Trie, copy_to_huge_pages
 from cython.cimports.pairsmith.models.unigram.steps import IS_UNKNOWN, VALUE_MASK
-from cython.cimports.pairsmith.models.unigram.trie import Trie, copy_to_huge_pages
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u8, u32

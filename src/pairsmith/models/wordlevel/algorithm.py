@@ -9,7 +9,9 @@ from pairsmith.spec.models import WordLevel
 from pairsmith.spec.spec import Spec
 
 if TYPE_CHECKING:
+    from pairsmith.models.faults import Faults
     from pairsmith.models.learning import Extender, LearningTools, TokenLimits
+    from pairsmith.models.outline import Outline
     from pairsmith.models.pruning import Pruner
 
 
@@ -31,6 +33,16 @@ class WordLevelAlgorithm(Algorithm):
         from pairsmith.models.wordlevel.reference import segment
 
         return segment(self.model, piece)
+
+    def faults(self) -> "Faults":
+        from pairsmith.models.wordlevel.faults import WordLevelFaults
+
+        return WordLevelFaults(self.spec) if self.model.unit == "piece" else super().faults()
+
+    def outline(self) -> "Outline":
+        from pairsmith.models.outline import Outline
+
+        return Outline("whole" if self.model.unit == "piece" else None)
 
     def extender(self, limits: "TokenLimits", tools: "LearningTools") -> "Extender":
         from pairsmith.models.wordlevel.adapting import WordLevelExtender

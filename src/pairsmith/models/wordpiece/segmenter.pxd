@@ -1,6 +1,6 @@
 cimport cython
 from pairsmith.models.one_by_one cimport OneByOneSegmenter
-from pairsmith.models.unigram.trie cimport Trie
+from pairsmith.models.trie cimport Trie
 from pairsmith.native.types cimport *
 
 

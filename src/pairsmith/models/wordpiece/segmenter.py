@@ -11,7 +11,7 @@ import cython
 from cython import cast
 from cython.cimports.pairsmith.models.one_by_one import OneByOneSegmenter
 from cython.cimports.pairsmith.models.segmenter import LOST, Traced, p_Traced, push_traced
-from cython.cimports.pairsmith.models.unigram.trie import ROOT, Node, Trie, is_reached_by, p_Node, token_at
+from cython.cimports.pairsmith.models.trie import ROOT, Node, Trie, is_reached_by, p_Node, token_at
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.types import i32, i64, p_u8, unlikely
 

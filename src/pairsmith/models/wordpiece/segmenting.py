@@ -6,7 +6,7 @@ import numpy as np
 
 from pairsmith.models.segmenter import Segmenter
 from pairsmith.models.segmenting import Segmenting
-from pairsmith.models.unigram.trie import Trie
+from pairsmith.models.trie import Trie
 from pairsmith.models.wordpiece.segmenter import WordPieceSegmenter
 from pairsmith.spec import alphabet
 from pairsmith.spec.models import WordPiece

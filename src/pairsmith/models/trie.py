@@ -22,7 +22,7 @@ import cython
 import numpy as np
 from cython import address, cast
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.pairsmith.models.unigram.trie import (
+from cython.cimports.pairsmith.models.trie import (
     LABEL_BITS,
     LABEL_MASK,
     NO_CHILDREN,
