@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from support import SUITE
 
 from pairsmith.corpus.resources import Resources
-from pairsmith.models.bpe import reference_learning
+from pairsmith.models.bpe import hands, reference_learning
 from pairsmith.models.bpe.pairs import Pairs
 from pairsmith.models.bpe.vocabulary import Vocabulary
 from pairsmith.models.bpe.words import Words
@@ -56,6 +56,26 @@ def test_merges_are_those_of_recounting_everything(seed):
     model = grown(words, *limits)
     expected = reference_learning.train(words, ["<|endoftext|>", "[UNK]", *sorted(set("".join(words)))], *limits)
     assert (sorted(model.vocab, key=model.vocab.get), model.merges) == expected
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_batches_on_threads_give_the_merges_of_one_after_another(seed, monkeypatch):
+    """Many pairs tie, and many are passed over because their token is there from the start."""
+    monkeypatch.setattr(hands, "CELLS_FOR_A_THREAD", 1)
+    rng = random.Random(seed)
+    letters = "abcdefghijkl"[: rng.choice([3, 6, 12])]
+    words = {"".join(rng.choices(letters, k=rng.randint(1, 9))): rng.randint(1, 1 + seed % 3) for _ in range(150)}
+    taken = {"".join(rng.choices(letters, k=rng.randint(2, 3))) for _ in range(rng.choice([0, 5, 40]))}
+    tokens, longest = [*letters, *sorted(taken)], rng.choice([3, 64])
+    table = CountTable()
+    table.add_all((word.encode(), count) for word, count in words.items())
+    cells = Words()
+    cells.add_pieces(table, array("I", [max(byte - ord("a"), 0) for byte in range(256)]), True)
+    vocabulary = Vocabulary(Spec(model=BPE(vocab={token: id_ for id_, token in enumerate(tokens)}, merges=[])), longest)
+    pairs = Pairs(cells, len(tokens), 1, rng.choice([0, 4]), rng.choice([1, 2, 4]))
+    for size in [*sorted(rng.sample(range(250), 2)), 250]:
+        vocabulary.add_merges(pairs, size)
+    assert vocabulary.to_model().merges == reference_learning.train(words, tokens, 250, 1, longest)[1]
 
 
 def test_counts_do_not_overflow():

@@ -39,6 +39,20 @@ def test_nothing_is_lost_while_threads_add_and_take_parts(seed, threads):
     assert table.memory() == 0
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_parts_of_a_twin_and_other_tables_are_adopted(threads):
+    rng = random.Random(0)
+    keys = random_keys(rng, 6000)
+    table, expected = CountTable(threads), Counter()
+    for size in (0, 50, 20_000, 300):
+        counts, twin = Counter(rng.choices(keys, k=size)), table.empty_twin()
+        twin.add_all(counts.items())
+        tables = [*map(twin.take_part, range(len(twin.parts))), table_of(counts.items())]
+        list(ordered_map(table.adopt, tables, threads))
+        expected += counts + counts
+        assert (dict(table.counts()), len(table)) == (expected, len(expected))
+
+
 @pytest.mark.parametrize("factor", [1, 0.5, 0.01, 64 / 3])
 def test_a_factor_rounds_as_python_does(factor):
     counts = {b"%d" % count: count for count in [*range(1, 200), 2**53 + 1]}

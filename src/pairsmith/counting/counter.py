@@ -16,7 +16,7 @@ from cython.cimports.pairsmith.native.count_table import CountTable, Outbox
 from cython.cimports.pairsmith.native.key_batch import KeyBatch
 from cython.cimports.pairsmith.native.table import Table, count_of, key_of
 from cython.cimports.pairsmith.native.texts import Texts
-from cython.cimports.pairsmith.native.types import Keys, i64, key_at, key_size_at, p_Keys, p_Record, p_u8, p_u32, u64
+from cython.cimports.pairsmith.native.types import Keys, i64, key_at, key_size_at, p_Keys, p_Record, p_u8, p_u32
 from cython.cimports.pairsmith.splitting.ranges import is_text, p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.spans import find_cuts
 from cython.cimports.pairsmith.splitting.splitter import Splitter
@@ -76,7 +76,7 @@ class Counter:
             self._count_spans(spans)
             if self.long_spans.arena.size > self.room_for_long:
                 self._send_long_spans()
-        return 0
+        return self.long_spans.add_batch(self.waiting)
 
     def _count_spans(self, spans: p_Keys) -> cython.int:
         at: i64
@@ -84,7 +84,7 @@ class Counter:
             self.waiting.push(key_at(spans, self.long_ones[at]), key_size_at(spans, self.long_ones[at]), 1)
             if self.waiting.is_full():
                 self.long_spans.add_batch(self.waiting)
-        return self.long_spans.add_batch(self.waiting)
+        return 0
 
     def _send_long_spans(self) -> cython.int:
         record: p_Record = self.long_spans.following(NULL)
@@ -96,23 +96,29 @@ class Counter:
 
 
 def split_spans(spans: Table, splitter: Splitter, into: CountTable) -> None:
-    """Add the pieces of each span as often as the span was seen."""
+    """Add the pieces of each span as often as the span was seen. This uses `spans` up.
+
+    Most spans are one piece. Those stay where they are, so that their table can become a part of `into`.
+    """
     outbox: Outbox = Outbox(into)
-    keys: Buffer = Buffer()  # a piece that was normalized lasts only until the next span is
+    keys: Buffer = Buffer()  # a piece lasts only until the next span is split, and the outbox needs it for longer
     keys.reserve(_KEY_BYTES)
     pieces: p_SplitText = address(splitter.pieces)
     at: i64
     with cython.nogil:
         span: p_Record = spans.following(NULL)
         while span != NULL:
-            count: u64 = count_of(span)
             splitter.find_pieces(key_of(span), span.key_size)
-            for at in range(pieces.count):
-                piece: p_Range = pieces.ranges + at
-                size: i64 = piece.end - piece.start
-                if not keys.has_room(size):
-                    outbox.send()
-                    keys.clear()
-                outbox.push(keys.append(pieces.text + piece.start, size), size, count)
+            is_one_piece: cython.bint = pieces.count == 1 and pieces.text == key_of(span)
+            if not is_one_piece or pieces.ranges.end - pieces.ranges.start != span.key_size:
+                for at in range(pieces.count):
+                    piece: p_Range = pieces.ranges + at
+                    size: i64 = piece.end - piece.start
+                    if not keys.has_room(size):
+                        outbox.send()
+                        keys.clear()
+                    outbox.push(keys.append(pieces.text + piece.start, size), size, count_of(span))
+                spans.remove(span)
             span = spans.following(span)
         outbox.send()
+    into.adopt(spans)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
@@ -133,6 +132,8 @@ class Store:
 
     def _spill(self, blocks: Iterable[bytes]) -> SortedRun:
         """Write the blocks to the end of the temporary file, and return the run that reads them back."""
+        import tempfile  # most runs need none
+
         try:
             with self._lock:
                 if self._file is None:

@@ -99,8 +99,8 @@ class _Counting:
 
     def _new_counter(self, group: str) -> Counter:
         if group not in self.spans:
-            self.store.table(group)  # a group with no text exists too
-            self.spans.setdefault(group, CountTable(self.limits.threads))  # another thread may have been quicker
+            pieces = self.store.table(group)  # a group with no text exists too
+            self.spans.setdefault(group, pieces.empty_twin())  # another thread may have been quicker
         return Counter(self._splitter(), self.spans[group], self.limits.counter)
 
     def _splitter(self) -> Splitter:

@@ -1,33 +1,24 @@
 """Rules for what a new token may be, whichever algorithm learns it. Each judges a token as the vocabulary spells it."""
 
-import re
-from collections.abc import Callable
-
+from pairsmith.models.token_rules import FewWords, InBytes, Lacking, Matching, WholeCharacters
+from pairsmith.models.token_rules import Rule as Rule
+from pairsmith.patterns import dfa
+from pairsmith.patterns.pattern import compile_pattern
 from pairsmith.spec import alphabet
 from pairsmith.spec.spec import Spec
 
-Rule = Callable[[str], bool]
-"""Whether a token may be made."""
-
-_PART_OF_ONE_CHARACTER = re.compile(rb"[\xc0-\xff]?[\x80-\xbf]*")
-_LETTERS = r"\p{L}\p{M}\u200c\u200d"
+_LETTERS = r"\p{L}\p{M}\x{200C}\x{200D}"
 """For a character class: letters, combining marks, and the two joiners that stand inside words."""
 
 
-def has_whole_characters(token: str) -> bool:
-    """Whether a byte-level token is whole characters, or a step on the way to a single one."""
-    data = alphabet.to_bytes(token) or b""
-    if _PART_OF_ONE_CHARACTER.fullmatch(data):
-        return True
-    return data.decode(errors="ignore").encode() == data
+def whole_characters() -> Rule:
+    """A byte-level token is whole characters, or a step on the way to a single one."""
+    return InBytes(WholeCharacters())
 
 
 def words_at_most(limit: int, spec: Spec) -> Rule:
     """The rule for superwords. Words are what stands between ASCII whitespace."""
-    if spec.byte_level:
-        return lambda token: len((alphabet.to_bytes(token) or b"").split()) <= limit
-    marker = spec.space_marker or " "
-    return lambda token: len(token.replace(marker, " ").encode().split()) <= limit
+    return InBytes(FewWords(limit)) if spec.byte_level else FewWords(limit, spec.space_marker or " ")
 
 
 def stand_ins(spec: Spec) -> set[str]:
@@ -61,16 +52,12 @@ def conventions_of(spec: Spec) -> list[Rule]:
 
 
 def containing_none_of(names: set[str]) -> Rule:
-    any_name = re.compile("|".join(map(re.escape, sorted(names))))
-    return lambda token: any_name.search(token) is None
+    return Lacking(dfa.of_literals(name.encode() for name in sorted(names)))
 
 
 def _shaped_as_in_sentencepiece(space_marker: str) -> Rule:
     """A token is any spaces, and then either letters or punctuation. So digits stay single."""
-    import regex  # slow to import, and training has no need of it
-
-    space = re.escape(space_marker)
+    space = rf"\x{{{ord(space_marker):X}}}"
     letter = f"[{_LETTERS}]"
     punctuation = rf"[^{space}{_LETTERS}\s\p{{N}}]"
-    shape = regex.compile(f"{space}*(?:{letter}*|{punctuation}+)")
-    return lambda token: shape.fullmatch(token) is not None
+    return Matching(compile_pattern(f"{space}*(?:{letter}+|{punctuation}+)|{space}+").dfa)

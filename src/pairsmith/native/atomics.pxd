@@ -8,6 +8,8 @@ cdef extern from *:
     int RELEASE "__ATOMIC_RELEASE"
     u64 _load "__atomic_load_n"(p_u64, int) noexcept nogil
     void _store "__atomic_store_n"(p_u64, u64, int) noexcept nogil
+    u32 _load_u32 "__atomic_load_n"(p_u32, int) noexcept nogil
+    void _store_u32 "__atomic_store_n"(p_u32, u32, int) noexcept nogil
     u64 _fetch_add "__atomic_fetch_add"(p_u64, u64, int) noexcept nogil
     bint _compare_exchange "__atomic_compare_exchange_n"(p_u64, p_u64, u64, bint, int, int) noexcept nogil
 
@@ -34,3 +36,11 @@ cdef inline void store_release(p_u64 word, u64 value) noexcept nogil:
 
 cdef inline u64 load_acquire(p_u64 word) noexcept nogil:
     return _load(word, ACQUIRE)
+
+# Like `load_relaxed` and `store_relaxed`, for 32 bits.
+
+cdef inline u32 load_relaxed_u32(p_u32 word) noexcept nogil:
+    return _load_u32(word, RELAXED)
+
+cdef inline void store_relaxed_u32(p_u32 word, u32 value) noexcept nogil:
+    _store_u32(word, value, RELAXED)

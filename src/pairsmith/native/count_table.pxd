@@ -5,7 +5,7 @@ from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
 
 cdef enum:
-    FEWEST_PARTS = 4
+    FEWEST_PARTS = 8
     MOST_PARTS = 128
     OUTBOX_SIZE = 4096  # keys; each lock that is taken then serves dozens
 
@@ -26,6 +26,7 @@ cdef class CountTable:
     cdef void* tables[MOST_PARTS]
     cdef PyThread_type_lock locks[MOST_PARTS]
 
+    cdef Table _exchange(self, i64 part, Table table)
     cdef void _lock(self, i64 part) noexcept
 
 

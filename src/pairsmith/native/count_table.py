@@ -32,7 +32,7 @@ from cython.cimports.pairsmith.native.atomics import add_relaxed, load_relaxed
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.count_table import FEWEST_PARTS, MOST_PARTS, OUTBOX_SIZE, part_of
 from cython.cimports.pairsmith.native.key_batch import BATCH
-from cython.cimports.pairsmith.native.table import Table, count_of, hash_all, key_of
+from cython.cimports.pairsmith.native.table import Table, count_of, hash_all, hash_bytes, key_of
 from cython.cimports.pairsmith.native.types import Lookup, i64, p_Lookup, p_Record, p_u8, u64
 
 from pairsmith.native.parallel import ordered_map, thread_count
@@ -46,14 +46,14 @@ _ABOVE_ALL_COUNTS = cython.declare(cython.double, 2.0**64)
 
 
 class CountTable:
-    """While threads add to it, only `memory` and `take_largest_part` may be called."""
+    """While threads add to it, only `memory`, `adopt` and `take_largest_part` may be called."""
 
     tables: Any
     locks: Any
 
-    def __init__(self, threads: int | None = 1) -> None:
+    def __init__(self, threads: int | None = 1, seed: int | None = None) -> None:
         self.threads = thread_count(threads)
-        self.seed = random_seed()
+        self.seed = random_seed() if seed is None else seed
         part_count = min(max(_PARTS_FOR_A_THREAD * self.threads, FEWEST_PARTS), MOST_PARTS)
         self.parts = [Table(self.seed) for _ in range(part_count)]
         self.bytes_used = self.part_count = 0
@@ -68,6 +68,10 @@ class CountTable:
         part: i64
         for part in range(self.part_count):
             PyThread_free_lock(self.locks[part])
+
+    def empty_twin(self) -> CountTable:
+        """It divides keys in the same way, so this one can `adopt` its parts."""
+        return CountTable(self.threads, self.seed)
 
     def __len__(self) -> int:
         return sum(map(len, self.parts))
@@ -104,6 +108,17 @@ class CountTable:
                 record = counts.following(record)
             outbox.send()
 
+    def adopt(self, counts: Table) -> None:
+        """Like `absorb`, but `counts` is used up. A twin's part that is larger than our own takes its place."""
+        first: p_Record = counts.following(NULL)
+        if first != NULL and counts.seed == self.seed:
+            part: i64 = part_of(hash_bytes(key_of(first), first.key_size, self.seed), self.part_count)
+            self._lock(part)
+            if counts.count > cast(Table, self.tables[part]).count:
+                counts = self._exchange(part, counts)
+            PyThread_release_lock(self.locks[part])
+        self.absorb(counts)
+
     def take_largest_part(self) -> Table:
         """Remove the keys of one part, and return them."""
         sizes = []
@@ -118,11 +133,16 @@ class CountTable:
     def take_part(self, part: i64) -> Table:
         empty: Table = Table(self.seed)
         self._lock(part)
-        taken: Table = self.parts[part]
-        self.parts[part] = empty
-        self.tables[part] = cast(cython.p_void, empty)
-        add_relaxed(address(self.bytes_used), empty.memory() - taken.memory())
+        taken: Table = self._exchange(part, empty)
         PyThread_release_lock(self.locks[part])
+        return taken
+
+    def _exchange(self, part: i64, table: Table) -> Table:
+        """For the holder of the part's lock."""
+        taken: Table = self.parts[part]
+        self.parts[part] = table
+        self.tables[part] = cast(cython.p_void, table)
+        add_relaxed(address(self.bytes_used), table.memory() - taken.memory())
         return taken
 
     def _lock(self, part: i64) -> cython.void:

@@ -56,12 +56,14 @@ cdef class Table:
     cdef u64 seed
     cdef i64 slot_count
     cdef readonly i64 count
+    cdef i64 removed
     cdef readonly i64 longest
 
     cdef int clear(self) except -1 nogil
     cdef int trim(self, i64 limit) except -1 nogil
     cpdef i64 memory(self) noexcept nogil
     cdef p_Record following(self, p_Record record) noexcept nogil
+    cdef void remove(self, p_Record record) noexcept nogil
     cdef p_Record find(self, p_u8 key, i64 size) noexcept nogil
     cdef p_u32 insert(self, p_u8 key, i64 size, i64 words) except NULL nogil
     cdef int add_batch(self, KeyBatch batch) except -1 nogil

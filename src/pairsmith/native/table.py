@@ -174,7 +174,7 @@ class Table:
         # An empty slot points to this first record. No key matches it, because an empty key's head is 0.
         blank: p_Record = cast(p_Record, self.arena.zeroed(cython.sizeof(Record)))
         blank.head = 1
-        self.count = 0
+        self.count = self.removed = 0
         memset(self.slots, 0, _SLOT_BYTES * self.slot_count)
         return 0
 
@@ -193,8 +193,19 @@ class Table:
         """The first record after NULL, then each next one, then NULL."""
         if record == NULL:
             record = cast(p_Record, self.arena.data)
-        after: p_u8 = cast(p_u8, record) + record_size(record.key_size, record.value_size)
-        return cast(p_Record, after) if after < self.arena.end() else NULL
+        while True:
+            record = cast(p_Record, cast(p_u8, record) + record_size(record.key_size, record.value_size))
+            if cast(p_u8, record) >= self.arena.end():
+                return NULL
+            if record.key_size or not record.head:  # it is not blank
+                return record
+
+    def remove(self, record: p_Record) -> cython.void:
+        """It becomes blank, as the first record is. Its memory stays in use."""
+        record.value_size = (record_size(record.key_size, record.value_size) - record_size(0, 0)) // cython.sizeof(u32)
+        record.key_size, record.head = 0, 1
+        self.count -= 1
+        self.removed += 1
 
     def find(self, key: p_u8, size: i64) -> p_Record:
         """A key's record, or NULL."""
@@ -276,7 +287,7 @@ class Table:
         """Make a record. If its value is a count, that starts at 0."""
         if unlikely(self.arena.size > _MAX_ARENA or size > _MAX_U32 or words > _MAX_U32):
             raise MemoryError("a table holds 32 GiB, and keys of 4 GiB, at most")
-        if 2 * self.count >= self.slot_count:
+        if 2 * (self.count + self.removed) >= self.slot_count:
             self._grow_index()
         record: p_Record = cast(p_Record, self.arena.reserve(record_size(size, words)))
         self.arena.size += record_size(size, words)
@@ -306,7 +317,7 @@ class Table:
             self.index.reserve(_LARGE_ROOM)
             self.arena.reserve(_LARGE_ROOM)
             self.slots = self.index.as_u64()
-        entries: p_u64 = self.arena.reserve_u64(self.count)  # they wait where later records will lie
+        entries: p_u64 = self.arena.reserve_u64(self.count + self.removed)  # they wait where later records will lie
         count: i64 = 0
         at: i64
         for at in range(self.slot_count):

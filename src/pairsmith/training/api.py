@@ -69,7 +69,7 @@ def train_and_write(options: TrainArguments) -> "tuple[Run, Report | None]":
 
 
 def _run_preparing_report(corpus: Corpus, training: TrainingOptions, resources: Resources) -> Run:
-    """Merging keeps one core busy. So once it has begun, another does the part of the report that needs no result."""
+    """Merging keeps few cores busy. So once it has begun, another does the part of the report that needs no result."""
     with Workers(resources.threads) as workers:
         started: list[Task[None]] = []
 

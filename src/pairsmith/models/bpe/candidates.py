@@ -7,6 +7,8 @@ each for a narrow range of counts, and a tier is opened when the heap runs out.
     tiers      126-127: 3 pairs    124-125: 2 pairs    122-123: 5 pairs    ...
 
 Nothing moves when a count falls. The pair is put in its right place when its old place comes up.
+
+A tier is a list of chunks. Each is a cache line, with the place of the chunk before it and then pairs' numbers.
 """
 
 from typing import Any
@@ -14,7 +16,8 @@ from typing import Any
 import cython
 from cython import NULL, address, cast
 from cython.cimports.pairsmith.models.bpe.candidates import (
-    NO_PAIR,
+    CHUNK,
+    PAIRS_AHEAD,
     TIER_BITS,
     TIER_COUNT,
     Candidate,
@@ -23,19 +26,19 @@ from cython.cimports.pairsmith.models.bpe.candidates import (
 )
 from cython.cimports.pairsmith.models.bpe.cells import p_Pair, pair_count, pairs_in
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import i64, p_u32, prefetch, u64
+from cython.cimports.pairsmith.native.types import i64, p_u32, prefetch, u32, u64
 
 
 class Candidates:
-    first_in_tier: Any
+    tier_ends: Any
 
     def __init__(self, pairs: Buffer) -> None:
         """It starts with all of `pairs`, and reads their counts there."""
         self.pairs = pairs
         tier: i64
         for tier in range(TIER_COUNT):
-            self.first_in_tier[tier] = NO_PAIR
-        self.next_in_tier = Buffer()
+            self.tier_ends[tier] = 0
+        self.chunks, self.opened, self.taken = Buffer(), Buffer(), 0
         self.open_tier = TIER_COUNT
         self.heap, self.heap_size = Buffer(), 0
         self.add_new_pairs()
@@ -43,9 +46,9 @@ class Candidates:
     def add_new_pairs(self) -> cython.int:
         """Take the pairs that were appended since the last call."""
         number: i64
-        for number in range(self.next_in_tier.count_u32(), pair_count(self.pairs)):
-            self.next_in_tier.push_u32(NO_PAIR)
+        for number in range(self.taken, pair_count(self.pairs)):
             self._place(number)
+        self.taken = pair_count(self.pairs)
         return 0
 
     def pop(self) -> p_Pair:
@@ -61,6 +64,9 @@ class Candidates:
             self._place(top.number)
         return NULL
 
+    def put_back(self, pair: p_Pair) -> cython.int:
+        return self._place(pair - pairs_in(self.pairs))
+
     def _place(self, number: i64) -> cython.int:
         """Put a pair where its count belongs. One that is no longer tracked is dropped."""
         pair: p_Pair = pairs_in(self.pairs) + number
@@ -69,22 +75,29 @@ class Candidates:
         tier: i64 = _tier_of(pair.count)
         if tier >= self.open_tier:
             return self._heap_push(Candidate(count=pair.count, key=pair.key, number=number))
-        self.next_in_tier.as_u32()[number] = self.first_in_tier[tier]
-        self.first_in_tier[tier] = number
+        end: i64 = self.tier_ends[tier]
+        if end % CHUNK == 0:
+            self.chunks.extend_u32(CHUNK)[0] = end // CHUNK
+            end = self.chunks.count_u32() - CHUNK + 1
+        self.chunks.as_u32()[end] = number
+        self.tier_ends[tier] = end + 1
         return 0
 
     def _open_next_tier(self) -> cython.int:
         self.open_tier -= 1
-        next_in_tier: p_u32 = self.next_in_tier.as_u32()
-        number: i64 = self.first_in_tier[self.open_tier]
-        while number != NO_PAIR:
-            prefetch(pairs_in(self.pairs) + number)
-            number = next_in_tier[number]
-        number = self.first_in_tier[self.open_tier]
-        while number != NO_PAIR:
-            following: i64 = next_in_tier[number]
-            self._place(number)
-            number = following
+        self.opened.clear()
+        chunks: p_u32 = self.chunks.as_u32()
+        end: i64 = self.tier_ends[self.open_tier]
+        while end:
+            start: i64 = (end - 1) // CHUNK * CHUNK
+            self.opened.append(chunks + start + 1, (end - start - 1) * cython.sizeof(u32))
+            end = cast(i64, chunks[start]) * CHUNK
+        numbers: p_u32 = self.opened.as_u32()
+        count: i64 = self.opened.count_u32()
+        at: i64
+        for at in range(count):
+            prefetch(pairs_in(self.pairs) + numbers[min(at + PAIRS_AHEAD, count - 1)])
+            self._place(numbers[at])
         return 0
 
     def _heap_push(self, new: Candidate) -> cython.int:

@@ -19,10 +19,6 @@ cdef inline u32 token_in(u32 cell) noexcept nogil:
 cdef inline u32 code_in(u32 cell) noexcept nogil:
     return cell & (CODE_COUNT - 1)
 
-# Whether `left` ends just before this cell and `right` starts in it. `&` needs no branch.
-cdef inline bint stands_at(p_u32 cell, u32 left, u32 right) noexcept nogil:
-    return (token_in(cell[-1]) == left) & (token_in(cell[0]) == right)
-
 # A pair's key has its left id above its right id, so keys sort as ties are broken.
 cdef inline u64 pair_key(u64 left, u64 right) noexcept nogil:
     return left << 32 | right
@@ -39,6 +35,16 @@ cdef struct Pair:
     u64 start  # where its positions lie among those of all pairs; they ascend, and some are stale
     u64 size  # how many they are
 ctypedef Pair* p_Pair
+
+# A pair that is being merged.
+cdef struct Merge:
+    u64 key
+    u64 start
+    u64 size  # of its positions; once the cells are rewritten, of those that were not stale
+    u32 token  # the new one
+    u32 left_length  # in cells
+    u32 right_length
+ctypedef Merge* p_Merge
 
 cdef inline p_Pair pairs_in(Buffer buffer) noexcept nogil:
     return <p_Pair>buffer.data

@@ -5,6 +5,7 @@ from pairsmith.native.types cimport *
 
 cdef enum:
     GRID_IDS = 512  # with fewer ids than this, there can be a bucket for each pair
+    POSITIONS_IN_A_LINE = 16  # of the cache
     SMALLEST_TASK = 1 << 18  # cells; a thread is not worth starting for fewer
     LARGEST_TASK = 1 << 24  # Ctrl-C waits for the tasks that have started
     CELLS_FOR_A_BUCKET = 16  # a task has memory for each bucket, so it takes at least so many cells for each

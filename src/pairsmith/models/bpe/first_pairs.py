@@ -20,11 +20,17 @@ import cython
 import numpy as np
 from cython import NULL, cast
 from cython.cimports.pairsmith.models.bpe.cells import WALL, Pair, code_in, p_Pair, pair_key, token_in
-from cython.cimports.pairsmith.models.bpe.first_pairs import CELLS_FOR_A_BUCKET, GRID_IDS, LARGEST_TASK, SMALLEST_TASK
+from cython.cimports.pairsmith.models.bpe.first_pairs import (
+    CELLS_FOR_A_BUCKET,
+    GRID_IDS,
+    LARGEST_TASK,
+    POSITIONS_IN_A_LINE,
+    SMALLEST_TASK,
+)
 from cython.cimports.pairsmith.models.bpe.neighbours import Neighbours
 from cython.cimports.pairsmith.models.bpe.words import Words
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
-from cython.cimports.pairsmith.native.types import i64, p_i64, p_u32, p_u64, u32, u64
+from cython.cimports.pairsmith.native.types import i64, p_i64, p_u32, p_u64, prefetch, u32, u64
 
 from pairsmith.native.parallel import ordered_map, thread_count
 
@@ -112,6 +118,7 @@ class Search:
                 counts[bucket] += weights[code_in(cells[at])]
             else:
                 positions[cursors[bucket]] = at
+                prefetch(positions + cursors[bucket] + POSITIONS_IN_A_LINE)
             cursors[bucket] += 1
             left = right
 

@@ -130,7 +130,7 @@ class BpeLearner:
     def _vocabulary(self, *more_rules: rules.Rule) -> Vocabulary:
         all_rules = list(more_rules)
         if self.limits.whole_characters and self.spec.byte_level:
-            all_rules.append(rules.has_whole_characters)
+            all_rules.append(rules.whole_characters())
         return Vocabulary(_as_bpe(self.spec), self.limits.max_token_length, all_rules)
 
     def _grow(

@@ -1,4 +1,5 @@
 cimport cython
+from pairsmith.models.bpe.batch cimport MergeBatch
 from pairsmith.models.bpe.cells cimport *
 from pairsmith.models.bpe.words cimport Words
 from pairsmith.native.buffer cimport Buffer
@@ -49,8 +50,8 @@ cdef class Neighbours:
     cdef Buffer meetings
 
     cdef int meet_after(self, p_u32 positions, i64 size, i64 id_count) except -1 nogil
-    cdef u64 merge_and_meet(self, p_Pair pair, p_u32 positions, p_u32 lengths, u32 token) except? 0 nogil
-    cdef int list_losses(self, u64 merged_key, u32 token, Buffer losses) except -1 nogil
+    cdef u64 meet_around(self, p_Merge merge, p_u32 positions, MergeBatch batch) except? 0 nogil
+    cdef int list_losses(self, u64 merged_key, MergeBatch batch, Buffer losses) except -1 nogil
     cdef i64 make_pairs(self, u32 token, u64 floor, Buffer pairs, p_u32 positions, i64 start) except -1 nogil
     cdef i64 meeting_count(self) noexcept nogil
     cdef int _open(self, p_Ledger ledger, i64 id_count, i64 most_meetings) except -1 nogil

@@ -12,17 +12,18 @@ So a pair's position is the first cell of its right token.
 import cython
 from cython import address, cast
 from cython.cimports.libc.string import memset
+from cython.cimports.pairsmith.models.bpe.batch import MergeBatch
 from cython.cimports.pairsmith.models.bpe.cells import (
     CELLS_AHEAD,
+    WALL,
     Pair,
     code_in,
     left_of,
     make_cell,
+    p_Merge,
     p_Pair,
     pair_key,
     right_of,
-    stands_at,
-    token_in,
 )
 from cython.cimports.pairsmith.models.bpe.neighbours import (
     ON_LEFT,
@@ -42,7 +43,7 @@ from cython.cimports.pairsmith.models.bpe.neighbours import (
 from cython.cimports.pairsmith.models.bpe.pair_index import Loss, p_Loss
 from cython.cimports.pairsmith.models.bpe.words import Words
 from cython.cimports.pairsmith.native.buffer import Buffer
-from cython.cimports.pairsmith.native.types import i64, p_u32, p_u64, prefetch, u32, u64, unlikely
+from cython.cimports.pairsmith.native.types import i64, p_u32, p_u64, prefetch, u32, u64
 
 
 class Neighbours:
@@ -68,44 +69,35 @@ class Neighbours:
         self._close(ledger)
         return 0
 
-    def merge_and_meet(self, pair: p_Pair, positions: p_u32, lengths: p_u32, token: u32) -> u64:
-        """Replace the pair, from left to right, and meet the new token's neighbours. Return how often, weighted.
+    def meet_around(self, merge: p_Merge, positions: p_u32, batch: MergeBatch) -> u64:
+        """Meet the neighbours of a new token where it was made, and return how often that was, weighted.
 
-        The two are one loop, so that the second's work fills the time in which the first waits for memory.
+        Where two of the batch's tokens stand side by side, only the right one meets the other.
         """
         cells: p_u32 = self.words.cells.as_u32()
         weights: p_u64 = self.words.weights
-        left: u32 = left_of(pair.key)
-        right: u32 = right_of(pair.key)
-        left_length: i64 = lengths[left]
-        right_length: i64 = lengths[right]
-        size: i64 = pair.size
+        left_length: i64 = merge.left_length
+        right_length: i64 = merge.right_length
+        first_new_cell: u32 = make_cell(batch.first_token, 0)
         opened = cython.declare(Ledger)
-        self._open(address(opened), token + 1, SIDES * size)
+        self._open(address(opened), batch.next_token(), SIDES * merge.size)
         ledger: Ledger = opened
 
-        merged: u64 = 0
+        made: u64 = 0
         at: i64
-        for at in range(size):
-            later: p_u32 = cells + positions[min(at + CELLS_AHEAD, size - 1)]
+        for at in range(merge.size):
+            later: p_u32 = cells + positions[at + CELLS_AHEAD]
             prefetch(later - left_length - 1)
             prefetch(later + right_length)
             position: u32 = positions[at]
             cell: p_u32 = cells + position
-            if not stands_at(cell, left, right):
-                continue  # an earlier merge took one of the two
-            code: u32 = code_in(cell[0])
-            weight: u64 = weights[code]
-            merged += weight
-            cell[-left_length] = cell[0] = cell[right_length - 1] = make_cell(token, code)
-
+            weight: u64 = weights[code_in(cell[0])]
+            made += weight
             _write_down(address(ledger), number_of(cell[-left_length - 1], ON_LEFT), position - left_length, weight)
-            after: u32 = cell[right_length]
-            if unlikely(token_in(after) == left) and token_in(cell[right_length + left_length]) == right:
-                continue  # the same pair follows; its merge will find this token on its left
+            after: u32 = cell[right_length] if cell[right_length] < first_new_cell else make_cell(WALL, 0)
             _write_down(address(ledger), number_of(after, ON_RIGHT), position + right_length, weight)
         self._close(ledger)
-        return merged
+        return made
 
     def _open(self, ledger: p_Ledger, id_count: i64, most_meetings: i64) -> cython.int:
         number_count: i64 = SIDES * (id_count + 1)
@@ -128,15 +120,14 @@ class Neighbours:
     def meeting_count(self) -> i64:
         return self.meetings.size // cython.sizeof(Meeting)
 
-    def list_losses(self, merged_key: u64, token: u32, losses: Buffer) -> cython.int:
+    def list_losses(self, merged_key: u64, batch: MergeBatch, losses: Buffer) -> cython.int:
         """After a merge: each neighbour of the new token stood in an older pair, which has lost as much."""
         by_number: p_Neighbour = cast(p_Neighbour, self.by_number.data)
-        losses.clear()
         loss: p_Loss = cast(p_Loss, losses.reserve(self.numbers.count_u32() * cython.sizeof(Loss)))
         at: i64
         for at in range(self.numbers.count_u32()):
             number: u32 = self.numbers.as_u32()[at]
-            loss.key, loss.count = _old_key(number, merged_key, token), by_number[number].count
+            loss.key, loss.count = _old_key(number, merged_key, batch), by_number[number].count
             loss += not is_wall(number)
         losses.set_end(loss)
         return 0
@@ -210,11 +201,11 @@ def _new_key(number: u32, token: u32) -> u64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _old_key(number: u32, merged_key: u64, token: u32) -> u64:
+def _old_key(number: u32, merged_key: u64, batch: MergeBatch) -> u64:
     """The pair that stood where this neighbour meets the token, before the merge made it."""
     neighbour: u32 = token_of(number)
     on_right: u64 = pair_key(right_of(merged_key), neighbour)
-    if neighbour == token:  # the neighbour was merged just before, so its last part stood there
-        neighbour = right_of(merged_key)
+    if neighbour - batch.first_token < batch.merge_count():  # the neighbour is new too, so its last part stood there
+        neighbour = right_of(batch.key_of(neighbour))
     on_left: u64 = pair_key(neighbour, left_of(merged_key))
     return on_right if side_of(number) == ON_RIGHT else on_left

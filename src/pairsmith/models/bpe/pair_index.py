@@ -1,7 +1,7 @@
 """A hash table from a pair's key to its place among all pairs. It is probed linearly, and at most half full."""
 
 import cython
-from cython import NULL, cast
+from cython import NULL, address, cast
 from cython.cimports.pairsmith.models.bpe.cells import p_Pair, pair_count, pairs_in
 from cython.cimports.pairsmith.models.bpe.pair_index import (
     FIRST_SLOT_COUNT,
@@ -10,6 +10,7 @@ from cython.cimports.pairsmith.models.bpe.pair_index import (
     p_IndexSlot,
     p_Loss,
 )
+from cython.cimports.pairsmith.native.atomics import load_relaxed, replace_relaxed
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.mixing import golden
 from cython.cimports.pairsmith.native.types import i64, prefetch, u32, u64
@@ -34,12 +35,15 @@ class PairIndex:
             if slot.hashed == hashed:
                 pair: p_Pair = pairs_in(self.pairs) + slot.place - 1
                 if pair.key == key:
-                    return pair if pair.count else NULL
+                    return pair if load_relaxed(address(pair.count)) else NULL
             slot = self._after(slot)
         return NULL
 
     def subtract(self, losses: p_Loss, size: i64, floor: u64) -> i64:
-        """Lower the pairs' counts. Stop tracking those that sink below the floor, and return the sum of their sizes."""
+        """Lower the pairs' counts. Stop tracking those that sink below the floor, and return the sum of their sizes.
+
+        Threads may do this at the same time.
+        """
         pairs: p_Pair = pairs_in(self.pairs)
         freed: i64 = 0
         first: i64 = 0
@@ -53,11 +57,8 @@ class PairIndex:
                 prefetch(pairs + (slot.place if slot.hashed == _hash(losses[at].key) else 0) - 1)
             for at in range(first, last):
                 pair: p_Pair = self.find(losses[at].key)
-                if pair != NULL:
-                    pair.count -= losses[at].count
-                    if pair.count < floor:
-                        pair.count = 0
-                        freed += pair.size
+                if pair != NULL and _lower(pair, losses[at].count, floor):
+                    freed += pair.size
             first = last
         return freed
 
@@ -99,6 +100,21 @@ class PairIndex:
 
     def _after(self, slot: p_IndexSlot) -> p_IndexSlot:
         return slot + 1 if slot + 1 < self.slots + self.slot_count else self.slots
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _lower(pair: p_Pair, loss: u64, floor: u64) -> cython.bint:
+    """Returns whether it was this loss that ended the pair's tracking."""
+    while True:
+        count: u64 = load_relaxed(address(pair.count))
+        if not count:
+            return False
+        left: u64 = count - loss if count - loss >= floor else 0
+        if replace_relaxed(address(pair.count), count, left):
+            return left == 0
 
 
 @cython.cfunc

@@ -1,7 +1,8 @@
 cimport cython
+from pairsmith.models.bpe.batch cimport MergeBatch
 from pairsmith.models.bpe.candidates cimport Candidates
 from pairsmith.models.bpe.cells cimport *
-from pairsmith.models.bpe.neighbours cimport Neighbours
+from pairsmith.models.bpe.hands cimport Hands
 from pairsmith.models.bpe.pair_index cimport PairIndex
 from pairsmith.models.bpe.words cimport Words
 from pairsmith.native.buffer cimport Buffer
@@ -9,8 +10,8 @@ from pairsmith.native.types cimport *
 
 cdef enum:
     FLOOR_STEP = 8  # the floor is divided by this when it is reached
-    CELLS_FOR_A_GAP = 4  # gaps are closed when there is one unused position for so many cells
-    PLACES_IN_THREE_LEVELS = 7  # of a binary heap
+    CELLS_FOR_A_GAP = 3  # gaps are closed when there is one unused position for so many cells
+    CELLS_FOR_A_WAITING_POSITION = 16
 
 
 @cython.final
@@ -28,13 +29,17 @@ cdef class Pairs:
     cdef PairIndex index
     cdef Candidates candidates
 
-    # For the current merge.
-    cdef Neighbours neighbours
-    cdef Buffer losses
+    # The merges that wait.
+    cdef MergeBatch batch
+    cdef i64 waiting  # their positions
+    cdef Hands hands
 
     cdef p_Pair pop(self) except? NULL nogil
-    cdef int merge(self, u64 key, u32 token) except -1 nogil
-    cdef void _prefetch_upcoming(self) noexcept nogil
-    cdef int _track_new_pairs(self, u32 token) except -1 nogil
+    cdef void pass_over(self, p_Pair pair) noexcept nogil
+    cdef int merge(self, p_Pair pair) except -1 nogil
+    cdef int merge_now(self, u64 key) except -1 nogil
+    cdef int catch_up(self) except -1 nogil
+    cdef bint _may_wait(self, p_Pair pair) noexcept nogil
+    cdef int _add_token(self, u64 key) except -1 nogil
     cdef void _close_gaps(self) noexcept nogil
     cdef int _search(self) except -1

@@ -1,6 +1,7 @@
 cimport cython
 from pairsmith.models.bpe.cells cimport *
 from pairsmith.models.bpe.pairs cimport Pairs
+from pairsmith.models.token_rules cimport AllOf
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.strings cimport Strings
 from pairsmith.native.table cimport Table
@@ -14,8 +15,7 @@ cdef class Vocabulary:
     cdef u64 max_token_length
     cdef str prefix  # of a token inside a word, such as ##; a join drops the right one's
     cdef i64 prefix_size
-    cdef list rules
-    cdef bint has_rules
+    cdef AllOf rules
     cdef Strings texts  # by id
     cdef Buffer lengths  # in characters, without the prefix
     cdef Table taken
@@ -24,4 +24,3 @@ cdef class Vocabulary:
 
     cdef p_Pair choose_merge(self, Pairs pairs, u64 minimum) except? NULL nogil
     cdef bint _add_joined(self, u32 left, u32 right) except -1 nogil
-    cdef bint _obeys_rules(self, p_u8 text, i64 size) except -1

@@ -11,13 +11,13 @@ from cython import NULL
 from cython.cimports.libc.string import memcpy
 from cython.cimports.pairsmith.models.bpe.cells import left_of, p_Pair, right_of
 from cython.cimports.pairsmith.models.bpe.pairs import Pairs
+from cython.cimports.pairsmith.models.token_rules import AllOf, Rule
 from cython.cimports.pairsmith.native.buffer import Buffer
 from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.table import Table
 from cython.cimports.pairsmith.native.types import i64, p_u8, u32, u64
 from msgspec.structs import replace
 
-from pairsmith.models.rules import Rule
 from pairsmith.spec.flat import FlatMerges, FlatVocab
 from pairsmith.spec.models import BPE
 from pairsmith.spec.spec import Spec
@@ -31,8 +31,7 @@ class Vocabulary:
         self.max_token_length = min(max_token_length or sys.maxsize, sys.maxsize)
         self.prefix = self.start.continuing_subword_prefix or ""
         self.prefix_size = len(self.prefix.encode())
-        self.rules = list(rules)
-        self.has_rules = bool(self.rules)
+        self.rules = AllOf(rules)
         self.texts, self.lengths = Strings(), Buffer()
         for text in spec.tokens:
             self.texts.add(text or "")
@@ -56,12 +55,13 @@ class Vocabulary:
 
     def add_merges(self, pairs: Pairs, vocab_size: i64) -> None:
         """Merge until the vocabulary has this size, or no pair is frequent enough."""
-        with cython.nogil:
+        with pairs.hands.helping(), cython.nogil:
             while self.texts.count() < vocab_size:
                 pair: p_Pair = self.choose_merge(pairs, 1)
                 if pair == NULL:
                     break
-                pairs.merge(pair.key, self.texts.count() - 1)
+                pairs.merge(pair)
+            pairs.catch_up()
 
     def choose_merge(self, pairs: Pairs, minimum: u64) -> p_Pair:
         """Record the most frequent pair that is allowed as a merge, and return it; or NULL. The caller applies it."""
@@ -69,40 +69,30 @@ class Vocabulary:
             pair: p_Pair = pairs.pop()
             if pair == NULL or pair.count < minimum:
                 return NULL
+            length: u64 = self.lengths.as_u64()[left_of(pair.key)] + self.lengths.as_u64()[right_of(pair.key)]
+            if length > self.max_token_length:
+                continue  # every pair that grows from it is too long as well
             if self._add_joined(left_of(pair.key), right_of(pair.key)):
+                self.lengths.push_u64(length)
                 self.merges.push_u32(left_of(pair.key))
                 self.merges.push_u32(right_of(pair.key))
                 self.counts.push_u64(pair.count)
                 return pair
+            pairs.pass_over(pair)
 
     def _add_joined(self, left: u32, right: u32) -> cython.bint:
-        """Add the token that two make, if it is allowed."""
-        length: u64 = self.lengths.as_u64()[left] + self.lengths.as_u64()[right]
-        if length > self.max_token_length:
-            return False
+        """Add the token that two make, unless it is there or breaks a rule."""
         left_size: i64 = self.texts.size(left)
         skipped: i64 = min(self.prefix_size, self.texts.size(right))
         size: i64 = left_size + self.texts.size(right) - skipped
         text: p_u8 = self.texts.data.reserve(size)
         memcpy(text, self.texts.start(left), left_size)
         memcpy(text + left_size, self.texts.start(right) + skipped, size - left_size)
-        if self.taken.find(text, size) != NULL:
+        if self.taken.find(text, size) != NULL or not self.rules.allows(text, size):
             return False
-        if self.has_rules:
-            with cython.gil:
-                if not self._obeys_rules(text, size):
-                    return False
         self.taken.insert(text, size, 0)
         self.texts.data.set_end(text + size)
         self.texts.finish()
-        self.lengths.push_u64(length)
-        return True
-
-    def _obeys_rules(self, text: p_u8, size: i64) -> cython.bint:
-        token = text[:size].decode("utf-8")
-        for rule in self.rules:  # noqa: SIM110
-            if not rule(token):
-                return False
         return True
 
     @property

@@ -32,7 +32,7 @@ class WordLevelExtender:
 
     def _allows(self, unit: str, count: int) -> bool:
         limits = self.limits
-        if limits.whole_characters and self.spec.byte_level and not rules.has_whole_characters(unit):
+        if limits.whole_characters and self.spec.byte_level and not rules.whole_characters()(unit):
             return False
         return len(unit) == 1 or (count >= limits.min_frequency and len(unit) <= (limits.max_token_length or len(unit)))
 
