@@ -3,7 +3,9 @@
 import json
 from collections import Counter
 
+import outside
 import pytest
+import sentencepiece
 import tokenizers
 from support import SUITE
 
@@ -96,6 +98,21 @@ def test_pruning_by_a_corpus_beats_pruning_by_rank(algorithm):
         pairsmith.prune(old, vocab_size=50)
 
 
+@pytest.mark.parametrize("name", ["t5", "llama2"])
+def test_a_sentencepiece_file_is_extended_and_pruned_and_still_runs_there(fetch, name, tmp_path):
+    old = pairsmith.load(fetch(outside.sentencepiece_model, name))
+    extended = pairsmith.extend(old, texts=NEW[:3], add=300)
+    assert extended.spec.tokens[: old.vocab_size] == old.spec.tokens and unknowns(extended, NEW[:3]) == 0
+    assert extended.count(NEW[1]) < 0.75 * len(NEW[1])
+    pruned = pairsmith.prune(old, texts=OWN, vocab_size=6000)
+    assert pruned.encode(OWN[0]) == [pruned.old_to_new[id_] for id_ in old.encode(OWN[0])]
+    for new, size in ((extended, old.vocab_size + 300), (pruned, 6000)):
+        pairsmith.export(new, "sentencepiece", tmp_path / f"{size}.model")
+        theirs = sentencepiece.SentencePieceProcessor(str(tmp_path / f"{size}.model"))
+        assert len(theirs) == size
+        assert theirs.encode(NEW + OWN) == new.encode_batch(NEW + OWN, template=False).tolist()
+
+
 def test_the_tokens_that_bert_never_gives_go_first(loaded):
     old = loaded("bert")
     new = pairsmith.prune(old, vocab_size=old.vocab_size - 1200)
@@ -127,3 +144,16 @@ def test_a_word_level_tokenizer_keeps_its_most_used_words_and_says_what_is_lost(
         uses[token] for token in uses.keys() - new.vocab
     )
     assert_tokenizers_agrees(new, tmp_path / "out", OWN)
+
+
+@pytest.mark.parametrize(("kind", "gained"), [("word", ["▁zog", "▁Ꭶag"]), ("char", ["Ꭶ"])])
+def test_the_words_and_characters_of_sentencepiece(kind, gained, tmp_path):
+    lines = "\n".join(OWN).splitlines()
+    settings = {"model_type": kind, "vocab_size": 200, "character_coverage": 1, "minloglevel": 2}
+    sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(lines), model_prefix=tmp_path / "old", **settings)
+    old, text = pairsmith.load(tmp_path / "old.model"), "the zog Ꭶag zog Ꭶag zog"
+    new = pairsmith.extend(old, texts=[text], add=2)
+    assert new.spec.tokens[old.vocab_size :] == gained and new.decode(new.encode(text)) == text
+    if kind == "word":
+        small = pairsmith.prune(new, texts=[text], vocab_size=6)
+        assert small.spec.tokens[3:] == ["▁the", *gained] and small.decode(small.encode(text)) == text

@@ -1,12 +1,15 @@
 """Training Unigram, WordPiece and BPE with byte fallback."""
 
 import json
+import multiprocessing
 import random
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import outside
 import pytest
+import sentencepiece
 import tokenizers
 from support import SUITE, ids_in_tokenizers_1, random_text, seeds
 
@@ -101,6 +104,15 @@ def test_a_tally_a_report_and_a_sweep_give_what_a_plain_run_gives(options, tmp_p
     assert stored["schema_version"] == 1 and stored["config"].items() >= options.items()
 
 
+def test_other_processes_may_do_the_counting(tmp_path):
+    options = UNIGRAM | {"superwords": True}
+    for name, text in SUITE.items():
+        (tmp_path / f"{name}.txt").write_bytes(text.encode())
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        remote = pairsmith.train(tmp_path, vocab_size=3500, executor=pool, **options)
+    assert remote.spec.model == trained(TEXTS, **options).spec.model
+
+
 @pytest.mark.parametrize("options", [UNIGRAM, WORDPIECE, STYLE], ids=name_of)
 def test_a_weight_counts_as_copies_do(options, tmp_path):
     for name in ("en", "ru"):
@@ -152,16 +164,28 @@ def test_rare_characters_leave_their_places_to_merges(options):
         trained(vocab_size=257, **options)
 
 
-@pytest.mark.parametrize("options", [UNIGRAM, UNIGRAM | {"superwords": True}, STYLE], ids=name_of)
-def test_the_split_pattern_changes_no_id(options, tmp_path):
-    """So sentencepiece, which has no pattern, can run these."""
-    tok = trained(**options, output=tmp_path, report=False)
+@pytest.mark.parametrize(
+    "options",
+    [
+        UNIGRAM,
+        UNIGRAM | {"superwords": True},
+        UNIGRAM | STYLE | {"prefix_space": True},
+        STYLE,
+        STYLE | {"prefix_space": True, "superwords": True},
+        {"preset": "characters"},
+    ],
+    ids=name_of,
+)
+def test_sentencepiece_gives_our_ids_and_text_though_it_has_no_pattern(options, tmp_path):
+    tok = trained(**options)
     assert tok.spec.pre_tokenizer.pattern.regex in well_known.CUT_BY_NEIGHBOURS
-    unsplit = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
-    unsplit.pre_tokenizer = None
+    pairsmith.export(tok, "sentencepiece", tmp_path / "tokenizer.model")
+    theirs = sentencepiece.SentencePieceProcessor(str(tmp_path / "tokenizer.model"))
     rng = random.Random(2)
-    texts = [*TEXTS, *AWKWARD, *(random_text(rng, 60) for _ in range(300))]
-    assert tok.encode_batch(texts).tolist() == [encoding.ids for encoding in unsplit.encode_batch(texts)]
+    texts = [*TEXTS, *AWKWARD, *(random_text(rng, 60).replace("<|endoftext|>", "") for _ in range(300))]
+    ids = tok.encode_batch(texts).tolist()
+    assert ids == theirs.encode(texts)
+    assert [tok.decode(row) for row in ids] == [theirs.decode(row) for row in ids]
 
 
 # Unigram

@@ -115,6 +115,8 @@ def _partial_characters(result: Result) -> Iterator[Remark]:
     if names := sorted((name for name in shares if shares[name] >= _MANY_PARTS), key=lambda name: -shares[name]):
         others = f", and so are a tenth or more in {listed(names[1:])}" if names[1:] else ""
         option = ", and `--whole-characters` keeps merges from straddling two characters"
+        if (result.config or {}).get("preset") in ("characters", "sentencepiece"):  # their parts are fallback bytes
+            option = ""
         text = (
             f"{shares[names[0]]:.0%} of the tokens in {label(names[0])} are parts of characters{others}. More text "
             f"of that kind helps{_unless_used(result, 'whole_characters', option)}."
