@@ -35,7 +35,9 @@ def compare(tok: Tokenizer, exporter: Exporter, files: Mapping[str, bytes], name
     """Run the exported files, of which `name` is the main one. None if the runtime is not installed."""
     passages = [line for document in samples.documents() for line in document.splitlines(keepends=True)]
     # These are few, since llama.cpp starts anew for each.
-    texts = [_encodable(tok, lines) for lines in (passages, _awkward_lines(tok), [" a space first"])]
+    in_ascii = [" a space first\n", *filter(str.isascii, passages)]
+    others = [line for line in passages if not line.isascii()]
+    texts = [_encodable(tok, lines) for lines in (in_ascii, others, _awkward_lines(tok))]
     with tempfile.TemporaryDirectory() as scratch:
         write_files(scratch, files, force=False)
         theirs = exporter.ids_in_runtime(Path(scratch, name), texts)
@@ -46,7 +48,10 @@ def compare(tok: Tokenizer, exporter: Exporter, files: Mapping[str, bytes], name
     unequal = (
         _describe(tok, expected, given) for expected, given in zip(ours, theirs, strict=True) if expected != given
     )
-    return RuntimeComparison(sum(map(len, ours)), next(unequal, None))
+    difference = next(unequal, None)
+    if difference and ours[0] == theirs[0]:
+        difference += f" (but the same {len(ours[0]):,} ids for the sample's lines in ASCII)"
+    return RuntimeComparison(sum(map(len, ours)), difference)
 
 
 def _awkward_lines(tok: Tokenizer) -> list[str]:

@@ -35,7 +35,7 @@ _MODEL_NAME = "vocabulary"
 
 def sniff(file: OpenFile) -> bool:
     """The name counts too, so that a file that is cut very short, or is another program's, is told so."""
-    return (file.head.startswith(llama_cpp.MAGIC) and not file.text_head) or file.path.suffix == ".gguf"
+    return (file.head.startswith(llama_cpp.MAGIC) and not file.text_head) or file.path.suffix.lower() == ".gguf"
 
 
 def read(file: OpenFile, supplied: Supplied) -> Spec:

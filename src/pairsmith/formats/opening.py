@@ -41,9 +41,9 @@ class OpenFile:
 
     def read_binary(self, limit: int) -> bytes:
         """The whole file. Call it once."""
-        is_too_large = os.fstat(self._stream.fileno()).st_size > limit
-        data = b"" if is_too_large else self.head + self._stream.read(limit)  # a pipe has no size
-        if is_too_large or len(data) > limit:
+        size = os.fstat(self._stream.fileno()).st_size
+        data = b"" if size > limit else self.head + self._stream.read(size or limit)  # a pipe has no size
+        if max(size, len(data)) > limit:
             raise TokenizerFileError(f"{self.path} is larger than the limit of {limit >> 20} MiB")
         return data
 

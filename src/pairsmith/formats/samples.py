@@ -5,6 +5,8 @@ import importlib.resources
 from pairsmith.encoding.engine import Engine
 from pairsmith.spec.spec import Spec
 
+_RULES = "-=*._"
+
 
 def documents() -> list[str]:
     """The files of the built-in suite: one for each language, and a few of code."""
@@ -17,14 +19,19 @@ def how_often_unlike(original: Spec, copy: Spec) -> str:
     """A measurement, as a sentence."""
     whole = documents()
     lines = [line for document in whole for line in document.splitlines() if line]
-    ours, theirs = (_ids(spec, [*lines, *whole]) for spec in (original, copy))
-    differs = [first != second for first, second in zip(ours, theirs, strict=True)]
+    # Cuts that are equally good, between which rounding decides, are rare in prose and usual in such runs.
+    ruled = [f"{line} {_RULES[number % len(_RULES)] * (3 + number % 37)}" for number, line in enumerate(lines)]
+    engines = Engine(original), Engine(copy)
+
+    def share(texts: list[str]) -> str:
+        ours, theirs = (_ids(engine, texts) for engine in engines)
+        return f"{sum(first != second for first, second in zip(ours, theirs, strict=True))} of {len(texts)}"
+
     return (
-        f"In the built-in sample of languages and code, that is so for {sum(differs[: len(lines)])} of {len(lines)} "
-        f"lines and {sum(differs[len(lines) :])} of {len(whole)} whole documents"
+        f"In the built-in sample of languages and code, ids change in {share(lines)} lines and {share(whole)} whole "
+        f"documents, and in {share(ruled)} lines that end in a run such as -----"
     )
 
 
-def _ids(spec: Spec, texts: list[str]) -> list[list[int]]:
-    engine = Engine(spec)
+def _ids(engine: Engine, texts: list[str]) -> list[list[int]]:
     return engine.encode(texts, engine.job(False, None, "drop"), 1).batch().tolist()

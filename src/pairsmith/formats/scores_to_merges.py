@@ -3,14 +3,14 @@
 It joins the two neighbours that spell the token of highest score, and the leftmost two if scores are equal. So every
 way to split a token into two others is a merge, in the order of the scores:
 
->>> scores = {"a": -4, "b": -5, "ab": -1, "ba": -3, "aba": -2}
->>> model_of_scores(FlatVocab.of({token: id_ for id_, token in enumerate(scores)}), scores, Path("example")).merges
+>>> vocab = FlatVocab.of({"a": 0, "b": 1, "ab": 2, "ba": 3, "aba": 4})
+>>> model_of_scores(vocab, np.array([-4, -5, -1, -3, -2.0]), Path("example")).merges
 [('a', 'b'), ('a', 'ba'), ('ab', 'a'), ('b', 'a')]
 
 That gives the same ids for every text, unless the model has ties, unused tokens or characters that are no tokens.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -28,26 +28,31 @@ _LONGEST_RUN = 64
 
 
 def model_of_scores(
-    vocab: FlatVocab, scores: Mapping[str, float], path: Path, unused: Collection[str] = (), **options: Any
+    vocab: FlatVocab, scores: NDArray[np.float64], path: Path, unused: Collection[str] = (), **options: Any
 ) -> BPE:
-    """No text gives a token that has no score. An `unused` one is made, and taken apart again at the end."""
-    all_scores = FlatScores.of(scores).along(vocab)
-    entries = np.flatnonzero(~np.isnan(all_scores))
+    """No text gives an entry whose score is NaN. An `unused` one is made, and taken apart again at the end."""
+    entries = np.flatnonzero(~np.isnan(scores))
     sizes = np.diff(vocab.texts.bounds.array(np.int64))
     # Of equal scores the longer token comes first, so that a token that has begun to grow goes on growing.
-    entries = entries[np.lexsort((-sizes[entries], -all_scores[entries]))]
+    entries = entries[np.lexsort((-sizes[entries], -scores[entries]))]
     tokens = vocab.texts.chosen(entries)
     splits = ranks.all_splits(tokens, path, are_text=True)
     is_unused = np.isin(vocab.ids[entries], [vocab[token] for token in unused])
-    obstacle = _obstacle(tokens, all_scores[entries], splits[:, 2], is_unused)
-    unscored = vocab.texts.chosen(np.flatnonzero(np.isnan(all_scores))).decoded()
+    obstacle = _obstacle(tokens, scores[entries], splits[:, 2], is_unused)
+    unscored = vocab.texts.chosen(np.flatnonzero(np.isnan(scores))).decoded()
     if characters := [text for text in unscored if len(text) == 1]:
         obstacle = f"no text may give the token {characters[0]!r}"
     if obstacle is None:
         return BPE(vocab=vocab, merges=MergesOfEntries(vocab, entries[splits]), fuse_unk=True, **options)
     merges = MergesOfEntries(vocab, entries[splits[~is_unused[splits].any(axis=1)]])
     return ScoredBPE(
-        vocab=vocab, merges=merges, fuse_unk=True, scores=scores, unused=frozenset(unused), obstacle=obstacle, **options
+        vocab=vocab,
+        merges=merges,
+        fuse_unk=True,
+        scores=FlatScores(tokens, scores[entries]),
+        unused=frozenset(unused),
+        obstacle=obstacle,
+        **options,
     )
 
 

@@ -70,7 +70,7 @@ class _Algorithm(enum.IntEnum):
 
 def sniff(file: OpenFile) -> bool:
     """The name counts too, so that a file that is cut very short, or is another program's, is told so."""
-    is_named_so = file.path.suffix == ".model" and not file.head.startswith(b"GGUF")
+    is_named_so = file.path.suffix.lower() == ".model" and not file.head.startswith(b"GGUF")
     return _FIRST_PIECE.match(file.head) is not None or is_named_so
 
 

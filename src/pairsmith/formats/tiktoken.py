@@ -69,7 +69,7 @@ def sniff(file: OpenFile) -> bool:
     # A title above some JSON, such as "Llama 3", can look like a line of ranks.
     has_ranks = _LINE.match(file.text_head) is not None and b"{" not in file.text_head
     # So can a word with its count. Among ranks, the single bytes end in ==.
-    return has_ranks and (b"==" in file.text_head or not file.path.name.endswith("vocab.txt"))
+    return has_ranks and (b"==" in file.text_head or not file.path.name.lower().endswith("vocab.txt"))
 
 
 def read(file: OpenFile, supplied: Supplied) -> Spec:

@@ -102,8 +102,8 @@ class TypedTokens(Struct, frozen=True):
         """`is_merged` says which tokens a text can be merged into."""
         is_character = self.vocab.texts.character_counts() == 1
         # A user-defined character is cut out of the text first, so a score for it does no harm.
-        ids = np.flatnonzero(is_merged | (is_character & (self.types == TokenType.USER_DEFINED)))
-        scores = FlatScores(self.vocab.texts.chosen(ids), self.scores[ids].astype(np.float64))
+        has_score = is_merged | (is_character & (self.types == TokenType.USER_DEFINED))
+        scores = np.where(has_score, self.scores, np.nan).astype(np.float64)
         return scores_to_merges.model_of_scores(self.vocab, scores, path, unused, **options)
 
 

@@ -32,7 +32,7 @@ _WHITESPACE = (
     "\u2028\u2029\u202f\u205f\u3000"
 )
 """What `tokenizers` trims from the end of a line. Python's own list has four more."""
-_CAPITALIZED = re.compile(r"^(?:##)?[A-Z].*", re.MULTILINE)
+_CAPITALIZED = re.compile(r"\n(?:##)?[A-Z].*")
 _FEW_CAPITALS = 26
 """A cased vocabulary has at least the letters themselves. Fewer tokens may have been added to an uncased one."""
 _ACCENTED_LETTERS = re.compile("[\xc0-\u024f\u0370-\u04ff\u1e00-\u1fff]")
@@ -42,7 +42,7 @@ _LEAST_SHARE_OF_MODEL = 0.95
 
 def sniff(file: OpenFile) -> bool:
     """It is a bare list of tokens, so only the name tells."""
-    return file.path.name.endswith("vocab.txt") and bool(file.text_head)
+    return file.path.name.lower().endswith("vocab.txt") and bool(file.text_head)
 
 
 def read(file: OpenFile, supplied: Supplied) -> Spec:
@@ -120,7 +120,7 @@ def _casing(text: str, beside: SideFiles, supplied: Supplied, path: Path) -> dic
 
 
 def _evident_casing(text: str, beside: SideFiles, path: Path) -> str:
-    capitalized = _CAPITALIZED.findall(text)
+    capitalized = _CAPITALIZED.findall(f"\n{text}")
     if not capitalized:
         return "uncased"
     if len(capitalized) >= _FEW_CAPITALS and not beside.tokenizer_class:
