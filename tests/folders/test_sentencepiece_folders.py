@@ -106,3 +106,11 @@ def test_a_published_folder_and_its_copy_are_as_in_transformers(tmp_path, fetch)
     tok.save(tmp_path)
     copy = AutoTokenizer.from_pretrained(tmp_path)
     assert (type(copy), copy(TEXTS)["input_ids"]) == (type(theirs), theirs(TEXTS)["input_ids"])
+
+
+def test_saving_over_the_tokenizer_of_a_model_says_if_its_ids_change(tmp_path, small, loaded):
+    write(tmp_path / "config.json", {"model_type": "gpt2"})
+    small.save(tmp_path)
+    assert "stays as it is" in warnings_of(loaded("t5").save, tmp_path, force=True)
+    assert "stays as it is" not in warnings_of(loaded("t5").save, tmp_path, force=True)
+    assert "stays as it is" in warnings_of(small.save, tmp_path, force=True)

@@ -1,6 +1,7 @@
 """The tokenizers of other libraries in place of a path, and OpenAI's encodings by their names."""
 
 import sys
+from pathlib import Path
 
 import outside
 import pytest
@@ -9,6 +10,7 @@ import tiktoken.load
 import tokenizers
 from documents import document, write
 from format_support import TEXTS, refusal
+from support import run_with
 from transformers import AutoTokenizer
 
 import pairsmith
@@ -37,6 +39,27 @@ def test_a_tokenizer_of_transformers_with_its_settings(tmp_path, fetch, name):
     copy = AutoTokenizer.from_pretrained(tmp_path)
     assert (copy.chat_template, copy.pad_token_id) == (theirs.chat_template, theirs.pad_token_id)
     assert copy(texts)["input_ids"] == theirs(texts)["input_ids"]
+
+
+def test_the_slow_and_fast_tokenizers_of_transformers_4(fetch):
+    script = """
+sys.path.insert(0, data["source"])
+import pairsmith, transformers
+found = []
+for theirs in (transformers.BertTokenizer(data["bert"]), transformers.BertTokenizerFast(data["bert"]),
+               transformers.T5Tokenizer(data["t5"], legacy=True)):
+    theirs.add_special_tokens({"additional_special_tokens": ["<mine>"]})
+    found.append([pairsmith.load(theirs).encode(data["text"]), theirs(data["text"])["input_ids"]])
+print(json.dumps(found))
+"""
+    data = {
+        "source": str(Path(pairsmith.__file__).parents[1]),
+        "bert": str(fetch(outside.hub_file, "bert", "vocab.txt")),
+        "t5": str(fetch(outside.sentencepiece_model, "t5")),
+        "text": "Héllo <mine> World",
+    }
+    for ours, theirs in run_with(fetch(outside.transformers_4), script, data):
+        assert ours == theirs
 
 
 def test_every_function_takes_one(tmp_path, real):

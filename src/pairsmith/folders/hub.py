@@ -39,7 +39,8 @@ def download(name: str, revision: str | None, subfolder: str, choices: Sequence[
     place = f"The folder {subfolder!r} of {name}" if subfolder else name
     raise TokenizerFileError(
         f"{place} on the Hugging Face hub has no {choices[0][0]}, nor any other file of a tokenizer. Look at the "
-        f"repository's files, and name the folder that holds the tokenizer with {option('subfolder')}"
+        f"repository's files, and name the folder that holds the tokenizer with {option('subfolder')}. A GGUF file "
+        "loads once you have downloaded it"
     )
 
 

@@ -1,7 +1,5 @@
 """The nearest tokenizer that tokenizer.json can spell, for one from a SentencePiece model or a GGUF file."""
 
-from typing import NamedTuple
-
 import msgspec
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -17,13 +15,8 @@ _NEVER_CHOSEN = -1e5
 """In `tokenizers` every entry of a Unigram model can match. This score leaves it the last choice."""
 
 
-class Nearest(NamedTuple):
-    spec: Spec
-    differences: list[str]
-    """Why it gives other ids for some texts. "It" is the copy."""
-
-
-def nearest(spec: Spec) -> Nearest:
+def nearest(spec: Spec) -> tuple[Spec, list[str]]:
+    """That tokenizer, and why it gives other ids for some texts."""
     found: list[str] = []
     spelled = _with_plain_model(spec, found)
     for step in parts.flatten(spec.normalizer):
@@ -33,7 +26,7 @@ def nearest(spec: Spec) -> Nearest:
         spelled = replace(spelled, decoder=style.unmarking(spelled, prefix=decoder.leading_spaces != "keep"))
         if decoder.denormalizer:
             found.append("it decodes without the rules that undo the normalizing")
-    return Nearest(spelled, found)
+    return spelled, found
 
 
 def unspelled(spec: Spec) -> bytes:

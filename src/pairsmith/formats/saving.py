@@ -229,7 +229,7 @@ def _ids_change(folder: Path, new_vocabulary: bytes) -> bool:
     old = _vocabulary_in(folder)
     if not old:
         return False
-    new = msgspec.json.decode(new_vocabulary)["model"]["vocab"]
+    new = _vocabulary_of(msgspec.json.decode(new_vocabulary))
     return any(new.get(token) != id_ for token, id_ in old.items())
 
 
@@ -279,9 +279,15 @@ def _is_saved_under_a_size(path: Path) -> bool:
 
 
 def _vocabulary_in(folder: Path) -> dict[str, int]:
-    match json_file.object_or_empty(folder / _VOCABULARY):
+    return _vocabulary_of(json_file.object_or_empty(folder / _VOCABULARY))
+
+
+def _vocabulary_of(document: object) -> dict[str, int]:
+    match document:
         case {"model": {"vocab": dict(vocab)}}:
             return vocab
+        case {"model": {"vocab": list(scored)}}:
+            return {str(entry[0]): id_ for id_, entry in enumerate(scored) if isinstance(entry, list) and entry}
     return {}
 
 

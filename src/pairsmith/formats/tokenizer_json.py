@@ -173,10 +173,10 @@ def write(spec: Spec) -> dict[str, bytes]:
 
     It warns if the files will give other ids than the spec does.
     """
-    from pairsmith.formats import nearest_json, samples
-
-    original, (spec, differences) = spec, nearest_json.nearest(spec)
+    original, (spec, differences) = spec, _nearest(spec)
     if differences:
+        from pairsmith.formats import samples
+
         warn(
             f"tokenizer.json cannot hold all of this tokenizer, so the copy gives other ids for some texts: "
             f"{'; '.join(differences)}. {samples.how_often_unlike(original, spec)}"
@@ -190,15 +190,24 @@ def sha256(spec: Spec) -> str:
     """Of the tokenizer.json that `write` gives, and of whatever else decides the ids."""
     import hashlib
 
-    from pairsmith.formats import nearest_json
-
-    spelled, differences = nearest_json.nearest(spec)
+    spelled, differences = _nearest(spec)
     digest = hashlib.sha256()
     for piece in _written(spelled):
         digest.update(piece)
     if differences:
-        digest.update(nearest_json.unspelled(spec))
+        from pairsmith.formats.nearest_json import unspelled
+
+        digest.update(unspelled(spec))
     return digest.hexdigest()
+
+
+def _nearest(spec: Spec) -> tuple[Spec, list[str]]:
+    """What the format can spell of a tokenizer, and why that gives other ids. Most are spared the imports for it."""
+    if spec.byte_level:
+        return spec, []
+    from pairsmith.formats.nearest_json import nearest
+
+    return nearest(spec)
 
 
 def _written(spec: Spec) -> list[Any]:

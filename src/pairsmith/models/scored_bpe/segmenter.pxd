@@ -1,5 +1,5 @@
 cimport cython
-from pairsmith.models.segmenter cimport Segmenter
+from pairsmith.models.one_by_one cimport OneByOneSegmenter
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
@@ -27,17 +27,11 @@ ctypedef Symbol* p_Symbol
 
 
 @cython.final
-cdef class ScoredBpeSegmenter(Segmenter):
+cdef class ScoredBpeSegmenter(OneByOneSegmenter):
     cdef Table table
-    cdef i64 unknown_id
     cdef Buffer fallbacks
-    cdef Buffer symbols
+    cdef Buffer row  # of Symbols
     cdef Buffer heap
-    cdef Buffer traced
-    cdef Buffer ids
-    cdef Buffer ends
-    cdef i64 unknown
-    cdef i64 fused
     cdef double dropout
     cdef u64 random
 
@@ -49,11 +43,11 @@ cdef class ScoredBpeSegmenter(Segmenter):
     cdef int _push_tokens(self, p_u8 text, Buffer tokens) except -1 nogil
 
     cdef inline p_Symbol symbol(self, u32 at) noexcept nogil:
-        return <p_Symbol>self.symbols.data + at
+        return <p_Symbol>self.row.data + at
 
     # The symbol after the last character, which has the text's end for its start.
     cdef inline u32 wall(self) noexcept nogil:
-        return <u64>self.symbols.size // sizeof(Symbol) - 1
+        return <u64>self.row.size // sizeof(Symbol) - 1
 
 cdef p_Scored _find(Table table, p_u8 text, i64 size) noexcept nogil
 cdef int _push(Buffer heap, u64 entry) except -1 nogil

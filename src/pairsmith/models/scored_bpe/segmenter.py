@@ -17,17 +17,9 @@ from typing import Any
 
 import cython
 from cython import NULL, address, cast
+from cython.cimports.pairsmith.models.one_by_one import OneByOneSegmenter
 from cython.cimports.pairsmith.models.scored_bpe.segmenter import NONE, PLACE_BITS, Symbol, p_Scored, p_Symbol
-from cython.cimports.pairsmith.models.segmenter import (
-    FUSED,
-    LOST,
-    UNKNOWN,
-    Segmenter,
-    Traced,
-    p_Traced,
-    push_marks,
-    push_traced,
-)
+from cython.cimports.pairsmith.models.segmenter import LOST, p_Traced, push_traced
 from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.mixing import as_fraction, golden, split_mix
 from cython.cimports.pairsmith.native.strings import Strings
@@ -46,38 +38,14 @@ def table_of(texts: Strings, entries: Any) -> Table:
     return table
 
 
-class ScoredBpeSegmenter(Segmenter):
+class ScoredBpeSegmenter(OneByOneSegmenter):
     def __init__(self, table: Table, unknown_id: int, fallbacks: list[int]) -> None:
-        """`unknown_id` may be -1. `fallbacks` has an id for each byte, or is empty."""
-        self.table, self.unknown_id, self.fallbacks = table, unknown_id, Buffer(array("I", fallbacks).tobytes())
-        self.symbols, self.heap, self.traced = Buffer(), Buffer(), Buffer()
-        self.ids, self.ends = Buffer(), Buffer()
+        """`fallbacks` has an id for each byte, or is empty."""
+        super().__init__(unknown_id, False)
+        self.table, self.fallbacks = table, Buffer(array("I", fallbacks).tobytes())
+        self.row, self.heap = Buffer(), Buffer()
 
-    def add(self, text: p_u8, size: i64) -> cython.int:
-        self.traced.clear()
-        self.trace(text, size, self.traced)
-        count: i64 = self.traced.size // cython.sizeof(Traced)
-        at: i64
-        for at in range(count):
-            self.ids.push_u32(cast(p_Traced, self.traced.data)[at].id)
-        push_marks(self.ids, LOST, self.lost)
-        push_marks(self.ids, UNKNOWN, self.unknown)
-        push_marks(self.ids, FUSED, self.fused)
-        self.waiting += 1
-        return self.ends.push_i64(self.ids.count_u32())
-
-    def segment_all(self, ids: Buffer, ends: Buffer) -> cython.int:
-        ids.clear()
-        ids.append(self.ids.data, self.ids.size)
-        ends.clear()
-        ends.push_i64(0)
-        ends.append(self.ends.data, self.ends.size)
-        self.ids.clear()
-        self.ends.clear()
-        self.waiting = 0
-        return 0
-
-    def trace(self, text: p_u8, size: i64, tokens: Buffer) -> cython.int:
+    def cut(self, text: p_u8, size: i64, tokens: Buffer) -> cython.int:
         if size >= NONE:
             raise MemoryError("one piece is longer than the limit of 2 GiB")
         self._spell(text, size)
@@ -92,19 +60,19 @@ class ScoredBpeSegmenter(Segmenter):
         self.random ^= salt
 
     def scratch_bytes(self) -> int:
-        return self.symbols.capacity + self.heap.capacity + self.traced.capacity
+        return self.row.capacity + self.heap.capacity + self.tokens.capacity
 
     def _spell(self, text: p_u8, size: i64) -> cython.int:
         """A symbol for each character, and the wall."""
         point = cython.declare(u32)
-        self.symbols.clear()
+        self.row.clear()
         start: i64 = 0
         at: u32 = 0
         while start <= size:
             length: i64 = read_character(text + start, size - start, address(point)) if start < size else 1
             found: p_Scored = _find(self.table, text + start, length) if start < size else NULL
             token: u32 = found.id if found != NULL and not found.is_unused else NONE
-            self.symbols.extend(cython.sizeof(Symbol))
+            self.row.extend(cython.sizeof(Symbol))
             self.symbol(at)[0] = Symbol(start, at - 1 if at else NONE, at + 1, NONE, token, at + 1)
             start += length
             at += 1
@@ -157,7 +125,6 @@ class ScoredBpeSegmenter(Segmenter):
         return _push(self.heap, cast(u64, joined.rank) << PLACE_BITS | left)
 
     def _push_tokens(self, text: p_u8, tokens: Buffer) -> cython.int:
-        self.lost = self.unknown = self.fused = 0
         follows_unknown: cython.bint = False
         at: u32 = 0
         byte: u32
@@ -170,16 +137,10 @@ class ScoredBpeSegmenter(Segmenter):
             elif self.fallbacks.size:
                 for byte in range(symbol.start, end):
                     push_traced(tokens, self.fallbacks.as_u32()[text[byte]], symbol.start, end)
-            elif self.unknown_id < 0:
-                if not self.lost:
-                    self.first_lost = symbol.start
-                self.lost += 1
             elif follows_unknown:
                 cast(p_Traced, tokens.end())[-1].end = end
-                self.fused += 1
             else:
-                push_traced(tokens, self.unknown_id, symbol.start, end)
-                self.unknown += 1
+                push_traced(tokens, LOST, symbol.start, end)
             follows_unknown = symbol.token == NONE
         return 0
 
