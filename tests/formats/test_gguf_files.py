@@ -239,6 +239,8 @@ def test_generated_models_are_exported_exactly_or_refused_and_load_as_llama_cpp_
             model = random_model(rng, kind, **settings, **plain)
             for piece in model.pieces:
                 piece.score = round(piece.score * 128) / 128
+                if piece.type == piece.CONTROL and not piece.piece.startswith("<"):
+                    piece.type = piece.NORMAL  # or a stretch could be only spaces, which is a listed difference
             text = "a".join(random_texts(rng)).replace("<s>", "") + "a"
             with warnings.catch_warnings(action="ignore"):
                 tok = loaded_from(model, tmp_path / "m.model")

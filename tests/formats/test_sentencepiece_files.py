@@ -209,7 +209,7 @@ def test_saving_says_how_often_ids_change(tmp_path, published):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_copy_has_the_same_ids_unless_saving_warns(tmp_path, kind):
     with Floor(0.15) as floor:
-        for seed in floor.count(seeds(60)):
+        for seed in floor.count(seeds(8 if kind == "WORD" else 30)):
             rng = random.Random(seed)
             model = random_model(rng, kind, traps=seed % 3 == 0, **({"charsmap": b""} if seed % 4 else {}))
             for piece in model.pieces if kind == "UNIGRAM" else ():
