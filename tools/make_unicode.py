@@ -39,6 +39,11 @@ def unstable(form: str) -> list[int]:
     return where(lambda c: bool(unicodedata.combining(c)) or c in joining or unicodedata.normalize(form, c) != c)
 
 
+def changing(form: str) -> list[int]:
+    """Characters that NFC or NFKC may change or join to the one before, even where they stand alone."""
+    return matching(rf"\P{{{form}_QC=Y}}")
+
+
 def main() -> None:
     if unicodedata.unidata_version != "16.0.0":
         sys.exit(__doc__)
@@ -63,6 +68,7 @@ def main() -> None:
         "aliases": aliases,
         "scripts": scripts,
         "unstable": {form: unstable(form) for form in ("NFC", "NFD", "NFKC", "NFKD")},
+        "changing": {form: changing(form) for form in ("NFC", "NFKC")},
         "lowercase": {c: c.lower() for c in EVERYTHING if c.lower() != c},
         "casefold": {c: c.casefold() for c in EVERYTHING if c.casefold() != c},
     }

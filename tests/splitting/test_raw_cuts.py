@@ -15,6 +15,8 @@ from support import SUITE, Floor, seeds
 import pairsmith
 from pairsmith.models.table import algorithm_of
 from pairsmith.spec import components as parts
+from pairsmith.spec.models import WordLevel
+from pairsmith.spec.spec import Spec
 from pairsmith.splitting.pipeline import Pipeline
 from pairsmith.splitting.stages import AddedStage, SplitStage
 from pairsmith.training.parallel_text import count_lines
@@ -105,6 +107,12 @@ def test_counted_pieces_and_offsets_are_those_of_the_plain_way():
             for text, pieces in zip(texts, plain, strict=True):
                 assert splitter.split(text, False) == pieces, (seed, text)
             floor.tested += waits(pipeline)
+
+
+def test_rewrites_that_multiply_a_character_do_not_fill_the_memory():
+    doubling = parts.Replace(parts.Pattern(regex="[^a ]"), "bb")
+    spec = Spec(model=WordLevel(vocab={"a": 0}, unk_token="a"), normalizer=parts.NormalizerSequence((doubling,) * 40))
+    assert pairsmith.Tokenizer(spec).encode("a") == [0]
 
 
 @pytest.mark.parametrize("name", ["bert", "bert-cased", "t5", "xlm-r", "mistral", "mistral-legacy", "qwen3"])

@@ -82,8 +82,8 @@ def _raw_tables() -> dict[str, msgspec.Raw]:
 
 @functools.cache
 def table(name: str) -> Any:
-    """`lowercase` and `casefold` (character to text), `scripts` (names), `aliases`, `sets`, `unstable`
-    or `graphemes`.
+    """`lowercase` and `casefold` (character to text), `scripts` (names), `aliases`, `sets`, `unstable`,
+    `changing` or `graphemes`.
     """
     return msgspec.json.decode(_raw_tables()[name], type=dict[str, msgspec.Raw] if name == "sets" else Any)
 

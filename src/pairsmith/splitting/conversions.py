@@ -86,6 +86,9 @@ def normal_form(form: str, text: str) -> Traced:
         rest = normal_form(form, text[1:])
         return [(text[0], 0), *((new, source + 1) for new, source in rest)]
 
+    if normalize(form, text) == text:
+        return [(character, at) for at, character in enumerate(text)]
+
     # Take the old characters apart. Each part notes whether it is the first of its character.
     decomposed_form = form[:-1] + "D"
     parts = [(part, at == 0) for old in text for at, part in enumerate(normalize(decomposed_form, old))]

@@ -13,7 +13,7 @@ import numpy as np
 from pairsmith.native.buffer import Buffer
 from pairsmith.patterns import unicode
 from pairsmith.splitting import conversions, mapping_step, steps
-from pairsmith.splitting.mapping_step import TABLE_SIZE
+from pairsmith.splitting.mapping_step import MOST_BYTES, TABLE_SIZE
 from pairsmith.splitting.sides import UNKNOWN, Points, runs
 from pairsmith.splitting.stages import RewriteStage, Stage, chain
 
@@ -32,6 +32,9 @@ class _Images:
         self.starts[olds], self.lengths[olds] = len(self.points) + lengths.cumsum() - lengths, lengths
         self.points = np.concatenate([self.points, points], dtype=np.int32)
 
+    def give_up(self, olds: Points) -> None:
+        self.set(olds, np.full(len(olds), _NO_ENTRY), np.ones_like(olds))
+
     def of(self, points: Points) -> Points:
         """The images of some characters, one after another."""
         return self.points[runs(self.starts[points], self.lengths[points])]
@@ -40,12 +43,13 @@ class _Images:
         """Take in a stage that runs before those that are in already."""
         if stage.form:  # it puts marks in order, which matters only for those that stay
             marks = conversions.combining_marks()
-            marks = marks[self.lengths[marks] > 0]
-            self.set(marks, np.full(len(marks), _NO_ENTRY), np.ones_like(marks))
+            self.give_up(marks[self.lengths[marks] > 0])
         olds = unicode.points(unicode.intersection(_matched(stage), (0, TABLE_SIZE)))
+        olds = olds[olds != _NO_ENTRY]
         points, lengths = stage.images(olds)
         points = np.where(points < TABLE_SIZE, points, _NO_ENTRY)
         self.set(olds, self.of(points), _sums(self.lengths[points], lengths))
+        self.give_up(olds[self.lengths[olds] > MOST_BYTES])  # or each stage could multiply the table's size
 
 
 def _sums(values: Points, lengths: Points) -> Points:
@@ -93,9 +97,19 @@ class MappingStage:
 _joined = functools.lru_cache(maxsize=8)(MappingStage)
 
 
+def _can_join(stage: Stage) -> bool:
+    """Whether it rewrites each character by itself, but for the order of marks, and to a short text."""
+    if not isinstance(stage, RewriteStage) or stage.pattern.dfa is None:
+        return False
+    if stage.form:
+        return not stage.composes
+    is_long = isinstance(stage.into, bytes) and len(stage.into) > MOST_BYTES
+    return stage.pattern.dfa.matches_single_characters and not is_long
+
+
 def with_mappings(stages: Iterable[Stage]) -> list[Stage | MappingStage]:
     joined: list[Stage | MappingStage] = []
-    for can_join, run in groupby(stages, lambda stage: isinstance(stage, RewriteStage) and stage.takes_characters):
+    for can_join, run in groupby(stages, _can_join):
         members = tuple(run)
         joined += [_joined(members)] if can_join else members
     return joined

@@ -28,7 +28,9 @@ from cython.cimports.pairsmith.splitting.mapping_step import (
 from cython.cimports.pairsmith.splitting.ranges import OPENING, TEXT, Range, SplitText, p_Range, p_SplitText
 from cython.cimports.pairsmith.splitting.steps import CopyingStep, copy_text, push_range
 
+# For Python callers.
 TABLE_SIZE = POINTS
+MOST_BYTES = LONGEST_IMAGE
 
 
 def entries_of(olds: Any, has_entry: Any, sizes: Any) -> Any:

@@ -69,6 +69,7 @@ class Pipeline:
         if self.normalized_tokens:
             self.stages.append(AddedStage(self.normalized_tokens))
         self.stages += stages.pre_tokenizer_stages(spec.pre_tokenizer)
+        self._known_cuts: dict[int, Cuts] = {}
         self._spare_splitters: list[Splitter] = []
 
     @cached_property
@@ -85,25 +86,27 @@ class Pipeline:
         """Where the splits start that nothing else follows."""
         return max((at + 1 for at, stage in enumerate(self._joined) if not isinstance(stage, SplitStage)), default=0)
 
-    @cached_property
+    def _cuts_from(self, at: int) -> Cuts:
+        """Those of the stages from this one on, and of the model."""
+        if at not in self._known_cuts:
+            self._known_cuts[at] = sure_cuts(self._joined[at:], self._seams)
+        return self._known_cuts[at]
+
+    @property
     def cuts(self) -> Cuts:
         """Those of the last splits and the model, in text that is normalized."""
-        return sure_cuts(self._joined[self._last_splits :], self._seams)
+        return self._cuts_from(self._last_splits)
 
     @cached_property
     def arrangement(self) -> Arrangement:
         """As many stages as can wait for a cache miss, while spans stay about as short as words."""
-        for at in range(max(self._after_added, self._last_splits - _MOST_TRIED), self._last_splits):
-            raw_cuts = sure_cuts(self._joined[at:], self._seams)
-            if _cuts_words(raw_cuts):
-                return Arrangement(self._joined[:at], self._joined[at:], _with_leading_spaces(raw_cuts))
-        at = self._last_splits
-        return Arrangement(self._joined[:at], self._joined[at:], _with_leading_spaces(self.cuts))
+        starts = range(max(self._after_added, self._last_splits - _MOST_TRIED), self._last_splits)
+        at = next((at for at in starts if _cuts_words(self._cuts_from(at))), self._last_splits)
+        return Arrangement(self._joined[:at], self._joined[at:], _with_leading_spaces(self._cuts_from(at)))
 
     @cached_property
     def divider(self) -> Divider:
-        at = self._after_added
-        return Divider(self._joined[:at], sure_cuts(self._joined[at:], self._seams))
+        return Divider(self._joined[: self._after_added], self._cuts_from(self._after_added))
 
     @property
     def backtracking(self) -> dict[str, str]:

@@ -53,13 +53,6 @@ class RewriteStage:
     def step(self) -> steps.Step:
         return steps.RewriteStep(self.pattern.matcher(), self.into, self.composes)
 
-    @property
-    def takes_characters(self) -> bool:
-        """Whether it rewrites each character by itself, but for the order of marks."""
-        if self.form:
-            return not self.composes
-        return self.pattern.dfa is not None and self.pattern.dfa.matches_single_characters
-
     def images(self, olds: Points) -> tuple[Points, Points]:
         """What some characters that it matches become, one after another, and the length of each."""
         if isinstance(self.into, Conversion):
@@ -123,8 +116,11 @@ def _replace(pattern: parts.Pattern | str, content: str) -> RewriteStage:
 @functools.cache
 def _normal_form(form: str) -> RewriteStage:
     """Only runs of characters that the form may change are handed to Python."""
-    unstable = tree.Repeat(tree.Chars(tuple(unicode.table("unstable")[form])), 1, None)
-    return RewriteStage(CompiledPattern(unstable), conversions.to_normal_form(form), form)
+    unstable = tree.Chars(tuple(unicode.table("unstable")[form]))
+    pattern: tree.Node = tree.Repeat(unstable, 1, None)
+    if changing := unicode.table("changing").get(form):  # most marks can only change places with another
+        pattern = tree.Choice((tree.Repeat(unstable, 2, None), tree.Chars(tuple(changing))))
+    return RewriteStage(CompiledPattern(pattern), conversions.to_normal_form(form), form)
 
 
 @functools.cache
