@@ -3,6 +3,7 @@
 import string
 
 import pytest
+from charsmaps import named_charsmap, precompiled
 from generated import added, byte_level, ours, part, split, template, theirs
 from tokenizers.decoders import DecodeStream
 
@@ -28,6 +29,18 @@ def test_a_character_with_no_token_is_an_error_and_dropping_it_moves_no_offset()
     assert tok.model_inputs("aXb", unknown="drop").offsets == [(0, 1), (2, 3)]
     with pytest.raises(EncodeError):
         tok.encode("aXb")
+
+
+@pytest.mark.parametrize(("text", "kept", "cut"), [("ﬁ\u0301", "fi\u0301", "fi"), ("e\u0323\u0302", "ệ", "ẹ")])
+def test_precompiled_keeps_a_combining_mark(text, kept, cut):
+    tok, peer = both(normalizer=precompiled(named_charsmap("nmt_nfkc")))
+    assert (tok.pieces(text), peer.normalizer.normalize_str(text)) == ([kept], cut)
+
+
+def test_offsets_stay_right_where_precompiled_removes_a_character():
+    tok, peer = both(string.ascii_letters, normalizer=precompiled(named_charsmap("nmt_nfkc")))
+    assert (tok.model_inputs("\x01ab").offsets, peer.encode("\x01ab").offsets) == ([(1, 2), (2, 3)], [(0, 1), (1, 2)])
+    assert (tok.model_inputs("™\x01").offsets, peer.encode("™\x01").offsets) == ([(0, 1), (0, 1)], [(0, 1), (1, 2)])
 
 
 def both_unigram(tokens, settings, **parts):

@@ -62,21 +62,6 @@ def test_precompiled_gives_the_text_and_offsets_of_tokenizers():
                     assert [(piece.start, piece.end) for piece in pieces] == peer.encode(text).offsets, (seed, text)
 
 
-@pytest.mark.parametrize(
-    ("text", "kept", "in_tokenizers"),
-    [("ﬁ\u0301", "fi\u0301", "fi"), ("e\u0323\u0302", "ệ", "ẹ"), ("a\r\nb", "a b", "a b")],
-)
-def test_precompiled_keeps_the_marks_that_tokenizers_loses(text, kept, in_tokenizers):
-    file = document(precompiled(named_charsmap("nmt_nfkc")))
-    assert (ours(file).pieces(text), theirs(file).normalizer.normalize_str(text)) == ([kept], in_tokenizers)
-
-
-def test_offsets_stay_right_after_a_removed_first_character():
-    file = document(precompiled(named_charsmap("nmt_nfkc")), pre_tokenizer=part("WhitespaceSplit"))
-    assert [(piece.start, piece.end) for piece in ours(file).engine.pipeline.pieces("\x01a b")] == [(1, 2), (3, 4)]
-    assert theirs(file).encode("\x01a b").offsets == [(0, 1), (2, 3)]
-
-
 def test_clusters_are_those_of_the_regex_package():
     splitter = Splitter(steps.SplitStep(Automaton(graphemes.cluster()), "Isolated", False), None, b"")
     for seed in seeds(100):

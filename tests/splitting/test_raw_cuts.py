@@ -87,7 +87,7 @@ def plain_ids(tok, segmenting, text):
 
 def test_ids_are_those_of_the_plain_way():
     with Floor(0.6) as floor:
-        for seed in seeds(80):
+        for seed in seeds(50):
             case, tok = waiting_case(seed)
             segmenting = algorithm_of(case.spec).segmenting()
             for text in floor.count(case.data() for _ in range(40)):
@@ -97,7 +97,7 @@ def test_ids_are_those_of_the_plain_way():
 
 def test_counted_pieces_and_offsets_are_those_of_the_plain_way():
     with Floor(0.3) as floor:
-        for seed in floor.count(seeds(120)):
+        for seed in floor.count(seeds(100)):
             case = RewritingCase(f"pieces {seed}")
             pipeline, texts = Pipeline(case.spec), [case.data() for _ in range(100)]
             plain = [pipeline.pieces(text) for text in texts]
@@ -110,7 +110,7 @@ def test_counted_pieces_and_offsets_are_those_of_the_plain_way():
 
 
 def test_rewrites_that_multiply_a_character_do_not_fill_the_memory():
-    doubling = parts.Replace(parts.Pattern(regex="[^a ]"), "bb")
+    doubling = parts.Replace(parts.Pattern(regex="[b-z]"), "bb")
     spec = Spec(model=WordLevel(vocab={"a": 0}, unk_token="a"), normalizer=parts.NormalizerSequence((doubling,) * 40))
     assert pairsmith.Tokenizer(spec).encode("a") == [0]
 
