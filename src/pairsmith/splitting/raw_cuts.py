@@ -145,8 +145,9 @@ def _through_prefix(stage: PrefixStage, left: Side, right: Side) -> _Passed:
 
 def _through_rules(rules: Rules, left: Side, right: Side) -> _Passed:
     """Only ASCII is followed through a charsmap. A place before it is free unless a key can go on with it."""
-    is_free = ~right.may_be_from(128) & ~right.may_be(rules.inner_ascii)
+    is_free = ~right.may_be(rules.inner_ascii)
     if not rules.is_empty:
+        is_free &= ~right.may_be_from(128)
         left, right = (side.with_unknown(side.may_be_from(128)) for side in (left, right))
     left = left.with_unknown(left.may_be(rules.inner_ascii)).rewritten(*rules.ascii_lasts, surely=True)
     right = right.rewritten(*rules.ascii_firsts, surely=True)
