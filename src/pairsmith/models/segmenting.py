@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from pairsmith.models.segmenter import Segmenter
 from pairsmith.models.whole_pieces import WholePieces
+from pairsmith.native.strings import Strings
 
 
 class Segmenting(ABC):
@@ -33,3 +34,13 @@ class Segmenting(ABC):
     def widths(self) -> NDArray[np.uint32] | None:
         """How many bytes of a piece each id covers, or 0 where that varies. With these, offsets follow from the ids."""
         return None
+
+
+def bytes_before(symbol: bytes, texts: Strings, is_usable: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Each byte that stands before a symbol in a usable token."""
+    data, bounds = texts.data.array(np.uint8), texts.bounds.array(np.int64)
+    places = np.flatnonzero(data == symbol[0])  # the tokens are whole characters, so the rest follows
+    for offset, byte in enumerate(symbol[1:], 1):
+        places = places[data[places + offset] == byte]
+    owners = np.searchsorted(bounds, places, side="right") - 1
+    return np.asarray(data[places[is_usable[owners] & (places > bounds[owners])] - 1])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pairsmith.models.bpe.lookups import Lookups
 from pairsmith.models.bpe.segmenter import UNMADE, BpeSegmenter
 from pairsmith.models.bpe.tables import NEVER, Tables, tables_of
-from pairsmith.models.segmenting import Segmenting
+from pairsmith.models.segmenting import Segmenting, bytes_before
 from pairsmith.models.whole_pieces import WholePieces
 from pairsmith.spec import alphabet
 from pairsmith.spec.spec import Spec
@@ -24,6 +24,9 @@ class BpeSegmenting(Segmenting):
         self._tokens_spell_text = tables.spells_text
         self._lookups = Lookups(tables, parts if guarded else {})
         self.never_joined = tables.seams == NEVER
+        if spec.space_marker and tables.spells_text and tables.has_every_symbol:
+            joined = bytes_before(spec.space_marker.encode(), spec.vocab_bytes, np.ones(len(spec.vocab_ids), bool))
+            self.never_joined_to_space = ~np.isin(np.arange(256), joined)
         self.has_every_symbol = tables.has_every_symbol
         self.spelled_controls = set(parts)
         if spec.bpe.ignore_merges:

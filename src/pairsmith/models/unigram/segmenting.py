@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairsmith.models.segmenter import Segmenter
-from pairsmith.models.segmenting import Segmenting
+from pairsmith.models.segmenting import Segmenting, bytes_before
 from pairsmith.models.unigram.replay import Replay
 from pairsmith.models.unigram.scoring import Scoring, scoring_of
 from pairsmith.models.unigram.segmenter import UnigramSegmenter
 from pairsmith.models.unigram.tables import UnigramTables
-from pairsmith.native.strings import Strings
 from pairsmith.spec import alphabet
 from pairsmith.spec import components as parts
 from pairsmith.spec.models import Unigram
@@ -56,7 +55,7 @@ class UnigramSegmenting(Segmenting):
             self.never_joined[:, _CONTINUATION_BYTES] = False
         if marker := (self._spec.space_marker or "").encode():
             self.never_joined_to_space = self._ends_unknown_runs(marker) | ~between_unknowns[:, marker[0]]
-            self.never_joined_to_space[_bytes_before(marker, self._spec.vocab_bytes, ~np.isnan(scoring.scores))] = False
+            self.never_joined_to_space[bytes_before(marker, self._spec.vocab_bytes, ~np.isnan(scoring.scores))] = False
 
     def segmenter(self) -> Segmenter:
         return UnigramSegmenter(self._tables, Replay(self._tables, self._opener) if self.sums_across_words else None)
@@ -114,16 +113,6 @@ def _fallbacks(model: Unigram, byte_level: bool) -> list[list[int]]:
         ids = [model.vocab.get(alphabet.fallback_token(part), -1) for part in data]
         fallbacks.append(ids if model.byte_fallback and -1 not in ids else [])
     return fallbacks
-
-
-def _bytes_before(symbol: bytes, texts: Strings, is_usable: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    """Each byte that stands before a symbol in a usable token."""
-    data, bounds = texts.data.array(np.uint8), texts.bounds.array(np.int64)
-    places = np.flatnonzero(data == symbol[0])  # the tokens are whole characters, so the rest follows
-    for offset, byte in enumerate(symbol[1:], 1):
-        places = places[data[places + offset] == byte]
-    owners = np.searchsorted(bounds, places, side="right") - 1
-    return np.asarray(data[places[is_usable[owners] & (places > bounds[owners])] - 1])
 
 
 def _splits(spec: Spec) -> bool:
