@@ -5,8 +5,9 @@ import json
 import random
 import warnings
 
-from documents import document, write
+from documents import added, document, write
 from format_support import BYTES, VARIETY, tekken
+from support import seeds
 
 import pairsmith
 
@@ -130,6 +131,19 @@ def use(folder):
         except pairsmith.PairsmithError:
             pass
     return done
+
+
+def test_a_mutated_unigram_file_works_or_gets_our_error(tmp_path):
+    vocab = [["<unk>", 0], ["▁", -2.5], ["a", -3.25e0], ["b", -3.1], ["▁ab", -4.123456789012345678901], ["<0x41>", 0.0]]
+    marking = {"type": "Metaspace", "replacement": "▁"}
+    model = {"unk_id": 0, "vocab": vocab, "byte_fallback": True}
+    content = {"added_tokens": [added(6, "<|end|>")], "pre_tokenizer": marking, "decoder": marking, "model": model}
+    done = []
+    for seed in seeds(150):
+        rng = random.Random(seed)
+        write(tmp_path / str(seed) / "tokenizer.json", mutated(rng, content))
+        done += use(tmp_path / str(seed))
+    assert all(10 < done.count(step) < len(seeds(150)) - 10 for step in ("load_and_run", "save", "check"))
 
 
 def test_a_mutated_file_works_or_gets_our_error(tmp_path):

@@ -91,17 +91,17 @@ def _without_repeats(
 
 def members_of(model: Unigram) -> dict[str, Any]:
     """The model as the file has it, but with an empty vocabulary."""
-    unk_id = None if model.unk_token is None else model.vocab.get(model.unk_token)
-    return {"type": "Unigram", "unk_id": unk_id, "vocab": [], "byte_fallback": model.byte_fallback}
+    return {"type": "Unigram", "unk_id": model.unk_id, "vocab": [], "byte_fallback": model.byte_fallback}
 
 
 def written_entries(spec: Spec, model: Unigram, between: bytes) -> bytes:
-    """A list cannot leave an id out, so a hole gets a placeholder."""
     tokens = spec.tokens[: max([*spec.vocab_ids.tolist(), *(id_ for _, id_ in spec.shadowed)], default=-1) + 1]
     scores = np.full(len(tokens), np.nan)
     scores[spec.vocab_ids] = FlatScores.of(model.scores).along(spec.flat_vocab)
     scores[np.isnan(scores)] = model.spare_score
-    texts = (msgspec.json.encode(f"<|unused_{id_}|>" if token is None else token) for id_, token in enumerate(tokens))
+    texts = (
+        msgspec.json.encode(model.placeholder(id_) if token is None else token) for id_, token in enumerate(tokens)
+    )
     return between.join(b"[%s, %s]" % entry for entry in zip(texts, _spelled(scores), strict=True))
 
 

@@ -86,6 +86,15 @@ class Unigram(Struct, frozen=True, kw_only=True, tag_field="type", tag=True):
         """With ids in the order of the scores."""
         return cls(vocab={token: id_ for id_, token in enumerate(scores)}, scores=scores, **others)
 
+    @staticmethod
+    def placeholder(id_: int) -> str:
+        """The text for an id that has no token. The file lists the tokens, so it cannot leave one out."""
+        return f"<|unused_{id_}|>"
+
+    @property
+    def unk_id(self) -> int | None:
+        return None if self.unk_token is None else self.vocab.get(self.unk_token)
+
     def tokens_of_kind(self, kind: TokenKind) -> list[str]:
         return [token for token, its_kind in self.kinds.items() if its_kind == kind]
 

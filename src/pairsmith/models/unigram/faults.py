@@ -125,12 +125,16 @@ class UnigramFaults(Faults):
         """The bytes that a repair appended have no score yet, and must not take text from longer tokens."""
         if self.model.library != "tokenizers":
             return self.spec, []
+        changes = []
+        holes = [id_ for id_ in range(self.spec.vocab_ids.max(initial=0)) if self.spec.tokens[id_] is None]
+        vocab = dict(self.model.vocab.items()) | {self.model.placeholder(id_): id_ for id_ in holes}
+        if holes:
+            changes.append(f"Put placeholders at {counted(len(holes), 'id')} with no token: {some(holes)}.")
         lowest = self._plain.unknown_score + UNKNOWN_PENALTY
         added = {token.content for token in self.spec.added}
-        scores = {token: lowest for token in self.model.vocab if token not in added} | dict(self.model.scores.items())
-        changes = []
+        scores = {token: lowest for token in vocab if token not in added} | dict(self.model.scores.items())
         if self._winning_byte_names() and self._can_lower_byte_scores():
             losing = len(_FALLBACK_TOKENS[0]) * min(lowest, 0) - 1
             scores |= {name: losing for name in _FALLBACK_TOKENS if name in self.model.vocab}
             changes.append("Lowered the scores of the byte tokens, so that the text of their names stays text.")
-        return replace(self.spec, model=replace(self.model, scores=scores)), changes
+        return replace(self.spec, model=replace(self.model, vocab=vocab, scores=scores)), changes

@@ -37,7 +37,7 @@ from pairsmith.models.unigram.scoring import LARGEST_SUM
 _LONGEST_SEARCHED_EARLY = cython.declare(i64, 1024)
 _BELOW_ANY_SUM = -1.0
 _SINGLE_LIMITS = [2.0**power for power in range(17)] + [LARGEST_SUM - 2.0**power for power in range(15, 4, -1)]
-_MOST_SYMBOLS = 2.0**32
+_LONGEST_TEXT = 2.0**32
 
 
 class Replay:
@@ -53,7 +53,7 @@ class Replay:
         if tables.is_single_precision:
             limits, self.largest_sum, self.rounding = _SINGLE_LIMITS, LARGEST_SUM, 2.0**-24 + 2.0**-53
         else:
-            limits, self.largest_sum, self.rounding = [_MOST_SYMBOLS * self.largest_step], INFINITY, 2.0**-53 + 2.0**-53
+            limits, self.largest_sum, self.rounding = [_LONGEST_TEXT * self.largest_step], INFINITY, 2.0**-53 + 2.0**-53
         self.limits[NO_STEP] = self.limits[UNSURE] = _BELOW_ANY_SUM
         self.limits[INNER] = self.limits[OPENING] = INFINITY
         for rank, limit in enumerate(limits, LIMITED):

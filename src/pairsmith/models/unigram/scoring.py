@@ -46,16 +46,16 @@ def _as_in_tokenizers(model: Unigram, vocab: FlatVocab, scores: NDArray[np.float
     scores[np.isnan(scores)] = model.spare_score
     lowest = scores.min(initial=model.spare_score or np.inf)
     if model.byte_fallback:  # in `tokenizers` the text <0x41> becomes that token, which decodes as A
-        scores[entries_of(vocab, map(alphabet.fallback_token, range(256)))] = np.nan
+        scores[_entries_of(vocab, map(alphabet.fallback_token, range(256)))] = np.nan
     return Scoring(scores, _below(lowest), is_single_precision=False)
 
 
 def _by_kind(model: Unigram, vocab: FlatVocab, scores: NDArray[np.float64]) -> Scoring:
     is_sentencepiece = model.library == "sentencepiece"
-    user_defined = entries_of(vocab, model.tokens_of_kind("user_defined"))
-    unused = entries_of(vocab, model.tokens_of_kind("unused"))
+    user_defined = _entries_of(vocab, model.tokens_of_kind("user_defined"))
+    unused = _entries_of(vocab, model.tokens_of_kind("unused"))
     usable = scores.astype(np.float32)
-    usable[entries_of(vocab, model.kinds)] = np.nan
+    usable[_entries_of(vocab, model.kinds)] = np.nan
     lowest = np.fmin.reduce(usable, initial=np.inf)  # of the normal tokens
     if is_sentencepiece:
         usable[user_defined] = 0.1 * (np.diff(vocab.texts.bounds.array(np.int64))[user_defined] - 1)
@@ -70,7 +70,7 @@ def _below(lowest: np.floating) -> float:
     return float(lowest - lowest.dtype.type(UNKNOWN_PENALTY)) if np.isfinite(lowest) else -UNKNOWN_PENALTY
 
 
-def entries_of(vocab: FlatVocab, tokens: Iterable[str]) -> NDArray[np.intp]:
+def _entries_of(vocab: FlatVocab, tokens: Iterable[str]) -> NDArray[np.intp]:
     """Where in a vocabulary these tokens are, of those that it has."""
     ids = [id_ for id_ in map(vocab.get, tokens) if id_ is not None]
     return np.flatnonzero(np.isin(vocab.ids, ids))

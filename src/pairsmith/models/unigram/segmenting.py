@@ -37,7 +37,7 @@ class UnigramSegmenting(Segmenting):
             scoring,
             bytewise=spec.byte_level,
             follows_tokenizers=model.library == "tokenizers",
-            unknown_id=model.vocab.get(model.unk_token, -1),  # type: ignore[arg-type]
+            unknown_id=model.unk_id,
             fallbacks=self._fallbacks,
         )
         ends, starts = self._edges_of_unknowns()
@@ -62,14 +62,12 @@ class UnigramSegmenting(Segmenting):
 
     def _opener_of_pieces(self) -> bytes:
         """A symbol, such as ▁, that starts each piece after a segment's first and stands nowhere else."""
-        match parts.flatten(self._spec.pre_tokenizer):
-            case [parts.Metaspace(split=True) as last] | [
-                *_,
-                parts.Metaspace(split=True, prepend_scheme="always") as last,
-            ]:
-                opener = last.replacement.encode()
-            case _:
-                return b""
+        *earlier, last = parts.flatten(self._spec.pre_tokenizer) or [None]
+        if not (isinstance(last, parts.Metaspace) and last.split):
+            return b""
+        if earlier and last.prepend_scheme != "always":  # their pieces need not start with its mark
+            return b""
+        opener = last.replacement.encode()
         return opener if self._ends_unknown_runs(opener) and not self._spec.byte_level else b""
 
     def _ends_unknown_runs(self, symbol: bytes) -> bool:
@@ -100,8 +98,8 @@ class UnigramSegmenting(Segmenting):
         widths = np.zeros(spec.size, np.uint32)
         widths[spec.vocab_ids] = np.diff(spec.vocab_bytes.bounds.array(np.int64))
         widths[[id_ for ids in self._fallbacks for id_ in ids]] = 0
-        if model.unk_token is not None and model.unk_token in model.vocab:
-            widths[model.vocab[model.unk_token]] = 0
+        if model.unk_id is not None:
+            widths[model.unk_id] = 0
         return widths
 
 

@@ -32,7 +32,7 @@ class UnigramTables:
         *,
         bytewise: cython.bint,
         follows_tokenizers: cython.bint,
-        unknown_id: i64,
+        unknown_id: int | None,
         fallbacks: list[list[int]],
     ) -> None:
         """`texts`, `ids` and the Scoring's `scores` have an item for each entry of the vocabulary."""
@@ -44,7 +44,7 @@ class UnigramTables:
         self.memory, self.entries, self.largest_score = Buffer(), Buffer(entries), np.abs(scores).max()
         self.scores = cython.cast(cython.p_double, copy_to_huge_pages(Buffer(scores), self.memory))
         self.bytewise, self.is_single_precision = bytewise, scoring.is_single_precision
-        self.follows_tokenizers, self.unknown_id = follows_tokenizers, unknown_id
+        self.follows_tokenizers, self.unknown_id = follows_tokenizers, -1 if unknown_id is None else unknown_id
         self.fallbacks = Strings([array("I", row).tobytes() for row in fallbacks])
 
     def read_unknown(self, text: p_u8, available: i64, step: p_u32) -> i64:
