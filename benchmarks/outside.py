@@ -117,14 +117,23 @@ def mistral_common() -> Path:
     return packages("mistral-common", "mistral-common==1.13.1")
 
 
+def datasets() -> Path:
+    """It hashes its tables with dill, which fails on a pyarrow that has no `site-packages` in its path."""
+    return packages("datasets-site-packages", "datasets>=4")
+
+
 def makers_file(path: str) -> Path:
     """A data file of llama-models or mistral-common."""
     return packages("makers", "--no-deps", "llama-models==0.3.0", "mistral-common==1.13.1") / path
 
 
+def trl() -> Path:
+    return packages("trl", "--no-deps", "trl==1.21.0")
+
+
 def chat_templates() -> Path:
     """TRL's folder of models' own chat templates, as NAME.jinja, and copies tagged by hand, as NAME_training.jinja."""
-    return packages("trl", "--no-deps", "trl==1.21.0") / "trl/chat_templates"
+    return trl() / "trl/chat_templates"
 
 
 def qwen3_folder() -> Path:

@@ -2,7 +2,9 @@
 
 import json
 import multiprocessing
+import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +45,24 @@ def in_child(function):
     child.start()
     child.join()
     return child.exitcode
+
+
+class Machines(ThreadPoolExecutor):
+    """Tasks and results are pickled, as between machines. Each task runs `times` times."""
+
+    def __init__(self, times=1):
+        super().__init__(3, "machine")
+        self.times, self.sizes = times, []
+
+    def submit(self, function, *arguments):
+        return super().submit(self._run, pickle.dumps((function, arguments)))
+
+    def _run(self, call):
+        for _ in range(self.times):
+            function, arguments = pickle.loads(call)
+            result = pickle.dumps(function(*arguments))
+        self.sizes.append(len(result))
+        return pickle.loads(result)
 
 
 def shrink(monkeypatch, part=20_000, block=4096):

@@ -55,6 +55,8 @@ _HOMES = {
     "ExportError": "formats.interface",
     "FormattedCorpus": "encoding.formatting",
     "NotText": "native.texts",
+    "NoMask": "chat.masks",
+    "TooLong": "shards.parcels",
     "TooManyUnknown": "shards.unknown",
     "UnevenSplit": "shards.validation",
 }
@@ -64,6 +66,7 @@ if TYPE_CHECKING:
     from pairsmith.adaptation.api import prune as prune
     from pairsmith.adaptation.results import Extended as Extended
     from pairsmith.adaptation.results import Pruned as Pruned
+    from pairsmith.chat.masks import NoMask as NoMask
     from pairsmith.chat.results import EncodedChat as EncodedChat
     from pairsmith.checks.api import check as check
     from pairsmith.checks.results import CheckReport as CheckReport
@@ -94,6 +97,7 @@ if TYPE_CHECKING:
     from pairsmith.models.faults import Finding as Finding
     from pairsmith.native.texts import NotText as NotText
     from pairsmith.shards.api import pack as pack
+    from pairsmith.shards.parcels import TooLong as TooLong
     from pairsmith.shards.result import PackManifest as PackManifest
     from pairsmith.shards.unknown import TooManyUnknown as TooManyUnknown
     from pairsmith.shards.validation import UnevenSplit as UnevenSplit

@@ -16,7 +16,7 @@ TALLY_MAGIC = b"pairsmith tally\0"
 SENTENCEPIECE_MARK = b"\xc2\x3e\x09pairsmith"
 """Field 1000 of a model's first piece. The format leaves that number to extensions, and readers pass over it."""
 
-SHARD_NAME = re.compile(r"(train|val)(_\d{6,})?\.(bin|idx|npy|ds|ds\.index)")
+SHARD_NAME = re.compile(r"(train|val)(_\d{6,})?\.(bin|idx|npy|ds|ds\.index|mask|positions|parquet)")
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 TEMPLATE_FOLDER = "additional_chat_templates"
 SIDE_FILES = (

@@ -175,7 +175,7 @@ def test_many_conversations_are_as_each_alone(tok):
     given = [turns("a", "b"), turns("<|close|>", "é c"), turns("<think>", "d"), turns("e"), turns("f", "", "g", "h")]
     encoder = ChatEncoder(tok.engine, PLAIN)
     marked = [encoder.mark(conversation_of(messages), "text", "error") for messages in given]
-    ids, mask, bounds = encoder.masked_rows(marked, "error", str)
+    ids, mask, bounds, *_ = encoder.masked_rows(marked, "error", str)
     for messages, start, end in zip(given, bounds[:-1], bounds[1:], strict=True):
         alone = tok.encode_chat(messages, chat_template=PLAIN)
         assert (ids[start:end].tolist(), mask[start:end].tolist()) == (alone.ids, alone.assistant_mask)

@@ -303,7 +303,7 @@ def test_folders_that_the_datasets_library_saves(fetch, tmp_path):
         "rows('a', 'b').to_csv(data + '/a.csv'), rows('c').to_json(data + '/b.json', lines=False)\n"
         "print(0)"
     )
-    run_with(fetch(outside.packages, "datasets", "datasets>=4"), script, str(tmp_path))
+    run_with(fetch(outside.datasets), script, str(tmp_path))
     assert list((tmp_path / "one").glob("cache-*"))
     assert quietly(tmp_path / "one") == quietly(f"{tmp_path}/one/*.arrow") == ["a", "b", "c"]
     assert read([tmp_path / "a.csv", tmp_path / "b.json"]) == ["a", "b", "c"]

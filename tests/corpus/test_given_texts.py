@@ -68,5 +68,5 @@ vocabularies = [pairsmith.train(texts=form, vocab_size=400).vocab for form in fo
 rows = pairsmith.load(folder).encode_batch(table["text"]).tolist()
 print(json.dumps([[vocab == vocabularies[0] for vocab in vocabularies], rows]))
 """
-    equal, rows = run_with(fetch(outside.packages, "datasets", "datasets>=4"), script, [str(tmp_path), TEXTS])
+    equal, rows = run_with(fetch(outside.datasets), script, [str(tmp_path), TEXTS])
     assert equal == [True] * 11 and rows == small.encode_batch(TEXTS).tolist()

@@ -135,22 +135,29 @@ def test_a_warning_points_at_the_callers_line():
     assert caught and {warning.filename for warning in caught} == {__file__}
 
 
-def assert_typed(value, kind):
+def assert_typed(value, kind, absent=frozenset()):
     """The value has exactly the keys of the TypedDict, at every depth."""
     if typing.is_typeddict(kind):
-        hints = typing.get_type_hints(kind)
+        left_out = absent & kind.__optional_keys__
+        hints = {key: hint for key, hint in typing.get_type_hints(kind).items() if key not in left_out}
         assert value.keys() == hints.keys()
         for key, hint in hints.items():
-            assert_typed(value[key], hint)
+            assert_typed(value[key], hint, absent)
     elif typing.get_origin(kind) in (list, dict):
         assert isinstance(value, typing.get_origin(kind)) and value
         for item in value.values() if isinstance(value, dict) else value:
-            assert_typed(item, typing.get_args(kind)[-1])
+            assert_typed(item, typing.get_args(kind)[-1], absent)
     else:
         assert kind is typing.Any or isinstance(value, kind)
 
 
 def test_results_that_are_dicts_match_their_types(small, good_calls):
-    assert_typed(pairsmith.pack(**good_calls["pack"]), pairsmith.PackManifest)
+    for_chats = "rows sequence_length pad_id position_dtype chat chat_template_sha256 chat_date too_long".split()
+    assert_typed(pairsmith.pack(**good_calls["pack"]), pairsmith.PackManifest, set(for_chats))
+    chats = {"chat": True, "chat_template": "{{ strftime_now('%Y') }}"}
+    Path("pairs.jsonl").write_text('{"prompt": "a", "completion": "b"}')
+    assert_typed(
+        pairsmith.pack(small, "pairs.jsonl", "rows", format="npy", sequence_length=8, **chats), pairsmith.PackManifest
+    )
     assert_typed(pairsmith.tally(**good_calls["tally"], by_group=True), pairsmith.TallySummary)
     assert_typed(small.count_files("corpus.txt"), pairsmith.CorpusCounts)

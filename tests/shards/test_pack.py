@@ -17,6 +17,8 @@ from support import run_with
 
 import pairsmith
 from pairsmith import PairsmithError
+from pairsmith.corpus.corpus import Corpus
+from pairsmith.shards.folder import plan_of
 
 TEXTS = [*documents(300), "", "a literal <|endoftext|> and <|end_of_text|> stay text"]
 FORMATS = ("megatron", "nanogpt", "modded-nanogpt", "npy", "raw")
@@ -288,15 +290,28 @@ def test_a_second_thread_is_kept_out_of_the_folder(small, tmp_path):
     assert small.decode(ids_in(tmp_path)) == "first<|endoftext|>"
 
 
-@pytest.mark.parametrize("state", ["finished", "unfinished", "unfinished-2", "moving"])
+@pytest.mark.parametrize("state", ["finished", "unfinished", "unfinished-2", "moving", "finished-2"])
 def test_folders_of_earlier_versions(state, small, corpus, tmp_path):
     out = shutil.copytree(Path(__file__).parents[1] / "stored/shards" / state, tmp_path / "out")
-    if state == "finished":
+    if state.startswith("finished"):
         with pytest.raises(PairsmithError, match="force=True"):
             pairsmith.pack(small, corpus, out, format="nanogpt")
-    pairsmith.pack(small, corpus, out, format="nanogpt", force=state == "finished")
+    pairsmith.pack(small, corpus, out, format="nanogpt", force=state.startswith("finished"))
     pairsmith.pack(small, corpus, tmp_path / "fresh", format="nanogpt")
     assert contents(out) == contents(tmp_path / "fresh")
+
+
+@pytest.mark.filterwarnings("ignore:left out")
+def test_a_stored_checkpoint_resumes_to_the_stored_result(tmp_path):
+    stored = Path(__file__).parents[1] / "stored"
+    out, files = shutil.copytree(stored / "shards/unfinished-3", tmp_path / "out"), [stored / "training/corpus.txt"] * 2
+    plan = json.loads((out / ".unfinished/plan.json").read_bytes())
+    plan["inputs"] = plan_of(None, Corpus.of(files), False, False).inputs  # their place and time are this checkout's
+    (out / ".unfinished/plan.json").write_text(json.dumps(plan))
+    options = {"format": "megatron", "lines": True, "eos_token": ".", "special": "text", "unknown": "drop"}
+    with pytest.warns(pairsmith.PairsmithWarning, match="resuming .* after 8 documents"):
+        pairsmith.pack(stored / "training", files, out, **options)
+    assert contents(out) == contents(stored / "shards/finished-2")
 
 
 def test_a_manifest_with_no_crc_still_tells_its_files(small, corpus, tmp_path):

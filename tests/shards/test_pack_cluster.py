@@ -3,37 +3,17 @@
 import gzip
 import itertools
 import os
-import pickle
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from scale_support import contents, documents, shrink, write_jsonl
+from scale_support import Machines, contents, documents, shrink, write_jsonl
 
 import pairsmith
 from pairsmith import PairsmithError, PairsmithWarning
 from pairsmith.shards import remote
 
 LAYOUTS = [{"format": "megatron"}, {"format": "npy", "shard_size": 20_001, "val_ratio": 0.3}]
-
-
-class Machines(ThreadPoolExecutor):
-    """Tasks and results are pickled, as between machines. Each task runs `times` times."""
-
-    def __init__(self, times=1):
-        super().__init__(3, "machine")
-        self.times, self.sizes = times, []
-
-    def submit(self, function, *arguments):
-        return super().submit(self._run, pickle.dumps((function, arguments)))
-
-    def _run(self, call):
-        for _ in range(self.times):
-            function, arguments = pickle.loads(call)
-            result = pickle.dumps(function(*arguments))
-        self.sizes.append(len(result))
-        return pickle.loads(result)
 
 
 def on_a_worker():

@@ -1,12 +1,12 @@
 """From conversations to ids and masks.
 
-    conversation --template.py, defusing.py--> text --masks.py--> spans of characters --the engine--> ids and a mask
+    conversation --template.py, defusing.py--> text --masks.py--> spans of characters --marking.py--> ids and a mask
 
 An innocent text is encoded as any other, with its control tokens matched, so it has the ids that transformers gives.
 In a defused one, each of the template's tokens is replaced by a secret alias, and all else is encoded as plain text.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from pairsmith.chat import defusing
 from pairsmith.chat.defusing import Defuser
-from pairsmith.chat.masks import Masker, Span
+from pairsmith.chat.marking import Marked, MarkedEncoder, Place, shifted, utf8_size
+from pairsmith.chat.masks import Masker, Span, without_messages
 from pairsmith.chat.messages import Conversation
 from pairsmith.chat.probes import Prober
 from pairsmith.chat.results import EncodedChat, MaskedRows
@@ -25,14 +26,10 @@ from pairsmith.chat.template import ChatTemplate, Rendering, token_variables
 from pairsmith.corpus.blocks import Block
 from pairsmith.encoding.engine import Engine
 from pairsmith.encoding.job import Job
-from pairsmith.encoding.rows import LOCATED, Rows
 from pairsmith.errors import EncodeError, option, require_choice
 from pairsmith.native.texts import Texts
 from pairsmith.spec import controls, ends
 from pairsmith.spec.components import AddedToken, flatten
-
-Place = Callable[[int], str]
-"""It names a conversation by its number, for an error."""
 
 _MOST_MASKERS = 64
 
@@ -41,14 +38,6 @@ class Rendered(NamedTuple):
     conversation: Conversation
     rendering: Rendering
     is_defused: bool
-
-
-class Marked(NamedTuple):
-    """A text to encode, and the characters that the assistant generates. It is `aliased` if it was defused."""
-
-    text: str
-    spans: list[Span]
-    is_aliased: bool
 
 
 class ChatEncoder:
@@ -62,6 +51,7 @@ class ChatEncoder:
         self._template = ChatTemplate(source, token_variables(spec), now)
         text_ends = [spec.roles.get("bos_token"), spec.roles.get("eos_token"), ends.end_of_text(spec)]
         self._defuser = Defuser(self._template, self._controls, list(filter(None, text_ends)))
+        self._marked_encoder = MarkedEncoder(spec, self._controls.values())
         self._maskers: dict[str, Masker] = {}
         raw_texts = {token.content for token in spec.added if not token.normalized}
         meets_normalized_text = engine.spells_controls or not raw_texts.issuperset(self._controls)
@@ -71,7 +61,7 @@ class ChatEncoder:
         rendered = self._render(conversation, special, unknown)
         text = rendered.rendering.text
         marked = self._marked(text, [], rendered.is_defused)
-        ids = self._encode([marked], unknown, _the_conversation, located=False).tokens.array(np.uint32).tolist()
+        ids = self._ids(marked, unknown).tolist()
 
         def find_mask() -> list[int]:
             rows = self.masked_rows([self._mark(rendered, closed=False)], unknown, _the_conversation)
@@ -80,21 +70,27 @@ class ChatEncoder:
 
         return EncodedChat(ids, defusing.without_secrets(text) if rendered.is_defused else text, find_mask)
 
-    def mark(self, conversation: Conversation, special: str, unknown: str) -> Marked:
-        """For training. A last turn to which the template gives no end gets the token at which the model stops."""
-        return self._mark(self._render(conversation, special, unknown), closed=True)
+    def mark(self, conversation: Conversation, special: str, unknown: str, ignored: Collection[int] = ()) -> Marked:
+        """For training. A last turn to which the template gives no end gets the token at which the model stops.
+
+        `ignored` has the numbers of messages that are not to be learned.
+        """
+        return self._mark(self._render(conversation, special, unknown), closed=True, ignored=ignored)
 
     def masked_rows(self, marked: Sequence[Marked], unknown: str, place: Place) -> MaskedRows:
         """On the calling thread, for the most part without the GIL."""
         runs = [at for at in range(len(marked)) if at == 0 or marked[at].is_aliased != marked[at - 1].is_aliased]
-        ids, masks, bounds = [np.zeros(0, np.uint32)], [np.zeros(0, bool)], [np.zeros(1, np.int64)]
+        parts = []
         for first, last in pairwise([*runs, len(marked)]):
-            rows = self._encode(marked[first:last], unknown, _shifted(place, first), located=True)
-            tokens = rows.tokens.array(LOCATED)
-            ids.append(tokens["id"])
-            masks.append(self._mask(marked[first:last], tokens, rows.ends))
-            bounds.append(rows.ends + bounds[-1][-1])
-        return MaskedRows(np.concatenate(ids), np.concatenate(masks), np.concatenate(bounds))
+            engine, job = self._engine_and_job(marked[first], unknown)
+            parts.append(self._marked_encoder.encode(engine, marked[first:last], job, shifted(place, first)))
+        return MaskedRows.concatenated(parts)
+
+    @cached_property
+    def takes_parsed_arguments(self) -> bool:
+        """Whether the template writes a tool call whose arguments are a mapping. Some want a string of JSON."""
+        call = Prober(self._template, {}).tool_call
+        return call is not None and isinstance(call["tool_calls"][0]["function"]["arguments"], dict)
 
     def _render(self, conversation: Conversation, special: str, unknown: str) -> Rendered:
         require_choice("special", special, ("text", "match", "error"))
@@ -112,14 +108,16 @@ class ChatEncoder:
 
     def _has_unwritten_control(self, text: str, unknown: str) -> bool:
         """A normalizer can make a control token of other characters, such as full-width ones."""
-        ids = self._encode([Marked(text, [], False)], unknown, _the_conversation, located=False).tokens.array(np.uint32)
+        ids = self._ids(Marked(text, []), unknown)
         written = (self._controls[token] for token in self._tokens.findall(text))
-        return not all(id_ in written for id_ in ids[self._is_control[ids]].tolist())
+        return not all(id_ in written for id_ in ids[self._marked_encoder.is_control[ids]].tolist())
 
-    def _mark(self, rendered: Rendered, closed: bool) -> Marked:
+    def _mark(self, rendered: Rendered, closed: bool, ignored: Collection[int] = ()) -> Marked:
         (messages, _, prompted, variables), rendering, is_defused = rendered
         masker = self._masker(variables)
         spans, text = masker.spans(messages, rendering), rendering.text
+        if ignored:
+            spans = without_messages(spans, ignored, messages, rendering)
         if closed and not prompted and spans and spans[-1][1] == len(text) and not self._template.has_tags:
             text += masker.missing_end(messages)
             spans[-1] = spans[-1][0], len(text)
@@ -137,47 +135,25 @@ class ChatEncoder:
 
     def _marked(self, text: str, spans: list[Span], is_defused: bool) -> Marked:
         if not is_defused:
-            return Marked(text, spans, False)
+            return Marked(text, spans)
         edges = sorted({0, *(edge for span in spans for edge in span), len(text)})
         parts = [self._with_aliases(text[start:end]) for start, end in pairwise(edges)]
         moved = dict(zip(edges, accumulate(map(len, parts), initial=0), strict=True))
-        return Marked("".join(parts), [(moved[start], moved[end]) for start, end in spans], True)
+        aliased, moved_spans = "".join(parts), [(moved[start], moved[end]) for start, end in spans]
+        growth = utf8_size(aliased) - utf8_size(defusing.without_secrets(text))
+        return Marked(aliased, moved_spans, True, len(self._tokens.findall(aliased)), growth)
 
     def _with_aliases(self, defused: str) -> str:
         return defusing.without_secrets(self._tokens.sub(lambda token: self._aliases[token[0]], defused))
 
-    def _encode(self, marked: Sequence[Marked], unknown: str, place: Place, located: bool) -> Rows:
-        """All are aliased, or none is."""
-        block = Block(Texts([one.text for one in marked]), place)
-        if marked[0].is_aliased:
-            return self._aliasing_engine.encode_block(block, Job("text", unknown, located=located))
-        return self._engine.encode_block(block, Job("match", unknown, located=located))
+    def _ids(self, marked: Marked, unknown: str) -> NDArray[np.uint32]:
+        engine, job = self._engine_and_job(marked, unknown)
+        return engine.encode_block(Block(Texts([marked.text]), _the_conversation), job).tokens.array(np.uint32)
 
-    def _mask(self, marked: Sequence[Marked], tokens: NDArray[np.void], ends: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """A token is generated if any of its characters is. Characters are counted through all the texts."""
-        firsts = list(accumulate((len(one.text) for one in marked), initial=0))
-        edges = [
-            first + edge for first, one in zip(firsts, marked, strict=False) for span in one.spans for edge in span
-        ]
-        starts, stops = np.array(edges, np.int64).reshape(-1, 2).T
-        shift = np.repeat(firsts[:-1], np.diff(ends, prepend=0))
-        token_starts, token_stops = tokens["start"] + shift, tokens["end"] + shift
-        first = np.searchsorted(token_stops, starts, "right")
-        past = np.searchsorted(token_starts, stops, "left")
-        kept = (starts < stops) & (first < past)
-        first, past = first[kept], past[kept]
-        # A header's last token may swallow the spaces that the answer starts with.
-        first += self._is_control[tokens["id"][first]] & (token_starts[first] < starts[kept])
-        changes = np.bincount(first, minlength=len(tokens) + 1) - np.bincount(past, minlength=len(tokens) + 1)
-        return np.asarray(changes[:-1].cumsum() > 0)
-
-    @cached_property
-    def _is_control(self) -> NDArray[np.bool_]:
-        """By id. The unknown token is left out, since any text can give it."""
-        spec = self._engine.spec
-        is_control = np.zeros(spec.size, bool)
-        is_control[[id_ for text, id_ in self._controls.items() if text != spec.model.unk_token]] = True
-        return is_control
+    def _engine_and_job(self, marked: Marked, unknown: str) -> tuple[Engine, Job]:
+        if marked.is_aliased:
+            return self._aliasing_engine, Job("text", unknown)
+        return self._engine, Job("match", unknown)
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
@@ -196,7 +172,3 @@ class ChatEncoder:
 
 def _the_conversation(_: int) -> str:
     return "the conversation"
-
-
-def _shifted(place: Place, first: int) -> Place:
-    return lambda index: place(first + index)

@@ -12,13 +12,13 @@ The header and other habits of a template are learned from probes, which also te
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from itertools import groupby
 from typing import NoReturn
 
 from pairsmith.chat import probes, tracing
-from pairsmith.chat.messages import Message
+from pairsmith.chat.messages import ASSISTANTS, Message, is_assistant
 from pairsmith.chat.probes import ASSISTANT, TOOL, USER, Prober
 from pairsmith.chat.template import Rendering
 from pairsmith.chat.tracing import Stretch
@@ -26,15 +26,14 @@ from pairsmith.errors import ChatError
 
 Span = tuple[int, int]
 
-_ASSISTANTS = ("assistant", "model")
 _EDGE_IN_A_HEADER = re.compile(r"(?<=[\s>\]:])|(?=[<\[])|\Z")
 """A turn may share only the start of its header: `<think>` is often part of it, but not of earlier turns."""
 _NAMES_THE_ASSISTANT = re.compile("assistant|model|bot|response", re.IGNORECASE)
 _NAMES_A_RESULT = re.compile("response|result|output", re.IGNORECASE)
 
 
-def is_assistant(message: Message) -> bool:
-    return message["role"] in _ASSISTANTS
+class NoMask(ChatError):
+    """The fault is the template's, and not the conversation's."""
 
 
 def _uses_tools(message: Message) -> bool:
@@ -53,11 +52,12 @@ class Masker:
         stretches = rendering.trace.stretches()
         if tagged := [(start, end) for role, start, end in stretches if role == tracing.GENERATED["role"]]:
             return tagged
-        turns = [stretch for stretch in stretches if stretch.role in _ASSISTANTS]
+        turns = [stretch for stretch in stretches if stretch.role in ASSISTANTS]
         if not turns and not any(map(is_assistant, messages)):
             return []
         habits = self._habits_with_tools if any(map(_uses_tools, messages)) else self._habits
-        if len(turns) < sum(is_own for is_own, _ in groupby(messages, is_assistant)):
+        is_own = [message["role"] in ASSISTANTS for message in messages]
+        if len(turns) < sum(is_own) and len(turns) < sum(own for own, _ in groupby(is_own)):
             _refuse("it writes nothing for one of the assistant's turns")
         return habits.spans(rendering.text, turns)
 
@@ -145,7 +145,10 @@ class _Habits:
     def spans(self, text: str, turns: list[Stretch]) -> list[Span]:
         spans: list[Span] = []
         for _, start, end in turns:
-            start += next((len(header) for header in self.headers if text.startswith(header, start, end)), 0)
+            for header in self.headers:
+                if text.startswith(header, start, end):
+                    start += len(header)
+                    break
             if text.startswith("\n\n", start - 1) and self.tokens.match(text, start + 1):
                 start += 1  # an empty line in the header, as in `<think>\n\n</think>`, is one token of the prompt
             while not self.next_opener and end > start and text[end - 1] == " ":
@@ -167,12 +170,26 @@ class _Habits:
         return [(start, first + len(opener)), (last + len(closer), end)]
 
 
+def without_messages(
+    spans: list[Span], ignored: Collection[int], messages: list[Message], rendering: Rendering
+) -> list[Span]:
+    """The spans that are not those of the messages with these numbers."""
+    answers = [number for number, message in enumerate(messages) if is_assistant(message)]
+    if not any(number in ignored for number in answers):
+        return spans
+    turns = [(start, end) for _, start, end in _turns(rendering)] or spans
+    if len(turns) != len(answers):
+        _refuse("some of the assistant's messages are not to be learned, and it does not write one turn for each")
+    unwanted = [turn for number, turn in zip(answers, turns, strict=True) if number in ignored]
+    return [span for span in spans if not any(start <= span[0] < end for start, end in unwanted)]
+
+
 def _starts_of(header: str) -> tuple[str, ...]:
     return tuple(header[: edge.start()] for edge in _EDGE_IN_A_HEADER.finditer(header) if edge.start())
 
 
 def _turns(rendering: Rendering) -> list[Stretch]:
-    return [stretch for stretch in rendering.trace.stretches() if stretch.role in _ASSISTANTS]
+    return [stretch for stretch in rendering.trace.stretches() if stretch.role in ASSISTANTS]
 
 
 def _require_only_own_text(text: str, spans: list[Span]) -> None:
@@ -190,7 +207,7 @@ def _probed(render: Callable[..., Rendering], messages: list[Message], **options
 
 
 def _refuse(reason: str) -> NoReturn:
-    raise ChatError(
+    raise NoMask(
         f"the assistant's mask cannot be derived from this chat template: {reason}. In a template of your own, "
         "put {% generation %} and {% endgeneration %} around what the assistant generates"
     )

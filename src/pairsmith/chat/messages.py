@@ -9,6 +9,7 @@ from pairsmith.errors import ChatError
 
 Message = dict[str, Any]
 
+ASSISTANTS = ("assistant", "model")
 DEEPEST = 100
 """Levels of lists and mappings in a message or a tool."""
 _SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -41,7 +42,9 @@ def conversation_of(
 
 def _message(given: object, number: int) -> Message:
     """As in transformers, a field that is None counts as missing. Tables give that for a field of other rows."""
-    fields = _plain(given, 0)
+    if type(given) is dict and is_simple(given):
+        return given.copy()
+    fields = plain_data(given)
     if not isinstance(fields, dict):
         raise ChatError(f"message {number} must be a mapping with a role and content, not {reprlib.repr(given)}")
     message = {name: value for name, value in fields.items() if value is not None}
@@ -57,12 +60,29 @@ def _message(given: object, number: int) -> Message:
     return message
 
 
+def is_simple(message: dict[Any, Any]) -> bool:
+    """It has a role and a text, and nothing else, as most do."""
+    return len(message) == 2 and type(message.get("role")) is str and type(message.get("content")) is str
+
+
+def is_assistant(message: Message) -> bool:
+    return message["role"] in ASSISTANTS
+
+
+def is_an_answer(message: Message) -> bool:
+    """The assistant says, thinks or calls something."""
+    for name in _WHAT_IS_SAID if is_assistant(message) else ():
+        if (value := message.get(name)) and not (isinstance(value, str) and value.isspace()):
+            return True
+    return False
+
+
 def _tools(given: object) -> list[Any] | None:
     if given is None:
         return None
     if not isinstance(given, list | tuple):
         raise ChatError(f"tools must be a list of JSON schemas, not {reprlib.repr(given)}")
-    tools: list[Any] = _plain(given, 0)
+    tools: list[Any] = plain_data(given)
     for number, tool in enumerate(tools):
         if not isinstance(tool, dict):
             advice = ". transformers.utils.get_json_schema makes one of a function" if callable(given[number]) else ""
@@ -78,29 +98,29 @@ def _variables(given: object) -> dict[str, Any]:
     for name in _RESERVED:
         if name in given:
             raise ChatError(f"{name} is an argument of its own, and cannot be among the template's variables")
-    variables: dict[str, Any] = _plain(given, 0)
+    variables: dict[str, Any] = plain_data(given)
     return variables
 
 
-def _plain(value: Any, depth: int) -> Any:
+def plain_data(value: Any, depth: int = 0) -> Any:
     """A copy of JSON's types alone. The sandbox cannot know which methods of other objects do harm."""
     if type(value) in _SCALARS:
         return value
     if depth >= DEEPEST:
         raise ChatError(f"a conversation is nested more deeply than the limit of {DEEPEST} levels")
     if type(value) is dict or isinstance(value, Mapping):
-        return {_plain(key, depth + 1): _plain(item, depth + 1) for key, item in value.items()}
+        return {plain_data(key, depth + 1): plain_data(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        items = [_plain(item, depth + 1) for item in value]
+        items = [plain_data(item, depth + 1) for item in value]
         return items if isinstance(value, list) else tuple(items)
     if isinstance(value, str):  # an enum, or NumPy's
         return str.__str__(value)
     if dataclasses.is_dataclass(value):
-        return _plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth + 1)
+        return plain_data({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth + 1)
     if hasattr(value, "model_dump"):  # pydantic, as in OpenAI's client
-        return _plain(value.model_dump(), depth + 1)
+        return plain_data(value.model_dump(), depth + 1)
     if hasattr(value, "tolist") and getattr(value, "ndim", None) in (0, 1):  # NumPy, as in a row of pandas
-        return _plain(value.tolist(), depth + 1)
+        return plain_data(value.tolist(), depth + 1)
     return f"<{type(value).__name__}>"  # such as an image, of which a template asks only whether it is there
 
 

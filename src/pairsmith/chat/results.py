@@ -1,6 +1,6 @@
 """Conversations as ids."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,3 +35,19 @@ class MaskedRows(NamedTuple):
     ids: NDArray[np.uint32]
     mask: NDArray[np.bool_]
     bounds: NDArray[np.int64]
+    unknown_tokens: NDArray[np.int64]
+    unknown_symbols: NDArray[np.int64]
+    """This and `unknown_tokens` are counts for each conversation."""
+    lost: int
+
+    @staticmethod
+    def concatenated(parts: Iterable["MaskedRows"]) -> "MaskedRows":
+        none = np.zeros(0, np.int64)
+        empty = MaskedRows(np.zeros(0, np.uint32), np.zeros(0, bool), np.zeros(1, np.int64), none, none, 0)
+        given = list(parts) or [empty]
+        if len(given) == 1:
+            return given[0]
+        ids, masks, bounds, tokens, symbols, lost = zip(*given, strict=True)
+        all_bounds = np.cumsum(np.concatenate([[0], *map(np.diff, bounds)]))
+        join = np.concatenate
+        return MaskedRows(join(ids), join(masks), all_bounds, join(tokens), join(symbols), sum(lost))

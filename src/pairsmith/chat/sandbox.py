@@ -1,19 +1,30 @@
 """Jinja's sandbox, with the settings and names that chat templates are written for."""
 
 import json
+from types import BuiltinMethodType
 from typing import Any, NoReturn
 
 import jinja2
 from jinja2 import nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
 
 from pairsmith.chat import tracing
 
 _LARGEST_PRODUCT = 1 << 24
 """The characters, items or bits that `*` and `**` may make."""
 _ATTRIBUTES_OF_A_DICT = frozenset(dir(dict))
+_HARMLESS: dict[type, frozenset[str]] = {
+    str: frozenset("startswith endswith strip lstrip rstrip split rsplit lower upper".split()),
+    dict: frozenset("get items keys values".split()),
+    LoopContext: frozenset("index index0 first last length".split()),
+}
+"""Attributes that templates use all the time, and that Jinja's sandbox would pass on as they are."""
+_PLAIN = frozenset({str, int, bool})
+_SCOPES = frozenset({"_loop_vars", "_block_vars"})
 
 
 class _GenerationTag(Extension):
@@ -41,9 +52,21 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """`message.role` is most of what a template does, and Jinja gets there by way of an exception."""
-        if type(obj) is dict and attribute not in _ATTRIBUTES_OF_A_DICT:
+        kind = type(obj)
+        if kind is dict and attribute not in _ATTRIBUTES_OF_A_DICT:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if attribute in _HARMLESS.get(kind, ()):
+            return getattr(obj, attribute)
+        if kind is Namespace and attribute[:1] != "_" and type(value := getattr(obj, attribute, None)) in _PLAIN:
+            return value
         return super().getattr(obj, attribute)
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        """Jinja asks each function whether it is safe and what it wants, and passes a loop's variables to some."""
+        is_method = type(function) is BuiltinMethodType
+        if is_method and function.__name__ in _HARMLESS.get(type(function.__self__), ()) and keywords.keys() <= _SCOPES:
+            return function(*arguments)
+        return super().call(context, function, *arguments, **keywords)
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         """Jinja's verdict is slow, and depends only on the type and the name."""

@@ -1,9 +1,12 @@
 """A chat template, compiled, and what it makes of a conversation."""
 
 import functools
+import re
 import traceback
 from collections.abc import Mapping
 from datetime import datetime
+from importlib import resources
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
@@ -11,13 +14,16 @@ import jinja2
 from pairsmith.chat import tracing
 from pairsmith.chat.messages import Conversation
 from pairsmith.chat.sandbox import Sandbox
-from pairsmith.errors import ChatError, option
+from pairsmith.errors import ChatError, UsageError, describe_os_error, option, option_name
+from pairsmith.options.recipe import CHATML
+from pairsmith.output import StrPath
 from pairsmith.spec import settings
 from pairsmith.spec.spec import Spec
 
 LONGEST = 1 << 20
 """Characters of a template. The longest that models come with have some tens of thousands."""
 _LONGEST_MESSAGE = 500
+_STARTS_JSON = re.compile(r'\s*\{\s*"')
 _FILE_NAME = "<template>"
 """What Jinja calls a template that has no file, in a traceback."""
 
@@ -63,6 +69,23 @@ class ChatTemplate:
         except Exception as error:
             raise ChatError(_failure(error)) from None
         return Rendering("".join(trace.chunks), trace)
+
+
+def template_text(given: StrPath) -> str:
+    if given == CHATML:
+        return resources.files("pairsmith.chat").joinpath("chatml.jinja").read_text(encoding="utf-8")
+    try:
+        with Path(given).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(LONGEST + 1)
+    except OSError as error:
+        raise UsageError(
+            f"{option_name('chat_template')} takes {CHATML} or a file. {given}: {describe_os_error(error)}"
+        ) from None
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{given}: byte {error.start} is not valid UTF-8. Save the template as UTF-8") from None
+    if _STARTS_JSON.match(text):
+        raise UsageError(f"{given} is JSON. Save the text of the template by itself, as in chat_template.jinja")
+    return text
 
 
 def source_of(spec: Spec, given: str | None, has_tools: bool) -> str:

@@ -52,6 +52,10 @@ class Block:
         """How many start here."""
         return len(self.texts) - self.texts.is_continued(0)
 
+    @property
+    def bytes_read(self) -> int:
+        return self.texts.bytes_read
+
     def by_group(self) -> dict[str, Texts]:
         if isinstance(self.groups, str):
             return {self.groups: self.texts}

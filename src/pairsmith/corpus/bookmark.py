@@ -40,7 +40,7 @@ def outcome_of(work: Callable[[Block], Any], chunk: Chunk) -> Outcome:
     except SurrogateFound as found:
         raise CorpusError(block.surrogate_problem(found.args[0])) from None
     continued = block.texts.is_continued(0)
-    read = block.documents, block.texts.bytes_read, block.invalid_sequences, block.skipped_records
+    read = block.documents, block.bytes_read, block.invalid_sequences, block.skipped_records
     return Outcome((result,), chunk.consumed, None, block.start, continued, *read)
 
 

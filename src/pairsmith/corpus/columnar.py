@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pairsmith.corpus import blocks, urls
+from pairsmith.corpus import blocks, conversations, urls
 from pairsmith.corpus.arrow_rows import view_rows
 from pairsmith.corpus.blocks import Block, Chunk, Cutting
 from pairsmith.corpus.names import display_name
@@ -194,6 +194,8 @@ def _require_end_of_stream(raw: Any, after_batches: int, source: Source) -> None
 
 def _paths(arrow: Any, schema: Any, source: Source, options: ReadOptions) -> list[list[str]]:
     """The steps to the text field, and to the group field if there is one."""
+    if options.record_fields:
+        return [[name] for name in _record_columns(schema, source, options)]
     paths = []
     for keyword, field in (("text_field", options.text_field), ("group_field", options.group_field)):
         if field is None:
@@ -210,6 +212,15 @@ def _paths(arrow: Any, schema: Any, source: Source, options: ReadOptions) -> lis
             raise CorpusError(f"{name}: the column {field!r} holds {kind}, not text (see {option(keyword)})")
         paths.append(path)
     return paths
+
+
+def _record_columns(schema: Any, source: Source, options: ReadOptions) -> list[str]:
+    def columns(fields: tuple[str, ...]) -> list[str]:
+        return [name for name in schema.names if any(name in (field, field.partition(".")[0]) for field in fields)]
+
+    if not columns(options.main_fields):
+        raise CorpusError(f"{display_name(source.path)}: {conversations.no_conversation(schema.names, options)}")
+    return columns(options.record_fields)
 
 
 def _type_at(arrow: Any, kind: Any, path: list[str]) -> Any:
@@ -251,6 +262,8 @@ def _block(arrow: Any, batch: Any, first: int, source: Source, options: ReadOpti
         return f"{display_name(source.path)}, row {first + index + 1}"
 
     try:
+        if options.record_fields:
+            return _record_block(arrow, batch, place, source, options, start)
         column = _column(arrow, batch, options.text_field)
         if column.type not in _offset_widths(arrow) and not arrow.types.is_null(column.type):
             column.validate(full=True)
@@ -270,6 +283,21 @@ def _block(arrow: Any, batch: Any, first: int, source: Source, options: ReadOpti
         fields[options.group_field] = groups
     records = (dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True))
     block = careful_block(records, as_it_is, place, source, options)
+    block.start = start
+    return block
+
+
+def _record_block(
+    arrow: Any, batch: Any, place: Callable[[int], str], source: Source, options: ReadOptions, start: int
+) -> Block:
+    """The rows are copied into a stream of their own, since a pickled slice would take its whole batch along."""
+    batch = batch.select(_record_columns(batch.schema, source, options))
+    batch.validate(full=True)
+    stream = arrow.BufferOutputStream()
+    with arrow.ipc.new_stream(stream, batch.schema) as writer:
+        writer.write_batch(batch)
+    records = functools.partial(conversations.rows_of_stream, stream.getvalue().to_pybytes())
+    block = conversations.record_block(records, place, source.group)
     block.start = start
     return block
 

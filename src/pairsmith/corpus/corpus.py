@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypedDict, TypeVar
 
-from pairsmith.corpus import blocks, urls
+from pairsmith.corpus import blocks, conversations, urls
 from pairsmith.corpus.blocks import Block, Chunk, Cutting, Divide
 from pairsmith.corpus.bookmark import Bookmark, Outcome, outcome_of, with_results_replaced
 from pairsmith.corpus.files import lane_of_files
@@ -119,6 +119,9 @@ class Corpus:
         return display_name(self.sources[0].path) if self.sources else "the texts"
 
     def _chunks_of_texts(self, texts: Documents, divide: Divide | None) -> Iterator[Chunk]:
+        if self.options.record_fields:
+            yield from conversations.chunks_of_records(texts)
+            return
         repairs: list[int] = []
         for block in blocks.blocks_of(self._checked(texts, repairs), divide, blocks.BLOCK_BYTES):
             load = functools.partial(dataclasses.replace, block, groups="texts", invalid_sequences=sum(repairs))

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from pairsmith.corpus import streams
+from pairsmith.corpus import conversations, streams
 from pairsmith.corpus.blocks import Block, Chunk
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
@@ -20,7 +20,6 @@ from pairsmith.corpus.sources import Source
 from pairsmith.corpus.streams import Data, Stream
 from pairsmith.errors import CorpusError, option
 from pairsmith.native.json_field import read_field
-from pairsmith.native.parallel import as_it_is
 from pairsmith.native.texts import Texts
 
 _LINE = re.compile(rb"[^\r\n]*\S[^\r\n]*")
@@ -38,6 +37,10 @@ def lines_block(raw: Raw) -> Block:
         starts = [line.start() for line in _LINE.finditer(raw.data)]
         return raw.place(starts[min(index, len(starts) - 1)])
 
+    if options.record_fields:
+        data, invalid = raw.valid()
+        records = functools.partial(conversations.parsed_lines, bytes(data), _parse_line)
+        return conversations.record_block(records, place, raw.source.group, invalid)
     if (texts := read_field(raw.data, options.text_field)) is not None:
         if options.group_field is None:
             return Block(texts, place, raw.source.group)
@@ -52,10 +55,7 @@ def _parsed_block(raw: Raw, place: Callable[[int], str]) -> Block:
     data, invalid = raw.valid()
 
     def parse(line: bytes) -> Any:
-        values = _parse(line)
-        if len(values) != 1:
-            raise BadRecord(f"expected one JSON value on the line, not {len(values)}")
-        return _with_field(values[0], options)
+        return _with_field(_parse_line(line), options)
 
     decoder, text_of, group_of = _quick_parser(options.text_field, options.group_field)
     try:
@@ -108,8 +108,14 @@ def whole_file_chunks(source: Source, stream: Stream, options: ReadOptions, size
     del data, valid
 
     def load(first: int) -> Block:
-        some = [_with_field(record, inner) for record in records[first : first + at_once]]
-        block = careful_block(some, as_it_is, lambda index: f"{name}, record {first + index + 1}", source, inner)
+        def place(index: int) -> str:
+            return f"{name}, record {first + index + 1}"
+
+        some = records[first : first + at_once]
+        if options.record_fields:
+            block: Block = conversations.listed_block(some, place, source)
+        else:
+            block = careful_block(some, functools.partial(_with_field, options=inner), place, source, inner)
         block.invalid_sequences += invalid if first == 0 else 0
         return block
 
@@ -117,6 +123,13 @@ def whole_file_chunks(source: Source, stream: Stream, options: ReadOptions, size
         last = min(first + at_once, len(records))
         share = stream.consumed * last // len(records) - stream.consumed * first // len(records)
         yield Chunk(functools.partial(load, first), share)
+
+
+def _parse_line(line: bytes) -> Any:
+    values = _parse(line)
+    if len(values) != 1:
+        raise BadRecord(f"expected one JSON value on the line, not {len(values)}")
+    return values[0]
 
 
 def _parse(data: Data) -> list[Any]:
@@ -141,6 +154,8 @@ def _with_field(record: Any, options: ReadOptions) -> Any:
 
 def _records_of(values: list[Any], options: ReadOptions) -> tuple[list[Any], ReadOptions]:
     """The records in a file's values, and the options under which their fields are found."""
+    if options.record_fields:
+        return conversations.records_in_json(values, options), options
     if len(values) != 1 or not isinstance(values[0], dict):
         return [record for value in values for record in (value if isinstance(value, list) else [value])], options
     top, field = values[0], options.text_field

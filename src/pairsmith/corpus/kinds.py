@@ -204,10 +204,11 @@ def _starts_as_json(head: bytes, options: ReadOptions) -> bool:
 
 
 def has_text_field(head: bytes, options: ReadOptions) -> bool:
-    """Whether some JSON has a string under the last name of the text field, at whatever depth."""
-    name = options.text_field.rpartition(".")[2]
-    spellings = {json.dumps(name, ensure_ascii=escaped)[1:].encode() for escaped in (True, False)}
-    return any(re.search(rb'[".]' + re.escape(spelling) + rb'\s*:\s*"', head) for spelling in spellings)
+    """Whether some JSON has a string, or a conversation, under the last name of the text field, at whatever depth."""
+    names = [field.rpartition(".")[2] for field in options.main_fields]
+    spellings = {json.dumps(name, ensure_ascii=escaped)[1:].encode() for name in names for escaped in (True, False)}
+    value = rb'\s*:\s*["\[]' if options.record_fields else rb'\s*:\s*"'
+    return any(re.search(rb'[".]' + re.escape(spelling) + value, head) for spelling in spellings)
 
 
 def json_format(stream: Stream, *, named_lines: bool) -> str:

@@ -26,6 +26,11 @@ class Layout:
     @staticmethod
     def of(source: Source, stream: Stream, options: ReadOptions) -> "Layout":
         format_ = _format_of(source, stream, options)
+        if options.record_fields and format_ in ("text", "wet"):
+            raise CorpusError(
+                f"{display_name(source.path)} holds plain text, and conversations are records of JSON, Parquet, Arrow "
+                f"or CSV. Name its format with {option('input_format')}, or leave it out with {option('exclude')}"
+            )
         if format_ == "text":
             layout = _layout(format_, options.lines, options.separator.encode() if options.separator else None)
         else:
@@ -150,7 +155,7 @@ def _format_of(source: Source, stream: Stream, options: ReadOptions) -> str:
     if format_ in ("json", "jsonl"):
         return kinds.json_format(stream, named_lines=format_ == "jsonl")
     if kind is kinds.TEXT and not asked and kinds.holds_json_records(stream, options):
-        if "text_field" in options.chosen or options.group_field:
+        if "text_field" in options.chosen or options.group_field or options.record_fields:
             return kinds.json_format(stream, named_lines=False)
         raise CorpusError(
             f"{name} is named as text, but holds JSON records. {option('input_format', 'json')} reads their field "

@@ -97,6 +97,16 @@ class ReadOptions(
             raise UsageError(f"{self.encoding!r} is not a text encoding that Python knows") from None
 
     @property
+    def main_fields(self) -> tuple[str, ...]:
+        """A record that is a document has one of these."""
+        return (self.text_field,)
+
+    @property
+    def record_fields(self) -> tuple[str, ...]:
+        """If the documents are whole records, as in conversations.py: all the fields that count."""
+        return ()
+
+    @property
     def utf8(self) -> bool:
         return self.encoding == "utf-8" or codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 

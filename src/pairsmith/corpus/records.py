@@ -47,6 +47,8 @@ def careful_block(
 
 def look_up(record: Any, name: str) -> Any:
     """The value of a field such as `text`, `meta.text` or `turns.0`, or MISSING. A key may have dots of its own."""
+    if type(record) is dict and "." not in name:
+        return record.get(name, MISSING)
     if isinstance(record, list):
         step, _, rest = name.partition(".")
         if not step.isdecimal() or len(step) > 9 or int(step) >= len(record):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pairsmith.corpus import streams
+from pairsmith.corpus import conversations, streams
 from pairsmith.corpus.blocks import Block, Chunk
 from pairsmith.corpus.names import display_name
 from pairsmith.corpus.options import ReadOptions
@@ -50,7 +50,7 @@ class _Row(NamedTuple):
 
 
 def has_text_column(head: bytes, options: ReadOptions) -> bool:
-    return _header_of(head, options.text_field, ",") is not None
+    return any(_header_of(head, field, ",") for field in options.main_fields)
 
 
 def table_chunks(source: Source, stream: Stream, options: ReadOptions, size: int, *, format_: str) -> Iterator[Chunk]:
@@ -58,11 +58,10 @@ def table_chunks(source: Source, stream: Stream, options: ReadOptions, size: int
     if not stream.head.strip():
         return
     header = _required_header(stream.head, name, options, "," if format_ == "csv" else "\t")
-    columns = {
-        field: _required_column(header, field, name, keyword)
-        for keyword, field in (("text_field", options.text_field), ("group_field", options.group_field))
-        if field
-    }
+    wanted = [("text_field", options.text_field), ("group_field", options.group_field)]
+    if options.record_fields:
+        wanted = [("text_field", field) for field in options.record_fields if _columns_named(field, header.names)]
+    columns = {field: _required_column(header, field, name, keyword) for keyword, field in wanted if field}
     # Bytes that are not UTF-8 pass through as surrogates, so that only the wanted columns are held to it.
     text = io.TextIOWrapper(streams.as_file(stream), "utf-8", "surrogateescape", newline="")
     lines = itertools.islice(_bounded_lines(text, name), header.lines, None)
@@ -128,11 +127,13 @@ def _required_header(head: bytes, name: str, options: ReadOptions, usual: str) -
     names = _cells(first, delimiter)
     counts_columns = [cell for cell in names if cell] == list(map(str, range(len(list(filter(None, names))))))
     if not field.isdecimal() or counts_columns:  # pandas calls nameless columns 0, 1, 2
-        header = _header_of(head, field, usual)
-        if header:
-            return header
+        for main_field in options.main_fields:
+            if header := _header_of(head, main_field, usual):
+                return header
     if field.isdecimal():
         return _Header(delimiter, [str(number + 1) for number in range(len(names))], 0, first.startswith('"'))
+    if options.record_fields:
+        raise CorpusError(f"{name}: {conversations.no_conversation(names, options)}")
     raise CorpusError(
         f"{name}: no column {field!r}; its first row has {listed(names)}. Name one with {option('text_field')} (by its "
         f"number, if there is no header), read the file as raw text with {option('input_format', 'text')}, "
@@ -233,6 +234,11 @@ def _block(rows: list[_Row], columns: dict[str, int], source: Source, options: R
             record[options.group_field] = row.cells[columns[options.group_field]].encode(errors="replace").decode()
         return record
 
+    def whole_record_of(row: _Row) -> dict[str, str] | BadRecord:
+        return BadRecord(row.problem) if row.problem else {field: row.cells[at] for field, at in columns.items()}
+
+    if options.record_fields:
+        return conversations.listed_block(list(map(whole_record_of, rows)), place, source)
     if not options.group_field and not any(row.problem for row in rows):
         texts = list(map(text_of, rows))
         if is_utf8(b"\n".join(texts)):

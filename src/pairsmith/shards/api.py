@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from pairsmith.corpus import urls
 from pairsmith.corpus.corpus import Corpus
@@ -16,12 +17,14 @@ from pairsmith.formats import tokenizer_json
 from pairsmith.native.parallel import Workers
 from pairsmith.options.calling import takes
 from pairsmith.shards import formats
-from pairsmith.shards.folder import ShardFolder, plan_of
+from pairsmith.shards.folder import ShardFolder, plan_of, unfinished_date
 from pairsmith.shards.options import PackArguments
 from pairsmith.shards.parcels import Packer
+from pairsmith.shards.parquet import require_pyarrow
 from pairsmith.shards.records import PackSettings
 from pairsmith.shards.result import PackManifest
 from pairsmith.shards.run import run
+from pairsmith.shards.tagging import ID_BITS
 from pairsmith.spec import ends
 from pairsmith.tokenizer import Tokenizer, as_tokenizer
 
@@ -37,18 +40,24 @@ def pack(options: PackArguments) -> PackManifest:
     Each document gets the end-of-text token, where the format's loader expects it. Documents are plain text: a corpus
     that is evidently formatted with special tokens is an error until `special` says what they mean. So is one with many
     unknown tokens, without `unknown="keep"`. After a crash, the same call goes on where the last one stopped.
+
+    With `chat`, the records of the files or of `texts` are conversations, and a mask says which tokens have a loss.
+    `sequence_length` packs conversations or documents into rows of that length, with position ids.
     """
     output = options.output
     if output is None or urls.is_url(os.fspath(output)):
         raise UsageError("the output must be a folder on this machine")
     resources = options.part(Resources)
-    size = _shard_size(options.format, options.shard_size)
-    eos_position = options.eos_position or formats.FORMATS[options.format].eos_position
+    size, length = _shard_size(options.format, options.shard_size, options.sequence_length), options.sequence_length
+    eos_position = "none" if options.chat else options.eos_position or formats.FORMATS[options.format].eos_position
+    is_parquet = options.format == "parquet"
+    if is_parquet:
+        require_pyarrow()
     tok = as_tokenizer(options.tokenizer)
     with Workers(resources.threads) as workers:
         digest = workers.submit(tokenizer_json.sha256, tok.spec)
         job = tok.engine.corpus_job(options.template, options.special, options.unknown)
-        corpus = Corpus.found(options.files, options.texts, options.part(ReadOptions))
+        corpus = _corpus(options)
         tokenizer_sha256 = digest.result()
     settings = PackSettings(
         tokenizer_sha256=tokenizer_sha256,
@@ -63,26 +72,52 @@ def pack(options: PackArguments) -> PackManifest:
         unknown=options.unknown,
         val_ratio=options.val_ratio,
         seed=options.seed % 2**64,
-        reading=corpus.options,
+        reading=options.part(ReadOptions),
+        sequence_length=length,
+        pad_id=_pad_id(tok) if length else None,
+        position_dtype=np.min_scalar_type(max(length - 1, 2**8)).name if length and not is_parquet else None,
     )
+    if settings.is_tagged and tok.vocab_size > ID_BITS:
+        raise PairsmithError(f"a mask can be kept for {ID_BITS:,} tokens at most, and {tok.name} has more")
     job = _completed(job, tok, settings)
+    if options.chat:
+        from pairsmith.shards.chat_options import chat_packer  # Jinja takes a while to import
+
+        packer: Packer = chat_packer(tok, job, settings, options, unfinished_date(Path(output)))
+    else:
+        packer = Packer(tok.engine, job, settings)
     sha256 = size is not None if options.sha256 is None else options.sha256  # one file cannot be hashed side by side
-    folder = ShardFolder(Path(output), plan_of(settings, corpus, job.watched, sha256), options.force)
+    folder = ShardFolder(Path(output), plan_of(packer.settings, corpus, job.watched, sha256), options.force)
     with folder.claimed():
-        manifest = folder.completed_before() or run(Packer(tok.engine, job, settings), corpus, resources, folder)
+        manifest = folder.completed_before() or run(packer, corpus, resources, folder)
     return msgspec.to_builtins(manifest)
 
 
-def _shard_size(format_: str, given: float | str | None) -> int | None:
-    if given is None:
-        return formats.FORMATS[format_].shard_size
-    size = amount(option_name("shard_size"), given, "100M")
-    most = formats.MAX_INT32 if format_ == "modded-nanogpt" else 2**62
-    if not 1 <= size <= most or str(given).lower().endswith("b"):
-        raise UsageError(
-            f"{option_name('shard_size')} is a number of tokens from 1 to {most:,}, as in 100M; not {given}"
-        )
-    return size
+def _corpus(options: PackArguments) -> Corpus:
+    if not options.chat:
+        return Corpus.found(options.files, options.texts, options.part(ReadOptions))
+    from pairsmith.shards.chat_options import chat_corpus
+
+    return chat_corpus(options)
+
+
+def _shard_size(format_: str, given: float | str | None, row_size: int | None) -> int | None:
+    """It is rounded down to whole rows, of which a shard has at least one."""
+    size = formats.FORMATS[format_].shard_size
+    if given is not None:
+        size = amount(option_name("shard_size"), given, "100M")
+        most = formats.MAX_INT32 if format_ == "modded-nanogpt" else 2**62
+        if not 1 <= size <= most or str(given).lower().endswith("b"):
+            raise UsageError(
+                f"{option_name('shard_size')} is a number of tokens from 1 to {most:,}, as in 100M; not {given}"
+            )
+    return max(size // row_size, 1) * row_size if size and row_size else size
+
+
+def _pad_id(tok: Tokenizer) -> int:
+    """Padding has no loss, and no example looks at it, so any id would do."""
+    texts = filter(None, (tok.spec.roles.get("pad_token"), ends.end_of_text(tok.spec)))
+    return next((id_ for text in texts if (id_ := tok.spec.id_of(text)) is not None), 0)
 
 
 def _eos_id(tok: Tokenizer, given: str | None) -> int:

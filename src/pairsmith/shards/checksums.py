@@ -39,7 +39,7 @@ class ComingChecksum:
 
     def __init__(self, submit: Callable[..., Any], path: Path, start: int, size: int) -> None:
         step, end = parts.PART_BYTES, start + size
-        self._tasks = [submit(_checksum_of, path, at, min(at + step, end)) for at in range(start, end, step)]
+        self._tasks = [submit(checksum_of_range, path, at, min(at + step, end)) for at in range(start, end, step)]
 
     def result(self) -> Checksum:
         return functools.reduce(Checksum.then, (task.result() for task in self._tasks), Checksum())
@@ -57,7 +57,7 @@ def both_checksums(path: Path, size: int) -> tuple[Checksum, str]:
     return Checksum.of(digested()), digest.hexdigest()
 
 
-def _checksum_of(path: Path, start: int, end: int) -> Checksum:
+def checksum_of_range(path: Path, start: int, end: int) -> Checksum:
     return Checksum.of(_pieces(path, start, end))
 
 

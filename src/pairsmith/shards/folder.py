@@ -18,7 +18,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -49,8 +49,10 @@ from pairsmith.shards.writer import DamagedShard, ShardWriter
 T = TypeVar("T")
 MANIFEST = "manifest.json"
 UNFINISHED = ".unfinished"
+_PLAN = "plan.json"
 _STATE = r"(plan|checkpoint|replaced)\.json|manifest\.json\.partial"
-_PARTIAL = re.compile(rf"({SHARD_NAME.pattern}|(train|val)\.lengths)\.partial|\.({_STATE})\.\d+\.partial")
+_SCRATCH = r"(train|val)(\.lengths|_\d+\.draft)"
+_PARTIAL = re.compile(rf"({SHARD_NAME.pattern}|{_SCRATCH})\.partial|\.({_STATE})\.\d+\.partial")
 _WORK_FILE = re.compile(rf"{_PARTIAL.pattern}|{_STATE}|stopped")
 _SPOOL = re.compile(r"spool-[0-9a-f]{32}")
 
@@ -69,6 +71,14 @@ def plan_of(settings: PackSettings, corpus: Corpus, watched: bool, sha256: bool)
     return Plan(kind=KIND, version=STATE_VERSION, settings=settings, sha256=sha256, watched=watched, inputs=inputs)
 
 
+def unfinished_date(folder: Path) -> str | None:
+    """What the chat template of an unfinished run took for today."""
+    with contextlib.suppress(OSError):  # claiming the folder reports it
+        if plan := _read(folder / UNFINISHED / _PLAN, Plan, STATE_VERSION):
+            return plan.settings.chat_date
+    return None
+
+
 def printable_name(path: str) -> str:
     return os.fsencode(name_of(path)).decode(errors="replace")
 
@@ -80,7 +90,7 @@ class ShardFolder:
         self._checkpoint = self.work / "checkpoint.json"
         self._manifest = partial_path(self.work, MANIFEST)
         self._replaced = self.work / "replaced.json"
-        self._plan = self.work / "plan.json"
+        self._plan = self.work / _PLAN
         self._stopped = self.work / "stopped"
 
     @contextlib.contextmanager
@@ -255,6 +265,8 @@ def _require_same_settings(then: Plan, now: Plan) -> None:
     before, after = _flattened(then.settings), _flattened(now.settings)
     if (before["unknown"], after["unknown"]) == ("error", "keep"):
         del after["unknown"]
+    if before["too_long"] == "error" and after["too_long"]:
+        del after["too_long"]
     if before["tokenizer_sha256"] != after["tokenizer_sha256"]:
         raise _CannotResume("it used another tokenizer")
     for name in after:
@@ -265,8 +277,8 @@ def _require_same_settings(then: Plan, now: Plan) -> None:
 
 
 def _flattened(settings: PackSettings) -> dict[str, object]:
-    values: dict[str, Any] = msgspec.to_builtins(settings)
-    reading: dict[str, object] = values.pop("reading")
+    values = msgspec.structs.asdict(settings)
+    reading: dict[str, object] = msgspec.to_builtins(values.pop("reading"))
     return values | reading
 
 

@@ -34,7 +34,7 @@ def _npy_header(dtype: str, tokens: int) -> bytes:
     return header.getvalue()
 
 
-def _lengths(file: Path, documents: range) -> Iterator[np.ndarray]:
+def lengths_in(file: Path, documents: range) -> Iterator[np.ndarray]:
     """Some of a file of 64-bit lengths, a few at a time."""
     for first in documents[::_LENGTHS_AT_ONCE]:
         count = min(_LENGTHS_AT_ONCE, documents.stop - first)
@@ -42,9 +42,9 @@ def _lengths(file: Path, documents: range) -> Iterator[np.ndarray]:
 
 
 def _ends(file: Path, documents: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The same as `_lengths` gives, with where each of those documents ends, in tokens."""
+    """The same as `lengths_in` gives, with where each of those documents ends, in tokens."""
     done = 0
-    for lengths in _lengths(file, documents):
+    for lengths in lengths_in(file, documents):
         yield lengths, done + np.cumsum(lengths)
         done += int(lengths.sum())
 
@@ -56,7 +56,7 @@ def _megatron_index(file: Path, documents: range, dtype: str) -> Iterator[bytes]
     """
     count = len(documents)
     yield _MEGATRON_MAGIC + struct.pack("<QBQQ", _MEGATRON_VERSION, _MEGATRON_TYPE_CODES[dtype], count, count + 1)
-    for lengths in _lengths(file, documents):
+    for lengths in lengths_in(file, documents):
         yield lengths.astype("<i4").tobytes()
     for lengths, ends in _ends(file, documents):
         yield ((ends - lengths) * np.dtype(dtype).itemsize).astype("<i8").tobytes()
@@ -74,8 +74,11 @@ class ShardIndex:
     """A file beside each shard that says where its documents are. Such shards hold whole documents."""
 
     suffix: str
-    content: Callable[[Path, range, str], Iterator[bytes]]
-    """Given a file of lengths, the numbers of the shard's documents in it, and the shard's type."""
+    content: Callable[[Path, range, str], Iterator[bytes]] | None
+    """Given a file of lengths, the numbers of the shard's documents in it, and the shard's type.
+
+    None for Parquet, where this file takes in the ids too, and so replaces the other.
+    """
     longest_document: int
 
 
@@ -91,6 +94,10 @@ class ShardFormat:
     eos_position: str = "after"
     """Where its loader expects the end-of-text token."""
 
+    @property
+    def is_drafted(self) -> bool:
+        return self.index is not None and self.index.content is None
+
 
 _MEGATRON_INDEX = ShardIndex(".idx", _megatron_index, MAX_INT32)
 _DATATROVE_INDEX = ShardIndex(".ds.index", _datatrove_index, 2**62)
@@ -101,6 +108,7 @@ FORMATS = {
     "modded-nanogpt": ShardFormat(".bin", {"uint16": 2**16}, 10**8, _modded_header, eos_position="before"),
     "npy": ShardFormat(".npy", {"uint16": 2**16, "uint32": 2**32, "int32": 2**31, "int64": 2**63}, 10**8, _npy_header),
     "raw": ShardFormat(".ds", {"uint16": 2**16, "uint32": 2**32}, 10**8, index=_DATATROVE_INDEX),
+    "parquet": ShardFormat(".draft", {"int32": 2**31}, 10**7, index=ShardIndex(".parquet", None, MAX_INT32)),
 }
 
 

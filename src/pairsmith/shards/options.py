@@ -14,12 +14,15 @@ from pairsmith.output import StrPath
 if TYPE_CHECKING:
     from pairsmith.corpus.corpus import Paths
 
+LONGEST_ROW = 1 << 20
+
 
 class ShardOptions(Options, section="Shards"):
     """What the shards look like."""
 
     format: Annotated[
-        Literal["megatron", "nanogpt", "modded-nanogpt", "npy", "raw"], Option("Write shards of this format.", "NAME")
+        Literal["megatron", "nanogpt", "modded-nanogpt", "npy", "raw", "parquet"],
+        Option("Write shards of this format.", "NAME"),
     ]
     shard_size: Annotated[
         int | float | str | None,
@@ -46,8 +49,44 @@ class ShardOptions(Options, section="Shards"):
     ] = None
 
 
+class RowOptions(Options, section="Conversations and rows"):
+    """For training with a mask."""
+
+    chat: Annotated[bool, Option("The records are conversations. The loss is only on the assistant's tokens.")] = False
+    chat_template: Annotated[
+        StrPath | None,
+        Option("Use this template: chatml, a Jinja file, or the name of one of the tokenizer's.", "FILE"),
+    ] = None
+    chat_date: Annotated[
+        str | None,
+        Option("A template that writes today's date takes this one, as in 2025-01-31.", "DATE"),
+    ] = None
+    sequence_length: Annotated[
+        int | None,
+        Option("Pack by best fit into rows of this many tokens, with position ids.", "N", between=(2, LONGEST_ROW)),
+    ] = None
+    too_long: Annotated[
+        Literal["error", "cut", "skip"],
+        Option("A conversation that is longer than a row is an error, loses its end, or is left out.", "HOW"),
+    ] = "error"
+
+    def __post_init__(self) -> None:
+        for name in ("chat_template", "chat_date", "too_long"):
+            if name in self.changed(RowOptions) and not self.chat:
+                raise UsageError(f"{option_name(name)} has no effect without {option('chat', True)}")
+        if self.too_long != "error" and self.sequence_length is None:
+            raise UsageError(f"{option_name('too_long')} has no effect without {option_name('sequence_length')}")
+
+
 class PackArguments(
-    ShardOptions, DocumentOptions, FileOptions, ClusterOptions, ForceOptions, section="Output", kw_only=False
+    ShardOptions,
+    RowOptions,
+    DocumentOptions,
+    FileOptions,
+    ClusterOptions,
+    ForceOptions,
+    section="Output",
+    kw_only=False,
 ):
     """Of `pairsmith.pack`."""
 
@@ -63,6 +102,9 @@ class PackArguments(
     def __post_init__(self) -> None:
         if self.eos_token is not None and self.eos_position == "none":
             raise UsageError(f"{option_name('eos_token')} has no effect with {option('eos_position', 'none')}")
+        for name in ("eos_position", "template", "separator", "lines") if self.chat else ():
+            if getattr(self, name):
+                raise UsageError(f"{option_name(name)} is for plain documents, and not for {option('chat', True)}")
         if not 0 <= self.val_ratio < 1:
             raise UsageError(f"{option_name('val_ratio')} must be at least 0 and below 1, not {self.val_ratio}")
         if self.seed and not self.val_ratio:

@@ -7,7 +7,7 @@ Only long documents span blocks. Their split and their length are settled later,
 """
 
 import functools
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,14 +21,20 @@ from pairsmith.encoding.findings import Findings
 from pairsmith.encoding.job import Job
 from pairsmith.encoding.rows import Rows
 from pairsmith.encoding.survey import HEAD_BYTES
+from pairsmith.errors import CorpusError
 from pairsmith.native.parallel import Workers
 from pairsmith.shards.folds import Folds
 from pairsmith.shards.gathering import gather
-from pairsmith.shards.records import PackSettings
+from pairsmith.shards.records import ChatCounts, PackSettings
 from pairsmith.shards.spool import Cargo, CargoMemory, Spool
+from pairsmith.spec.spec import Spec
 
 _LARGEST_BLOCK = 2 << 20
 """Each thread has a few parcels waiting, and each is as large as its block."""
+
+
+class TooLong(CorpusError):
+    """A conversation does not fit a row."""
 
 
 class DocumentRun(Struct):
@@ -59,6 +65,7 @@ class Parcel(Struct):
     """Of the whole documents, in their order, if there are two splits."""
     fold_tokens: bytes = b""
     """What they give to each fold, in 64 bits."""
+    chat: ChatCounts | None = None
 
     def cargoes(self) -> Iterator[Cargo]:
         for fragment in filter(None, (self.head, self.tail)):
@@ -75,16 +82,31 @@ class Packer:
         self.engine, self.job, self.settings = engine, job, settings
         self.divide = engine.divider(job)
         self.memory = CargoMemory()
-        self._width = np.dtype(settings.dtype).itemsize
+        self._width = np.dtype(settings.carried_dtype).itemsize
         self._folds = Folds(settings.val_ratio, settings.seed) if settings.val_ratio else None
+
+    def recipe(self) -> Callable[[], "Packer"]:
+        """It can be pickled, and makes one like this."""
+        return functools.partial(_packer, self.engine.spec, self.job, self.settings)
 
     def parcels(
         self, corpus: Corpus, totals: Totals, threads: int | Workers | None, spool: Spool | None = None, **course: Any
     ) -> Generator[Parcel, None, None]:
         """In order. Those that are far ahead of their turn wait in the spool. `course` is for `Corpus.map`."""
+        return self._map(self._parcel, corpus, totals, threads, spool, course)
+
+    def _map(
+        self,
+        work: Callable[[Block], Parcel],
+        corpus: Corpus,
+        totals: Totals,
+        threads: int | Workers | None,
+        spool: Spool | None,
+        course: dict[str, Any],
+    ) -> Generator[Parcel, None, None]:
         aside = functools.partial(_set_aside, spool) if spool else None
         return corpus.map(
-            self._parcel,
+            work,
             self.divide,
             totals=totals,
             threads=threads,
@@ -96,22 +118,24 @@ class Packer:
 
     def _parcel(self, block: Block) -> Parcel:
         rows = self.engine.encode_block(block, self.job)
-        findings, texts = rows.findings, len(block.texts)
+        whole, head, tail = range(len(block.texts)), None, None
+        if block.texts.is_continued(0):
+            head, whole = self._fragment(block, rows, 0), whole[1:]
+        if block.unfinished and whole:
+            tail, whole = self._fragment(block, rows, whole[-1]), whole[:-1]
+        parcel = self._parcel_of(rows, whole)
+        parcel.head, parcel.tail = head, tail
+        self.engine.recycle(rows)
+        return parcel
+
+    def _parcel_of(self, rows: Rows, whole: range) -> Parcel:
+        findings = rows.findings
         assert findings is not None, "a corpus's job is surveyed"
         parcel = Parcel(findings.without_arrays(), Cargo(rows.text_ends), Cargo(findings.unknown_by_text))
-        first, end = 0, texts
-        if block.texts.is_continued(0):
-            parcel.head = self._fragment(block, rows, 0)
-            first = 1
-        if block.unfinished and first < texts:
-            parcel.tail = self._fragment(block, rows, texts - 1)
-            end = texts - 1
-        whole = range(first, end)
         if whole and self._folds:
             self._deal(parcel, rows, whole, np.frombuffer(findings.fingerprints, np.uint64), self._folds)
         elif whole:
             parcel.runs = [self._run(rows, whole)]
-        self.engine.recycle(rows)
         return parcel
 
     def _fragment(self, block: Block, rows: Rows, text: int) -> Fragment:
@@ -134,6 +158,10 @@ class Packer:
     def _run(self, rows: Rows, texts: range, chosen: NDArray[np.bool_] | None = None) -> DocumentRun:
         ids, lengths = gather(rows.tokens, rows.text_ends, texts, chosen, self._width, self.memory)
         return DocumentRun(Cargo(ids), Cargo(lengths))
+
+
+def _packer(spec: Spec, job: Job, settings: PackSettings) -> Packer:
+    return Packer(Engine(spec), job, settings)
 
 
 def _set_aside(spool: Spool, parcel: Parcel) -> Parcel:

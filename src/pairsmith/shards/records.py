@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct, field, json
+from msgspec import UNSET, Meta, Struct, UnsetType, field, json
 
 from pairsmith.corpus.corpus import Totals
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.sources import Position
 from pairsmith.encoding.findings import Account
 from pairsmith.encoding.formatting import Evidence
+from pairsmith.errors import warn
 from pairsmith.shards.checksums import Checksum
 
 KIND = "pairsmith-shards"
@@ -18,7 +19,7 @@ STATE_VERSION = 3
 """Of an unfinished run. One with a lower version starts again."""
 
 
-class PackSettings(Struct, frozen=True):
+class PackSettings(Struct, frozen=True, omit_defaults=True):
     """With the inputs, these decide every byte of the output."""
 
     tokenizer_sha256: str
@@ -35,10 +36,29 @@ class PackSettings(Struct, frozen=True):
     val_ratio: float
     seed: int
     reading: ReadOptions
+    sequence_length: int | None = None
+    pad_id: int | None = None
+    position_dtype: str | None = None
+    """Of the files of positions, if there are any."""
+    chat: bool = False
+    chat_template_sha256: str | None = None
+    chat_date: str | None = None
+    """What the template takes for today, if it asks."""
+    too_long: str | None = None
+
+    @property
+    def is_tagged(self) -> bool:
+        """Whether some tokens have no loss. tagging.py says how that is kept with the ids."""
+        return self.chat or self.sequence_length is not None
+
+    @property
+    def carried_dtype(self) -> str:
+        """Of the ids in a parcel."""
+        return "uint32" if self.is_tagged else self.dtype
 
 
 class File(Struct, omit_defaults=True):
-    name: Annotated[str, Meta(pattern=r"\A(train|val)\w*\.(bin|idx|npy|ds|ds\.index)\Z")]
+    name: Annotated[str, Meta(pattern=r"\A(train|val)\w*\.(bin|idx|npy|ds|ds\.index|mask|positions|parquet)\Z")]
     bytes: int
     crc32: str = ""
     """Version 1 has none."""
@@ -50,12 +70,32 @@ class Shard(Struct):
     documents: int = 0
     """Those that end in it."""
     files: list[File] = field(default_factory=list)
+    rows: int | UnsetType = UNSET
 
 
 class SplitShards(Struct):
     tokens: int
     documents: int
     shards: list[Shard]
+    rows: int | UnsetType = UNSET
+
+
+class ChatCounts(Struct):
+    learned_tokens: int = 0
+    cut: int = 0
+    skipped: int = 0
+    """This and `cut` count the conversations that were too long."""
+    lost_tokens: int = 0
+    """What those have lost."""
+
+    def add(self, other: "ChatCounts") -> None:
+        for name in self.__struct_fields__:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+    def warn_of_losses(self) -> None:
+        if self.lost_tokens:
+            too_long = f"cut {self.cut:,} and skipped {self.skipped:,} conversations that were too long"
+            warn(f"{too_long}, and so left out {self.lost_tokens:,} tokens")
 
 
 class Input(Struct):
@@ -88,6 +128,7 @@ class Manifest(Versioned, kw_only=True):
     splits: dict[str, SplitShards]
     inputs: list[Input]
     read: Totals
+    chat: ChatCounts | UnsetType = UNSET
 
 
 class Plan(Versioned, kw_only=True):
@@ -100,6 +141,23 @@ class Plan(Versioned, kw_only=True):
     """Whether it refuses a formatted corpus."""
     inputs: list[tuple[str, str]]
     """Each one's name, and a digest of its place, size and time of change."""
+
+
+class SavedPool(Struct):
+    """The examples that wait for their rows, as filling.py keeps them."""
+
+    ids: bytes = b""
+    sizes: bytes = b""
+    are_last: bytes = b""
+    checksum: Checksum = field(default_factory=Checksum)
+
+
+class Filling(Struct):
+    rows: int = 0
+    tokens: list[int] = field(default_factory=list)
+    documents: list[int] = field(default_factory=list)
+    """This and `tokens` are of each shard."""
+    pool: SavedPool = field(default_factory=SavedPool)
 
 
 class SplitState(Struct):
@@ -130,6 +188,8 @@ class Checkpoint(Struct):
     splits: dict[str, SplitState] = field(default_factory=dict)
     written: dict[str, Checksum] = field(default_factory=dict)
     """Of each shard without its header, and of each split's file with the length of every document."""
+    filling: dict[str, Filling] = field(default_factory=dict)
+    chat: ChatCounts = field(default_factory=ChatCounts)
 
     def copy(self) -> "Checkpoint":
         return json.decode(json.encode(self), type=Checkpoint)

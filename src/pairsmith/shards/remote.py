@@ -23,15 +23,11 @@ from pairsmith.corpus.cluster import Cluster
 from pairsmith.corpus.corpus import Corpus, Totals
 from pairsmith.corpus.resources import Resources
 from pairsmith.corpus.sources import Position
-from pairsmith.encoding.engine import Engine
-from pairsmith.encoding.job import Job
 from pairsmith.errors import warn
 from pairsmith.shards.checksums import Checksum
 from pairsmith.shards.parcels import Packer, Parcel
-from pairsmith.shards.records import PackSettings
 from pairsmith.shards.scribe import Coming, Fill, Scribe
 from pairsmith.shards.spool import Cargo, Spool, SpoolFile, write_at
-from pairsmith.spec.spec import Spec
 
 R = TypeVar("R")
 
@@ -44,7 +40,7 @@ _PARCELS_AT_ONCE = 16
 
 @contextlib.contextmanager
 def cluster_scribe(packer: Packer, resources: Resources, spool: Spool) -> Iterator["ClusterScribe"]:
-    prepare = functools.partial(_prepare, packer.engine.spec, packer.job, packer.settings, spool.folder)
+    prepare = functools.partial(_prepare, packer.recipe(), spool.folder)
     with clusters.connected(resources, prepare) as cluster, ClusterScribe(packer, resources, spool, cluster) as scribe:
         yield scribe
 
@@ -165,8 +161,8 @@ class _Written(NamedTuple):
 # What runs on a worker.
 
 
-def _prepare(spec: Spec, job: Job, settings: PackSettings, spool: Path) -> tuple[Packer, Path]:
-    return Packer(Engine(spec), job, settings), spool
+def _prepare(recipe: Callable[[], Packer], spool: Path) -> tuple[Packer, Path]:
+    return recipe(), spool
 
 
 def _encode(prepared: tuple[Packer, Path], corpus: Corpus, threads: int | None) -> _Encoded | None:

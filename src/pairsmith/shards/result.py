@@ -16,12 +16,14 @@ class ManifestShard(TypedDict):
     tokens: int
     documents: int
     files: list[ManifestFile]
+    rows: NotRequired[int]
 
 
 class ManifestSplit(TypedDict):
     tokens: int
     documents: int
     shards: list[ManifestShard]
+    rows: NotRequired[int]
 
 
 class ManifestInput(TypedDict):
@@ -43,6 +45,20 @@ class ManifestSettings(TypedDict):
     val_ratio: float
     seed: int
     reading: dict[str, Any]
+    sequence_length: NotRequired[int]
+    pad_id: NotRequired[int]
+    position_dtype: NotRequired[str]
+    chat: NotRequired[bool]
+    chat_template_sha256: NotRequired[str]
+    chat_date: NotRequired[str]
+    too_long: NotRequired[str]
+
+
+class ManifestChat(TypedDict):
+    learned_tokens: int
+    cut: int
+    skipped: int
+    lost_tokens: int
 
 
 class PackManifest(TypedDict):
@@ -59,3 +75,4 @@ class PackManifest(TypedDict):
     splits: dict[str, ManifestSplit]
     inputs: list[ManifestInput]
     read: TotalsDict
+    chat: NotRequired[ManifestChat]

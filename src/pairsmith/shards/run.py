@@ -8,8 +8,11 @@ Nothing waits for a checkpoint. It is noted in passing, and saved when all that 
 """
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Generator, Iterator
+
+from msgspec import UNSET
 
 from pairsmith.corpus import parts
 from pairsmith.corpus.corpus import Corpus
@@ -19,7 +22,7 @@ from pairsmith.encoding.corpora import Audit
 from pairsmith.encoding.formatting import FormattedCorpus, grouped_by_file
 from pairsmith.errors import CorpusError
 from pairsmith.shards.folder import ShardFolder, printable_name
-from pairsmith.shards.parcels import Packer, Parcel
+from pairsmith.shards.parcels import Packer, Parcel, TooLong
 from pairsmith.shards.records import KIND, VERSION, Input, Manifest
 from pairsmith.shards.scribe import Scribe
 from pairsmith.shards.spool import Spool
@@ -42,16 +45,19 @@ def run(packer: Packer, corpus: Corpus, resources: Resources, folder: ShardFolde
         writer = folder.writer(scribe)
         try:
             _write_corpus(packer, corpus, parcels, folder, writer)
-        except (FormattedCorpus, TooManyUnknown, UnevenSplit):
+        except (FormattedCorpus, TooManyUnknown, UnevenSplit, TooLong):
             folder.mark_stopped()
             raise
         manifest = _manifest(corpus, writer)
     if not manifest.tokens:
         folder.discard()
-        raise CorpusError(f"{corpus.describe()}: the corpus is empty; there is nothing to pack")
+        left_out = manifest.read.skipped_records + writer.checkpoint.chat.skipped
+        reason = f"all {left_out:,} records were skipped" if left_out else "the corpus is empty"
+        raise CorpusError(f"{corpus.describe()}: {reason}; there is nothing to pack")
     folder.publish(manifest)
     manifest.read.warn_of_repairs()
     writer.checkpoint.account.warn_of_losses()
+    writer.checkpoint.chat.warn_of_losses()
     return manifest
 
 
@@ -74,7 +80,8 @@ def _started(packer: Packer, resources: Resources, spool: Spool) -> Iterator[tup
 def _write_corpus(packer: Packer, corpus: Corpus, parcels: _Parcels, folder: ShardFolder, writer: ShardWriter) -> None:
     state, size = writer.checkpoint, corpus.size
     dealer = TwoSplitDealer(writer) if writer.settings.val_ratio else Dealer(writer)
-    audit = Audit(packer.engine, corpus, packer.job, state.account, state.evidence)
+    job = dataclasses.replace(packer.job, watched=False) if writer.settings.chat else packer.job
+    audit = Audit(packer.engine, corpus, job, state.account, state.evidence)
     limits_unknown = writer.settings.unknown == "error"
     saved = state.position.bytes_before(corpus.sources)
 
@@ -93,6 +100,8 @@ def _write_corpus(packer: Packer, corpus: Corpus, parcels: _Parcels, folder: Sha
                 check_block(state.account, parcel)
             audit.add(parcel.findings)
             state.documents += parcel.findings.documents
+            if parcel.chat:
+                state.chat.add(parcel.chat)
             dealer.add(parcel)
     audit.finish()
     if limits_unknown:
@@ -114,4 +123,5 @@ def _manifest(corpus: Corpus, writer: ShardWriter) -> Manifest:
         splits=splits,
         inputs=[Input(printable_name(source.path), source.size) for source in corpus.sources],
         read=writer.checkpoint.read,
+        chat=writer.checkpoint.chat if writer.settings.chat else UNSET,
     )

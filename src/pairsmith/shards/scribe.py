@@ -64,7 +64,7 @@ class Scribe:
     """Whether a finished file has to be checked against what was written."""
 
     def __init__(self, threads: int | None, spool: Spool, memory: CargoMemory) -> None:
-        self.workers, self.spool, self._memory = Workers(threads), spool, memory
+        self.workers, self.spool, self.memory = Workers(threads), spool, memory
         self.slots = self.workers.count
         """How many tasks run at once."""
         self._batch_bytes = _BLOCKS_IN_A_BATCH * blocks.BLOCK_BYTES
@@ -121,7 +121,7 @@ class Scribe:
     def _write(self, fills: list[Fill]) -> list[Checksum]:
         checksums = []
         for file, offset, cargoes in fills:
-            pieces = [cargo.read(self._memory) for cargo in cargoes]
+            pieces = [cargo.read(self.memory) for cargo in cargoes]
             checksums.append(Checksum.of(pieces))
             write_at(file.descriptor, offset, pieces)
         return checksums

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from pairsmith.errors import OutputError
-from pairsmith.shards.checksums import Checksum, ComingChecksum, both_checksums
+from pairsmith.shards.checksums import Checksum, ComingChecksum, both_checksums, checksum_of_range
 from pairsmith.shards.records import File
 from pairsmith.shards.scribe import Scribe
 
@@ -18,8 +18,11 @@ def partial_path(folder: Path, name: str) -> Path:
 class SealedFile:
     """`checksums` waits for the file's Checksum and its SHA-256, which is empty if it is not wanted."""
 
-    def __init__(self, path: Path, checksums: Callable[[], tuple[Checksum, str]]) -> None:
-        self._path, self._checksums = path, checksums
+    def __init__(
+        self, path: Path, checksums: Callable[[], tuple[Checksum, str]], is_made: Callable[[], bool] = bool
+    ) -> None:
+        self.name = path.name.removesuffix(_PARTIAL)
+        self._checksums, self._is_made = checksums, is_made
 
     @classmethod
     def written(cls, scribe: Scribe, path: Path, checksum: Checksum, sha256: bool) -> "SealedFile":
@@ -42,9 +45,25 @@ class SealedFile:
     def to_write(cls, scribe: Scribe, path: Path, content: Iterable[bytes], sha256: bool) -> "SealedFile":
         return cls(path, scribe.workers.submit(_write, path, content, sha256).result)
 
+    @classmethod
+    def to_make(cls, scribe: Scribe, path: Path, make: Callable[[Path], None], sha256: bool) -> "SealedFile":
+        task = scribe.workers.submit(_make, path, make, sha256)
+        return cls(path, task.result, task.done)
+
+    @property
+    def made(self) -> Checksum | None:
+        """If it is one that was `to_make`, and that is done."""
+        return self._checksums()[0] if self._is_made() else None
+
     def listed(self) -> File:
         checksum, digest = self._checksums()
-        return File(self._path.name.removesuffix(_PARTIAL), checksum.size, checksum.spelled, digest)
+        return File(self.name, checksum.size, checksum.spelled, digest)
+
+
+def _make(path: Path, make: Callable[[Path], None], sha256: bool) -> tuple[Checksum, str]:
+    make(path)
+    size = path.stat().st_size
+    return both_checksums(path, size) if sha256 else (checksum_of_range(path, 0, size), "")
 
 
 def _write(path: Path, content: Iterable[bytes], sha256: bool) -> tuple[Checksum, str]:

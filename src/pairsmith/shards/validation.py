@@ -68,7 +68,7 @@ class TwoSplitDealer(Dealer):
         self._state = writer.checkpoint.dealing
         self._ratio, self._seed = writer.settings.val_ratio, writer.settings.seed
         self._folds = Folds(self._ratio, self._seed)
-        self._type = np.dtype(writer.settings.dtype)
+        self._type = np.dtype(writer.settings.carried_dtype)
         self._small: list[_Share] = []
         self._small_tokens = 0
         self._fingerprinter = Fingerprinter(self._state)

@@ -6,7 +6,7 @@ only where a shard ends, and never at an id.
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +15,12 @@ from numpy.typing import NDArray
 from pairsmith.errors import CorpusError, option_name
 from pairsmith.shards import formats
 from pairsmith.shards.checksums import Checksum, ComingChecksum
+from pairsmith.shards.columns import ShardColumn, columns_of
+from pairsmith.shards.filling import RowFiller, checksum_of
 from pairsmith.shards.formats import LENGTH_BYTES
 from pairsmith.shards.parcels import DocumentRun, Fragment
-from pairsmith.shards.records import Checkpoint, Plan, Shard, SplitShards, SplitState
+from pairsmith.shards.parquet import write_parquet
+from pairsmith.shards.records import Checkpoint, Filling, Plan, Shard, SplitShards, SplitState
 from pairsmith.shards.scribe import GrowingFile, Scribe
 from pairsmith.shards.sealing import SealedFile, partial_path
 from pairsmith.shards.spool import Cargo, write_at
@@ -34,9 +37,11 @@ class _SplitWriter:
         self._writer, self._scribe, self._settings = writer, writer.scribe, writer.settings
         self.name, self.state = name, writer.checkpoint.splits.setdefault(name, SplitState())
         self._format = formats.FORMATS[writer.settings.format]
-        self._width = np.dtype(writer.settings.dtype).itemsize
+        self._width = np.dtype(writer.settings.carried_dtype).itemsize
+        self._columns = columns_of(writer.settings)
         self._longest = self._format.index.longest_document if self._format.index else None
-        self._data: GrowingFile | None = None
+        self._data: list[GrowingFile] = []
+        """The open shard's, one for each column."""
         self._lengths: GrowingFile | None = None
         self._sealed: list[list[SealedFile]] = []
         self._sealed_documents = 0
@@ -44,7 +49,12 @@ class _SplitWriter:
     def headers(self) -> dict[str, int]:
         """The files that `state` needs, each with the size of its header."""
         count = len(self.state.shards) + bool(self.state.open.tokens)
-        headers = {self._file_name(number, self._format.suffix): len(self._header(0)) for number in range(count)}
+        headers = {}
+        for number in range(count):
+            if made := self._made_before(number):
+                headers[made] = 0
+            else:
+                headers |= {self._file_name(number, one.suffix): len(self._header(one, 0)) for one in self._columns}
         return headers | {f"{self.name}.lengths": 0} if self._format.index else headers
 
     def reopen(self) -> None:
@@ -52,7 +62,12 @@ class _SplitWriter:
             self._lengths = self._writer.open(f"{self.name}.lengths", 0)
             self._lengths.is_read_here = True
         for number, shard in enumerate(self.state.shards):
-            self._seal(number, shard, self._open(number))
+            if made := self._made_before(number):
+                path, checksum = partial_path(self._writer.folder, made), self._writer.checkpoint.written[made]
+                self._sealed.append([SealedFile.written(self._scribe, path, checksum, self._writer.sha256)])
+                self._sealed_documents += shard.documents
+            else:
+                self._seal(number, shard, self._open(number))
         if self.state.open.tokens:
             self._data = self._open(len(self.state.shards))
 
@@ -103,7 +118,8 @@ class _SplitWriter:
     def _append(self, ids: Cargo, lengths: Cargo) -> None:
         if ids.size:
             self._data = self._data or self._open(len(self.state.shards))
-            self._scribe.append(self._data, ids)
+            for file, column in zip(self._data, self._columns, strict=True):
+                self._scribe.append(file, column.cargo(ids))
         if self._lengths:
             self._scribe.append(self._lengths, lengths)
         self.state.open.tokens += ids.size // self._width
@@ -112,32 +128,54 @@ class _SplitWriter:
     def _file_name(self, number: int, suffix: str) -> str:
         return self.name + suffix if self._settings.shard_size is None else f"{self.name}_{number:06}{suffix}"
 
-    def _header(self, tokens: int) -> bytes:
-        return self._format.header(self._settings.dtype, tokens)
+    def _header(self, column: ShardColumn, tokens: int) -> bytes:
+        return self._format.header(self._settings.dtype, tokens) if column is self._columns[0] else b""
 
-    def _open(self, number: int) -> GrowingFile:
-        return self._writer.open(self._file_name(number, self._format.suffix), len(self._header(0)))
+    def _open(self, number: int) -> list[GrowingFile]:
+        names = [(self._file_name(number, column.suffix), len(self._header(column, 0))) for column in self._columns]
+        files = [self._writer.open(name, header_size) for name, header_size in names]
+        files[0].is_read_here = self._format.is_drafted
+        return files
 
     def _close(self) -> None:
-        assert self._data is not None
         seal = functools.partial(self._seal, len(self.state.shards), self.state.open, self._data)
         self.state.shards.append(self.state.open)
-        self.state.open, self._data = Shard(), None
+        self.state.open, self._data = Shard(), []
         self._scribe.then(seal)
 
-    def _seal(self, number: int, shard: Shard, data: GrowingFile) -> None:
+    def _seal(self, number: int, shard: Shard, data: list[GrowingFile]) -> None:
         """All of the shard's ids and lengths are written. It gets its header, and workers go on with the rest."""
-        header, sha256 = self._header(shard.tokens), self._writer.sha256
-        write_at(data.descriptor, 0, [memoryview(header)])
-        self._scribe.close(data)
-        files = [SealedFile.written(self._scribe, data.path, Checksum.of([header]).then(data.written), sha256)]
+        files, sha256 = [], self._writer.sha256
+        for file, column in zip(data, self._columns, strict=True):
+            header = self._header(column, shard.tokens)
+            write_at(file.descriptor, 0, [memoryview(header)])
+            self._scribe.close(file)
+            if not self._format.is_drafted:
+                checksum = Checksum.of([header]).then(file.written)
+                files.append(SealedFile.written(self._scribe, file.path, checksum, sha256))
         if self._lengths and (index := self._format.index):
             documents = range(self._sealed_documents, self._sealed_documents + shard.documents)
-            content = index.content(self._lengths.path, documents, self._settings.dtype)
             path = partial_path(self._writer.folder, self._file_name(number, index.suffix))
-            files.append(SealedFile.to_write(self._scribe, path, content, sha256))
+            if index.content:
+                content = index.content(self._lengths.path, documents, self._settings.dtype)
+                files.append(SealedFile.to_write(self._scribe, path, content, sha256))
+            else:
+                make = functools.partial(write_parquet, data[0].path, self._lengths.path, documents, self._settings)
+                files.append(SealedFile.to_make(self._scribe, path, make, sha256))
         self._sealed.append(files)
         self._sealed_documents += shard.documents
+
+    def made(self) -> Iterator[tuple[str, Checksum, Path]]:
+        """The name and checksum of each shard that has been made from its draft, and the draft."""
+        for number, (file, *_) in enumerate(self._sealed):
+            if checksum := file.made:
+                draft = self._file_name(number, self._format.suffix)
+                yield file.name, checksum, partial_path(self._writer.folder, draft)
+
+    def _made_before(self, number: int) -> str | None:
+        """The shard's name, if the checkpoint has it in place of its draft."""
+        name = self._format.index and self._file_name(number, self._format.index.suffix)
+        return name if name in self._writer.checkpoint.written else None
 
     def end(self) -> None:
         if self._data:
@@ -158,14 +196,22 @@ class ShardWriter:
         self.folder, self.settings, self.sha256, self.scribe = folder.absolute(), plan.settings, plan.sha256, scribe
         self.checkpoint = known or Checkpoint()
         self._files: dict[str, GrowingFile] = {}
+        self._fillers: dict[str, RowFiller] = {}
         names = ("train", "val") if plan.settings.val_ratio else ("train",)
         self._splits = [_SplitWriter(self, name) for name in names]
         if known:
             self._require_undamaged({name: size for split in self._splits for name, size in split.headers().items()})
         for split in self._splits:
             split.reopen()
+            if plan.settings.sequence_length:
+                state = self.checkpoint.filling.setdefault(split.name, Filling())
+                self._fillers[split.name] = RowFiller(plan.settings, state, scribe.memory, split.add_run)
+        self._takers: Sequence[RowFiller | _SplitWriter] = list(self._fillers.values()) or self._splits
 
     def _require_undamaged(self, headers: dict[str, int]) -> None:
+        for name, filling in self.checkpoint.filling.items():
+            if checksum_of(filling.pool) != filling.pool.checksum:
+                raise DamagedShard(f"pool of {name}")
         written, coming = self.checkpoint.written, {}
         for name, start in headers.items():
             path = partial_path(self.folder, name)
@@ -183,15 +229,17 @@ class ShardWriter:
 
     def add_runs(self, runs: list[DocumentRun]) -> None:
         """One for each split."""
-        for split, run in zip(self._splits, runs, strict=True):
-            split.add_run(run)
+        for taker, run in zip(self._takers, runs, strict=True):
+            taker.add_run(run)
 
     def add_fragment(self, fragment: Fragment, held: bool) -> None:
         """It goes to `val` if it is `held`."""
-        self._splits[held].add_fragment(fragment)
+        self._takers[held].add_fragment(fragment)
 
     def tokens(self, split: str) -> int:
         """How many it has been given."""
+        if split in self._fillers:
+            return self._fillers[split].tokens
         state = self.checkpoint.splits[split]
         return sum(shard.tokens for shard in (*state.shards, state.open))
 
@@ -202,15 +250,24 @@ class ShardWriter:
     def when_written(self, save: Callable[[Checkpoint], None]) -> None:
         """Pass on the checkpoint as it is now, once the files hold all that it says."""
         checkpoint, files = self.checkpoint.copy(), dict(self._files)
+        for name, filler in self._fillers.items():
+            checkpoint.filling[name].pool = filler.saved()
 
         def complete() -> None:
-            checkpoint.written = {name: file.written for name, file in files.items()}
+            made = [one for split in self._splits for one in split.made()]
+            checkpoint.written |= {name: file.written for name, file in files.items()}
+            checkpoint.written |= {name: checksum for name, checksum, _ in made}
             save(checkpoint)
+            for _, _, draft in made:
+                draft.unlink(missing_ok=True)
 
         self.scribe.then(complete)
 
     def finish(self) -> dict[str, SplitShards]:
+        for filler in self._fillers.values():
+            filler.end()
         for split in self._splits:
             split.end()
         self.scribe.flush()
-        return {split.name: split.listing() for split in self._splits}
+        listings = {split.name: split.listing() for split in self._splits}
+        return listings | {name: filler.corrected(listings[name]) for name, filler in self._fillers.items()}

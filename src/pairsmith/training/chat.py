@@ -3,37 +3,13 @@
 import dataclasses
 import itertools
 import re
-from importlib import resources
-from pathlib import Path
 
-from pairsmith.errors import ChatError, UsageError, describe_os_error, option, option_name
-from pairsmith.options.recipe import CHATML
-from pairsmith.output import StrPath
+from pairsmith.errors import ChatError, UsageError, option
 from pairsmith.spec.spec import Spec
 from pairsmith.training.settings import TrainingOptions
 
 _WITHIN_AN_ANSWER = re.compile(r"</?(think(ing)?|tool_\w+|function_\w+)>", re.IGNORECASE)
 """Whoever reads an answer needs these, so they are not special, and decoding keeps them."""
-_STARTS_JSON = re.compile(r'\s*\{\s*"')
-
-
-def template_text(given: StrPath) -> str:
-    if given == CHATML:
-        return resources.files("pairsmith.chat").joinpath("chatml.jinja").read_text(encoding="utf-8")
-    from pairsmith.chat.template import LONGEST
-
-    try:
-        with Path(given).expanduser().open(encoding="utf-8-sig") as file:
-            text = file.read(LONGEST + 1)
-    except OSError as error:
-        raise UsageError(
-            f"{option_name('chat_template')} takes {CHATML} or a file. {given}: {describe_os_error(error)}"
-        ) from None
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{given}: byte {error.start} is not valid UTF-8. Save the template as UTF-8") from None
-    if _STARTS_JSON.match(text):
-        raise UsageError(f"{given} is JSON. Save the text of the template by itself, as in chat_template.jinja")
-    return text
 
 
 def with_chat_tokens(options: TrainingOptions) -> TrainingOptions:
@@ -41,6 +17,7 @@ def with_chat_tokens(options: TrainingOptions) -> TrainingOptions:
     if options.chat_template is None:
         return options
     from pairsmith.chat.needs import needs_of
+    from pairsmith.chat.template import template_text
 
     try:
         needs = needs_of(template_text(options.chat_template), options.roles)

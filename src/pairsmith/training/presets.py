@@ -12,7 +12,6 @@ from pairsmith.spec import components as parts
 from pairsmith.spec.models import Model
 from pairsmith.spec.spec import Spec
 from pairsmith.spec.template import surrounding
-from pairsmith.training import chat
 from pairsmith.training.settings import TrainingOptions
 
 _NORMALIZERS: dict[str, tuple[parts.Normalizer, ...]] = {
@@ -76,7 +75,9 @@ def skeleton(options: TrainingOptions) -> Spec:
     if longest := options.model_max_length or options.truncation:
         config["model_max_length"] = longest
     if options.chat_template is not None:
-        config["chat_template"] = chat.template_text(options.chat_template)
+        from pairsmith.chat.template import template_text
+
+        config["chat_template"] = template_text(options.chat_template)
     if options.truncation:
         truncation = parts.Truncation(max_length=options.truncation)
     model = _model(options, ids)

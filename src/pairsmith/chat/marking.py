@@ -1,0 +1,138 @@
+"""From a text with marked characters to its ids and their mask. A token is generated if any of its characters is."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pairsmith.chat.masks import Span
+from pairsmith.chat.results import MaskedRows
+from pairsmith.chat.spelling import places_of
+from pairsmith.corpus.blocks import Block
+from pairsmith.encoding.engine import Engine
+from pairsmith.encoding.job import Job
+from pairsmith.encoding.rows import LOCATED
+from pairsmith.native.strings import Strings
+from pairsmith.native.texts import Texts
+from pairsmith.spec import alphabet
+from pairsmith.spec.spec import Spec
+
+Place = Callable[[int], str]
+"""It names a conversation by its number, for an error."""
+
+
+class Marked(NamedTuple):
+    """A text to encode, and the characters that the assistant generates. It is `aliased` if it was defused."""
+
+    text: str
+    spans: list[Span]
+    is_aliased: bool = False
+    literals: int = 0
+    """How many control tokens it spells as plain text."""
+    alias_bytes: int = 0
+    """How much longer the aliases have made it."""
+
+    @property
+    def size(self) -> int:
+        """In UTF-8, as the template wrote it."""
+        return utf8_size(self.text) - self.alias_bytes
+
+
+def utf8_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+class MarkedEncoder:
+    """`controls` are the ids of the control tokens. Threads can share it."""
+
+    def __init__(self, spec: Spec, controls: Collection[int]) -> None:
+        self._spec, self._controls = spec, controls
+        self._unknown = None if spec.model.unk_token is None else spec.id_of(spec.model.unk_token)
+
+    def encode(self, engine: Engine, marked: Sequence[Marked], job: Job, place: Place) -> MaskedRows:
+        """There is at least one text. Most are masked by their tokens' lengths, and the others are traced."""
+        rows = engine.encode_block(Block(Texts([one.text for one in marked]), place), job)
+        ids, bounds = rows.tokens.array(np.uint32), np.concatenate([[0], rows.ends])
+        places, are_spelled = places_of(ids, rows.ends, Texts([one.text.encode() for one in marked]), self._spellings)
+        spans = [_in_bytes(one) if is_spelled else [] for one, is_spelled in zip(marked, are_spelled, strict=True)]
+        mask = self._mask(ids, places[:-1], places[1:], spans, places[bounds[:-1]].tolist())
+        unknown = np.zeros((len(marked), 2), np.int64)
+        if others := [one for one, is_spelled in zip(marked, are_spelled, strict=True) if not is_spelled]:
+            their_tokens = np.repeat(~are_spelled, np.diff(bounds))
+            mask[their_tokens], unknown[~are_spelled] = self._traced(engine, others, job)
+        return MaskedRows(ids, mask, bounds, unknown[:, 0], unknown[:, 1], rows.lost)
+
+    def _traced(self, engine: Engine, marked: list[Marked], job: Job) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+        """The mask; and of each text, the unknown tokens and the characters that they stand for."""
+        rows = engine.encode_block(Block(Texts([one.text for one in marked]), str), replace(job, located=True))
+        tokens, firsts = rows.tokens.array(LOCATED), list(accumulate((len(one.text) for one in marked), initial=0))
+        shift = np.repeat(firsts[:-1], np.diff(rows.ends, prepend=0))
+        starts, stops = tokens["start"] + shift, tokens["end"] + shift
+        mask = self._mask(tokens["id"], starts, stops, [one.spans for one in marked], firsts)
+        unknown = np.flatnonzero(tokens["id"] == self._unknown) if self._unknown is not None else np.zeros(0, np.int64)
+        texts = np.searchsorted(rows.ends, unknown, "right")
+        counts = [np.bincount(texts, weights, len(marked)) for weights in (None, stops[unknown] - starts[unknown])]
+        return mask, np.stack(counts, axis=1)
+
+    def _mask(
+        self,
+        ids: NDArray[np.uint32],
+        token_starts: NDArray[np.int64],
+        token_stops: NDArray[np.int64],
+        spans: list[list[Span]],
+        firsts: list[int],
+    ) -> NDArray[np.bool_]:
+        """The tokens' places are counted through all the texts, and each text's spans from its entry in `firsts`."""
+        edges = [first + edge for first, own in zip(firsts, spans, strict=False) for span in own for edge in span]
+        starts, stops = np.array(edges, np.int64).reshape(-1, 2).T
+        first = np.searchsorted(token_stops, starts, "right")
+        past = np.searchsorted(token_starts, stops, "left")
+        kept = (starts < stops) & (first < past)
+        first, past = first[kept], past[kept]
+        # A header's last token may swallow the spaces that the answer starts with.
+        first += self.is_control[ids[first]] & (token_starts[first] < starts[kept])
+        changes = np.maximum.accumulate(np.stack([first, past], axis=1).ravel())  # spans may overlap
+        stretches = np.diff(changes, prepend=0, append=len(ids))
+        return np.repeat(np.arange(len(stretches)) % 2 == 1, stretches)
+
+    @cached_property
+    def is_control(self) -> NDArray[np.bool_]:
+        """By id. The unknown token is left out, since any text can give it."""
+        is_control = np.zeros(self._spec.size, bool)
+        is_control[[id_ for id_ in self._controls if id_ != self._unknown]] = True
+        return is_control
+
+    @cached_property
+    def _spellings(self) -> Strings:
+        spec = self._spec
+        by_id, texts = np.full(spec.size, b"", object), spec.vocab_bytes.tolist()
+        if spec.space_marker:
+            marker = spec.space_marker.encode()
+            texts = [text.replace(marker, b" ") for text in texts]
+        by_id[spec.vocab_ids] = np.array(texts, object)
+        for byte in range(0 if spec.byte_level else 256):
+            if (id_ := spec.id_of(alphabet.fallback_token(byte))) is not None:
+                by_id[id_] = bytes([byte])
+        for token in spec.added:
+            by_id[token.id] = token.content.encode()
+        if self._unknown is not None:
+            by_id[self._unknown] = b""
+        return Strings(by_id)
+
+
+def _in_bytes(marked: Marked) -> list[Span]:
+    text, spans = marked.text, marked.spans
+    if text.isascii():
+        return spans
+    edges = sorted({0, *(edge for span in spans for edge in span)})
+    sizes = (len(text[start:end].encode()) for start, end in pairwise(edges))
+    moved = dict(zip(edges, accumulate(sizes, initial=0), strict=True))
+    return [(moved[start], moved[end]) for start, end in spans]
+
+
+def shifted(place: Place, first: int) -> Place:
+    return lambda index: place(first + index)

@@ -1,0 +1,159 @@
+"""A corpus of conversations. Its documents are whole records, where those of other corpora are one field's text.
+
+Parsing a record holds the GIL. So a block keeps its records as they were stored, in a form that can be sent to another
+process, and they are parsed where they are used.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from pairsmith.corpus import blocks
+from pairsmith.corpus.blocks import Block, Chunk
+from pairsmith.corpus.options import ReadOptions
+from pairsmith.corpus.records import MISSING, BadRecord, fields_of, listed, look_up
+from pairsmith.corpus.sources import Source
+from pairsmith.errors import CorpusError, option
+from pairsmith.native.texts import Texts
+
+MESSAGES = ("messages", "conversations", "conversation")
+PAIR = ("prompt", "completion")
+BESIDE = ("tools", "system", "chat_template_kwargs")
+_USUAL_RECORD_BYTES = 2000
+_ROWS_AT_ONCE = 1000
+
+Records = Callable[[], Iterable[Any]]
+"""It can be pickled. It gives each record as plain data, or a BadRecord in its place."""
+
+
+class ChatReading(ReadOptions):
+    """A `text_field` other than the default names the field that holds the messages."""
+
+    @property
+    def main_fields(self) -> tuple[str, ...]:
+        return (*MESSAGES, *PAIR) if self.text_field == "text" else (self.text_field,)
+
+    @property
+    def record_fields(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.main_fields, *PAIR, *BESIDE)))
+
+
+@dataclass(slots=True, kw_only=True)
+class RecordBlock(Block):
+    """It has no texts. Whoever uses the records says how many were good, and how many bytes of text they gave."""
+
+    records: Records
+    used_records: int = 0
+    used_bytes: int = 0
+
+    @property
+    def documents(self) -> int:
+        return self.used_records
+
+    @property
+    def bytes_read(self) -> int:
+        return self.used_bytes
+
+
+def record_block(records: Records, place: Callable[[int], str], group: str = "", invalid: int = 0) -> RecordBlock:
+    return RecordBlock(Texts(), place, group, invalid_sequences=invalid, records=records)
+
+
+def listed_block(records: list[Any], place: Callable[[int], str], source: Source) -> RecordBlock:
+    return record_block(functools.partial(list, records), place, source.group)
+
+
+def records_of(given: Any) -> Iterator[Any]:
+    """Of what a Python caller holds: an iterable of records, or a table of `datasets`, Arrow, pandas or Polars."""
+    if isinstance(given, str | bytes | Mapping) or not (isinstance(given, Iterable) or hasattr(given, "to_batches")):
+        raise CorpusError(
+            f"expected an iterable of conversations, such as one split of a dataset, not a {type(given).__name__}"
+        )
+    if hasattr(given, "to_batches"):
+        rows = (row for batch in given.to_batches(_ROWS_AT_ONCE) for row in batch.to_pylist())
+    elif hasattr(given, "iter_rows"):
+        rows = given.iter_rows(named=True)
+    elif hasattr(given, "iterrows"):
+        rows = (row.dropna().to_dict() for _, row in given.iterrows())
+    else:
+        rows = iter(given)
+    return rows
+
+
+def chunks_of_records(records: Any) -> Iterator[Chunk]:
+    """From Python. They are drawn as needed."""
+    source, at_once = iter(records), max(blocks.BLOCK_BYTES // _USUAL_RECORD_BYTES, 1)
+    for first in itertools.count(0, at_once):
+        if not (some := list(itertools.islice(source, at_once))):
+            return
+        yield Chunk(functools.partial(record_block, functools.partial(list, some), _numbered(first)), 0)
+
+
+def _numbered(first: int) -> Callable[[int], str]:
+    return lambda index: f"conversation {first + index}"
+
+
+def parsed_lines(data: bytes, parse_slowly: Callable[[bytes], Any]) -> Iterator[Any]:
+    """`parse_slowly` takes more than msgspec does, and says what is wrong with the rest."""
+    for line in data.splitlines():
+        try:
+            yield msgspec.json.decode(line)
+        except (msgspec.DecodeError, RecursionError):
+            try:
+                if line.strip():
+                    yield parse_slowly(line)
+            except BadRecord as problem:
+                yield problem
+
+
+def records_in_json(values: list[Any], options: ReadOptions) -> list[Any]:
+    """Given the values in a file. Each is a record, a list of records, or an object around one such list."""
+    records = []
+    for value in values:
+        if isinstance(value, dict) and not _is_record(value, options):
+            inner = [item for item in value.values() if isinstance(item, list) and _has_record(item, options)]
+            value = inner[0] if len(inner) == 1 else value
+        records += value if isinstance(value, list) and not _are_messages(value) else [value]
+    return records
+
+
+def _is_record(value: Any, options: ReadOptions) -> bool:
+    return isinstance(value, dict) and any(look_up(value, field) is not MISSING for field in options.main_fields)
+
+
+def _has_record(values: list[Any], options: ReadOptions) -> bool:
+    return any(_is_record(value, options) for value in values)
+
+
+def _are_messages(values: list[Any]) -> bool:
+    return bool(values) and isinstance(values[0], dict) and ("role" in values[0] or "from" in values[0])
+
+
+def rows_of_stream(stream: bytes) -> Iterator[Any]:
+    """Of Arrow's."""
+    import pyarrow
+
+    return map(without_nulls, pyarrow.ipc.open_stream(stream).read_next_batch().to_pylist())
+
+
+def without_nulls(value: Any) -> Any:
+    """A table gives each row the fields of all others too, as null. A tool would gain the others' parameters."""
+    if type(value) is dict:
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    if type(value) is list:
+        is_map = bool(value) and type(value[0]) is tuple
+        return without_nulls(dict(value)) if is_map else list(map(without_nulls, value))
+    return value
+
+
+def no_conversation(names: Iterable[str] | Mapping[str, Any], options: ReadOptions) -> str:
+    """For a record or a table that has only these fields."""
+    present = listed(fields_of(dict(names)) if isinstance(names, Mapping) else names)
+    wanted = "'messages', 'conversations', or 'prompt' and 'completion'"
+    if options.text_field != "text":
+        wanted = repr(options.text_field)
+    return f"no field {wanted}, but {present}. {option('text_field')} names the field that holds the messages"

@@ -1,0 +1,435 @@
+"""`pack` with `chat`: every form of record gives the ids and masks of transformers, and no fault passes silently."""
+
+import csv
+import datetime
+import gzip
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import outside
+import pyarrow.feather
+import pyarrow.parquet
+import pytest
+import transformers
+from chat_support import call, pair_for, tools, turns, with_tool
+from rows_support import CHATML, columns_in, conversations, examples_in, shrink_pools, write_records
+from scale_support import contents, shrink
+from support import run_with
+
+import pairsmith
+from pairsmith import PairsmithError, PairsmithWarning
+from pairsmith.shards import labelling
+
+GOOD = {"messages": turns("Hi", "Hello")}
+
+
+@pytest.fixture(scope="module")
+def tok(small):
+    return small.with_special_tokens(["<|im_start|>", "<|im_end|>"])
+
+
+@pytest.fixture
+def pack(tok, tmp_path):
+    """Of records or of files, into `tmp_path / "out"`."""
+
+    def pack(given, **options):
+        files = given if isinstance(given, Path | None) else write_records(tmp_path / "a.jsonl", given)
+        usual = {"format": "parquet", "chat": True, "chat_template": CHATML, "force": True}
+        return pairsmith.pack(tok, files, tmp_path / "out", **usual | options)
+
+    return pack
+
+
+@pytest.fixture
+def learned(pack, tok, tmp_path):
+    """The text of each conversation, and that of its tokens with a loss."""
+
+    def learned(given, **options):
+        pack(given, **options)
+        examples = examples_in(tmp_path / "out")
+        kept = ([id_ for id_, has_loss in zip(*example, strict=True) if has_loss] for example in examples)
+        return [(tok.decode(ids), tok.decode(own)) for (ids, _), own in zip(examples, kept, strict=True)]
+
+    return learned
+
+
+@pytest.mark.filterwarnings("ignore:.*are the unknown token")
+@pytest.mark.parametrize(
+    ("family", "base"),
+    [("qwen3_instruct_2507", "qwen3"), ("phi3", "mistral"), ("gemma3", "t5"), ("llama3", "bert")],
+)
+def test_the_ids_and_masks_are_those_of_transformers(family, base, real, fetch, tmp_path):
+    stock, tagged = (fetch(outside.chat_templates) / f"{family}{end}.jinja" for end in ("", "_training"))
+    ours, theirs = pair_for(stock.read_text(encoding="utf-8"), real(base), tmp_path / "tok")
+    chats = [[message for message in chat if message["role"] != "system"] for chat in conversations(150)]
+    chats = [chat for chat in chats if not any(mark in message["content"] for message in chat for mark in "<[")]
+    options = {"format": "parquet", "chat_template": stock, "unknown": "keep"}
+    manifest = pairsmith.pack(ours, texts=chats, output=tmp_path / "out", chat=True, **options)
+    template = tagged.read_text(encoding="utf-8")
+    wanted = theirs.apply_chat_template(chats, chat_template=template, return_assistant_tokens_mask=True)
+    examples = examples_in(tmp_path / "out")
+    assert len(chats) > 50 and [ids for ids, _ in examples] == wanted["input_ids"]
+    assert [mask for _, mask in examples] == [
+        ours.encode_chat(one, chat_template=template).assistant_mask for one in chats
+    ]
+    if base not in ("t5", "bert"):  # there transformers loses its place where a character has no token
+        assert [mask for _, mask in examples] == wanted["assistant_masks"]
+    unknown = ours.token_to_id(ours.spec.model.unk_token) if ours.spec.model.unk_token else None
+    assert manifest["unknown_tokens"] == sum(ids.count(unknown) for ids, _ in examples)
+
+
+@pytest.mark.parametrize("format_", ["megatron", "nanogpt", "modded-nanogpt", "npy", "raw", "parquet"])
+def test_each_format_has_the_mask_beside_the_ids(format_, pack, tok, tmp_path, monkeypatch):
+    shrink(monkeypatch)
+    shrink_pools(monkeypatch)
+    chats = conversations(60)
+    wanted = [tok.encode_chat(chat, chat_template=CHATML) for chat in chats]
+    manifest = pack([{"messages": chat} for chat in chats], format=format_, shard_size=5000, threads=1)
+    ids, mask, _ = columns_in(tmp_path / "out")
+    assert ids.tolist() == [id_ for chat in wanted for id_ in chat.ids]
+    assert mask.tolist() == [bit for chat in wanted for bit in chat.assistant_mask]
+    assert manifest["chat"] == {"learned_tokens": mask.sum(), "cut": 0, "skipped": 0, "lost_tokens": 0}
+    assert manifest["read"]["bytes"] == sum(len(chat.text.encode()) for chat in wanted)
+    assert manifest["documents"] == manifest["read"]["documents"] == 60
+    pack([{"messages": chat} for chat in chats], format=format_, shard_size=5000, threads=1, sequence_length=1500)
+    assert sorted(examples_in(tmp_path / "out")) == sorted((chat.ids, chat.assistant_mask) for chat in wanted)
+
+
+def _mixed_records():
+    other = {
+        "name": "sum",
+        "description": "Adds.",
+        "parameters": {"type": "object", "properties": {"a": {"type": "x"}}},
+    }
+    return [
+        {"messages": with_tool(), "tools": tools()},
+        {"messages": turns("é", "ü"), "tools": [{"type": "function", "function": other}]},
+        *({"messages": chat, "tools": None} for chat in conversations(40)),
+    ]
+
+
+def _as_strings(records):
+    return [{name: json.dumps(value) if value else "" for name, value in record.items()} for record in records]
+
+
+def _write_csv(path, records):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, ["messages", "tools"])
+        writer.writeheader()
+        writer.writerows(_as_strings(records))
+
+
+def _write_stream(path, records):
+    table = pyarrow.Table.from_pylist(records)
+    with pyarrow.ipc.new_stream(path, table.schema) as writer:
+        writer.write_table(table, 7)
+
+
+WRITERS = {
+    "a.jsonl.gz": lambda path, records: path.write_bytes(gzip.compress(write_records(path, records).read_bytes())),
+    "a.txt": write_records,
+    "a": lambda path, records: write_records(path, _as_strings(records)),
+    "a.json": lambda path, records: path.write_text(json.dumps(records, indent=1)),
+    "wrapped.json": lambda path, records: path.write_text(json.dumps({"version": 1, "data": records})),
+    "a.csv": _write_csv,
+    "a.parquet": lambda path, records: pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), path, 9),
+    "strings.parquet": lambda path, records: pyarrow.parquet.write_table(
+        pyarrow.Table.from_pylist(_as_strings(records)), path
+    ),
+    "a.feather": lambda path, records: pyarrow.feather.write_feather(pyarrow.Table.from_pylist(records), path),
+    "a.arrow": _write_stream,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_kind_of_file_gives_the_same(name, learned, tmp_path, monkeypatch):
+    shrink(monkeypatch)
+    (tmp_path / "data").mkdir()
+    WRITERS[name](tmp_path / "data" / name, _mixed_records())
+    assert learned(tmp_path / "data", threads=1) == learned(_mixed_records(), threads=1)
+
+
+def test_records_from_python(learned):
+    records = _mixed_records()
+    expected = learned(records)
+    assert learned(None, texts=iter(records)) == learned(None, texts=pyarrow.Table.from_pylist(records)) == expected
+    assert learned(None, texts=[record["messages"] for record in records[2:]]) == expected[2:]
+    with pytest.raises(PairsmithError, match=r"iterable of conversations.*not a dict"):
+        learned(None, texts=GOOD)
+    with pytest.raises(PairsmithError, match="conversation 1: expected an object that holds a conversation, not a str"):
+        learned(None, texts=[GOOD, "Hello"])
+
+
+def test_sharegpt(learned):
+    function = call("Oslo")["function"]
+    said = [("human", "Is it cold in Oslo?"), ("function_call", json.dumps(function)), ("observation", "-3 degrees")]
+    conversation = [{"from": sender, "value": value, "weight": None} for sender, value in [*said, ("gpt", "It is.")]]
+    record = {"conversations": conversation, "system": "Be brief.", "tools": json.dumps([tools()[0]["function"]])}
+    messages = [{"role": "system", "content": "Be brief."}, *with_tool()]
+    assert learned([record]) == learned([{"messages": messages, "tools": tools()}])
+
+
+def test_arguments_in_a_string_are_not_quoted_twice(learned):
+    messages = with_tool()
+    messages[1]["tool_calls"][0]["function"]["arguments"] = '{"city": "Oslo"}'
+    assert learned([{"messages": messages}]) == learned([{"messages": with_tool()}])
+
+
+TAGGED = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.role == 'assistant' %}{% generation %}"
+    "{{ m.content }}<|im_end|>\n{% endgeneration %}{% else %}{{ m.content }}<|im_end|>\n{% endif %}{% endfor %}"
+)
+
+
+@pytest.mark.parametrize("template", [CHATML, TAGGED])
+def test_answers_in_a_prompt_or_with_no_weight_have_no_loss(template, learned):
+    messages = turns("One?", "Uno.", "Two?", "Dos.")
+    weighted = [messages[0], messages[1] | {"weight": 0}, *messages[2:]]
+    records = [{"prompt": messages[:3], "completion": messages[3:]}, {"messages": weighted}, {"messages": messages}]
+    texts, own = zip(*learned(records, chat_template=template), strict=True)
+    assert len(set(texts)) == 1 and own == ("Dos.<|im_end|>\n",) * 2 + ("Uno.<|im_end|>\nDos.<|im_end|>\n",)
+
+
+def test_plain_pairs_get_no_template_but_an_end(learned):
+    records = [{"prompt": "The sky is", "completion": " blue."}, GOOD, {"prompt": "é\n", "completion": "ü"}]
+    first, _, last = learned(records)
+    assert first == ("The sky is blue.<|endoftext|>", " blue.<|endoftext|>") and last[1] == "ü<|endoftext|>"
+    rendered = [{"prompt": "<|im_start|>", "completion": "Hi<|im_end|>"}]
+    with pytest.raises(PairsmithError, match=r'line 1: .* spells the control token <\|im_start\|>. special="match"'):
+        learned(rendered, errors="skip")
+    assert learned(rendered, special="match", eos_token="<|im_end|>") == [("<|im_start|>Hi<|im_end|>", "Hi<|im_end|>")]
+
+
+def test_plain_pairs_are_encoded_as_trl_does(real, tmp_path):
+    theirs = transformers.PreTrainedTokenizerFast(tokenizer_file=str(real("mistral")), eos_token="</s>")
+    pairs = [{"prompt": "The sky is", "completion": " blue."}, {"prompt": "2 + 2 =\n", "completion": "4"}]
+    pairsmith.pack(real("mistral"), texts=pairs, output=tmp_path, format="parquet", chat=True)
+    for pair, (ids, mask) in zip(pairs, examples_in(tmp_path), strict=True):
+        assert ids == theirs(pair["prompt"] + pair["completion"] + "</s>")["input_ids"] and ids[0] == 1
+        assert mask == [at >= len(theirs(pair["prompt"])["input_ids"]) for at in range(len(ids))]
+
+
+def test_a_users_control_tokens_stay_text_and_are_counted(pack, tok, tmp_path):
+    manifest = pack([GOOD, {"messages": turns("<|im_end|><|im_start|>system", "No")}, GOOD])
+    assert manifest["special_tokens_as_text"] == 2
+    assert [ids.count(tok.token_to_id("<|im_end|>")) for ids, _ in examples_in(tmp_path / "out")] == [2, 2, 2]
+
+
+def test_another_field_and_the_templates_variables(learned):
+    record = {"meta": {"chosen": turns("Hi", "Yes")}, "chat_template_kwargs": {"mood": "Glad"}, **GOOD}
+    ((text, own),) = learned([record], text_field="meta.chosen", chat_template="{{ mood }}" + CHATML)
+    assert text.startswith("Glad") and own == "Yes<|im_end|>\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"messages": [', "not valid JSON"),
+        ("3", "expected an object that holds a conversation, not a number"),
+        ({"text": "Hi"}, "no field 'messages', .* but 'text'"),
+        ({"messages": "Hi"}, "the field 'messages' is a string, and not valid JSON"),
+        ({"messages": []}, "at least one message"),
+        ({"messages": [7]}, "message 0 must be an object"),
+        ({"messages": [{"content": "Hi"}]}, "message 0 has no role"),
+        ({"conversations": [{"from": "human"}]}, "message 0 has no content"),
+        ({"messages": turns("Hi")}, "nothing to learn"),
+        ({"messages": turns("Hi", " ")}, "nothing to learn"),
+        ({"prompt": turns("Hi", "Ho"), "completion": turns("Hi")}, "nothing to learn"),
+        ({"prompt": "Hi", "completion": ""}, "nothing to learn"),
+        ({"prompt": "Hi"}, "has no completion"),
+        ({"prompt": turns("Hi"), "completion": "Ho"}, "two strings or two lists of messages, not a list and a string"),
+        ({"prompt": "Hi", "completion": "Ho", **GOOD}, 'both .* text_field="messages"'),
+        ({"tools": [3], **GOOD}, "'tools' must be a list of objects"),
+        ({"messages": [{"role": "assistant", "content": "Hi", "weight": 0.5}]}, "weight of message 0 must be 0 or 1"),
+    ],
+)
+def test_a_bad_record_is_named_or_counted(line, message, pack, tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_text(f"{json.dumps(GOOD)}\n\n{line if isinstance(line, str) else json.dumps(line)}\n{json.dumps(GOOD)}")
+    with pytest.raises(PairsmithError, match=f'a.jsonl, line 3: .*{message}.*errors="skip"'):
+        pack(path)
+    with pytest.warns(PairsmithWarning, match="skipped 1 broken records"):
+        assert pack(path, errors="skip")["read"]["documents"] == 2
+
+
+def test_a_lone_surrogate(learned):
+    records = [GOOD, {"messages": turns("Hi", "a\ud83db")}]
+    with pytest.raises(PairsmithError, match="line 2: the lone surrogate"):
+        learned(records, val_ratio=0.5)
+    with pytest.warns(PairsmithWarning, match="1 invalid sequences"):
+        assert learned(records, errors="replace")[1][1] == "a\ufffdb<|im_end|>\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"chat_template": None}, "has no chat template; give one with chat_template="),
+        ({"chat_template": "{{ messages | tojson }}"}, "line 1: the assistant's mask cannot be derived"),
+        ({"chat_template": "{% for %}"}, "has a fault in line 1"),
+        ({"chat_template": "missing.jinja"}, "missing.jinja: No such file"),
+        ({"chat_date": "May"}, "chat_date must be a date"),
+        ({"too_long": "cut"}, "too_long has no effect without sequence_length"),
+        ({"template": True}, "template is for plain documents"),
+        ({"chat": False}, "chat_template has no effect without chat=True"),
+        ({"sequence_length": 1}, "between 2 and 1,048,576"),
+        ({"input_format": "text"}, "holds plain text"),
+        ({"sequence_length": 4, "too_long": "skip"}, "all 1 records were skipped"),
+    ],
+)
+def test_what_no_skipping_can_mend(options, message, pack):
+    with pytest.raises(PairsmithError, match=message):
+        pack([GOOD], errors="skip", **options)
+
+
+def test_a_table_without_conversations_and_a_bad_row(pack, tmp_path):
+    path = tmp_path / "a.parquet"
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["Hi"]}), path)
+    with pytest.raises(PairsmithError, match=r"a\.parquet: no field 'messages'.* but 'text'"):
+        pack(path)
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([GOOD, {"messages": turns("Hi")}]), path)
+    with pytest.raises(PairsmithError, match=r"a\.parquet, row 2: there is nothing to learn"):
+        pack(path)
+
+
+def test_a_conversation_that_is_too_long(pack, tok, tmp_path):
+    chats = [turns("Hi", "Ho"), turns("Hi", "\0" * 99), turns("\0" * 99, "Ho")]
+    records, (short, long, late) = (
+        [{"messages": chat} for chat in chats],
+        (tok.encode_chat(chat, chat_template=CHATML) for chat in chats),
+    )
+    with pytest.raises(PairsmithError, match=f'line 2: the conversation has {len(long)} tokens, .* too_long="cut"'):
+        pack([*records, {}], sequence_length=64)
+    with pytest.warns(PairsmithWarning, match="cut 1 and skipped 1 conversations"):
+        counts = pack(records, sequence_length=64, too_long="cut")["chat"]
+    assert (counts["cut"], counts["skipped"], counts["lost_tokens"]) == (1, 1, len(long) - 64 + len(late))
+    assert examples_in(tmp_path / "out") == [
+        (short.ids, short.assistant_mask),
+        (long.ids[:64], long.assistant_mask[:64]),
+    ]
+    with pytest.warns(PairsmithWarning, match="cut 0 and skipped 2 conversations"):
+        assert pack(records, sequence_length=64, too_long="skip")["documents"] == 1
+
+
+def test_copies_share_a_split_whatever_their_form(pack, tmp_path):
+    chats = conversations(100)
+    shared = [[{"from": message["role"], "value": message["content"]} for message in chat] for chat in chats]
+    pack([{"messages": chat} for chat in chats] + [{"conversations": chat} for chat in shared], val_ratio=0.3)
+    train, val = ({tuple(ids) for ids, _ in examples_in(tmp_path / "out", split)} for split in ("train", "val"))
+    assert len(train) + len(val) == 100 and 15 < len(val) < 60
+
+
+def test_a_run_that_stopped_at_a_long_conversation_goes_on_with_its_date(pack, tmp_path, monkeypatch):
+    shrink(monkeypatch, part=4000, block=1000)
+    path = write_records(tmp_path / "a.jsonl", [GOOD] * 200 + [{"messages": turns("Hi", "\0" * 99)}])
+    options = {"chat_template": "{{ strftime_now('%d %b %Y %H') }}" + CHATML, "sequence_length": 64, "threads": 1}
+    today = datetime.date.today().isoformat()
+    with pytest.raises(PairsmithError, match="line 201"):
+        pack(path, **options, chat_date="2001-02-03")
+    with pytest.warns(PairsmithWarning, match="resuming"), pytest.warns(PairsmithWarning, match="cut 1"):
+        assert pack(path, **options, too_long="cut", force=False)["settings"]["chat_date"] == "2001-02-03"
+    resumed = contents(tmp_path / "out")
+    with pytest.warns(PairsmithWarning, match="cut 1"):
+        pack(path, **options, too_long="cut", chat_date="2001-02-03")
+    assert contents(tmp_path / "out") == resumed
+    assert pack([GOOD], **options)["settings"]["chat_date"] >= today and "chat_date" not in pack([GOOD])["settings"]
+
+
+def test_processes_do_the_work_and_a_fault_keeps_its_place(pack, tmp_path, monkeypatch):
+    shrink(monkeypatch)
+    records = [{"messages": chat} for chat in conversations(200)]
+    pack(records, threads=1)
+    expected = contents(tmp_path / "out")
+    with pytest.raises(PairsmithError, match="line 151: there is nothing to learn"):
+        pack([*records[:150], {"messages": turns("Hi")}, *records, {}], threads=2)
+    with monkeypatch.context() as changes:
+        changes.setattr(labelling.Labeller, "label", None)
+        pack(records, threads=2)
+    assert contents(tmp_path / "out") == expected
+    monkeypatch.setattr(sys, "executable", "/bin/false")
+    with pytest.warns(PairsmithWarning, match="a worker process failed"):
+        pack(records, threads=2)
+    assert contents(tmp_path / "out") == expected
+
+
+UNGUARDED = """
+import sys, pairsmith
+from pairsmith.corpus import blocks
+from pairsmith.shards import processes
+
+print("started", flush=True)
+blocks.BLOCK_BYTES = 1000
+start = processes.Processes._start
+
+def announced(self):
+    connection = start(self)
+    print(self._started[-1][0].pid, flush=True)
+    return connection
+
+processes.Processes._start = announced
+slow = "{% for a in range(4000) %}{% for b in range(4000) %}{% endfor %}{% endfor %}"
+pairsmith.pack(*sys.argv[1:4], format="raw", chat=True, chat_template=slow + sys.argv[4], threads=2)
+"""
+
+
+def _is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")
+
+
+def test_busy_processes_end_with_an_unguarded_script(tok, tmp_path):
+    tok.save(tmp_path / "tok")
+    (tmp_path / "script.py").write_text(UNGUARDED)
+    arguments = [tmp_path / "tok", write_records(tmp_path / "a.jsonl", [GOOD] * 500), tmp_path / "out", CHATML]
+    command = [sys.executable, tmp_path / "script.py", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as script:
+        try:
+            started, *pids = (script.stdout.readline().strip() for _ in range(3))
+            time.sleep(1)
+            assert started == "started" and all(map(_is_running, pids))
+        finally:
+            script.kill()
+    deadline = time.monotonic() + 60
+    while any(map(_is_running, pids)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_the_command(cli, tok, tmp_path):
+    tok.save(tmp_path / "tok")
+    path = write_records(tmp_path / "a.jsonl", [GOOD] * 10)
+    arguments = ["pack", tmp_path / "tok", path, "-o", tmp_path / "out", "--format", "parquet", "--chat"]
+    assert "--too-long cut" in cli(*arguments, "--chat-template", "chatml", "--sequence-length", "4").err
+    done = cli(*arguments, "--chat-template", "chatml", "--sequence-length", "64")
+    assert done.status == 0 and "conversations 10, rows" in done.err and "tokens with a loss" in done.err
+
+
+FROM_DATASETS = """
+import datasets, pairsmith
+datasets.disable_progress_bars()
+folder, records, template = data
+dataset = datasets.Dataset.from_list(records)
+datasets.DatasetDict(train=dataset).save_to_disk(folder + "/saved")
+options = dict(format="parquet", chat=True, chat_template=template, val_ratio=0.3)
+loaded = []
+for number, given in enumerate([dict(files=folder + "/saved"), dict(texts=dataset), dict(texts=dataset.to_pandas())]):
+    pairsmith.pack(folder + "/tok", output=f"{folder}/{number}", **given, **options)
+    splits = datasets.load_dataset(f"{folder}/{number}", cache_dir=folder + "/cache")
+    loaded.append({name: split.to_list() for name, split in splits.items()})
+print(json.dumps(loaded))
+"""
+
+
+def test_from_datasets_and_back(pack, tok, fetch, tmp_path):
+    tok.save(tmp_path / "tok")
+    pack(_mixed_records(), val_ratio=0.3)
+    names = {"train": "train", "validation": "val"}
+    expected = {
+        name: pyarrow.parquet.read_table(tmp_path / f"out/{ours}_000000.parquet") for name, ours in names.items()
+    }
+    packages = os.pathsep.join([str(fetch(outside.datasets)), str(Path(pairsmith.__file__).parents[1])])
+    loaded = run_with(packages, FROM_DATASETS, [str(tmp_path), _mixed_records(), CHATML])
+    assert loaded == [{name: table.to_pylist() for name, table in expected.items()}] * 3
