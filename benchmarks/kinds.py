@@ -58,9 +58,9 @@ def row(data: Inputs, job: str, call: str, name: str, text: Callable[[], Path], 
             differences[job, tool] = f"{count:,} of {len(wanted):,}"
         return done._replace(result="checked")
 
-    peers = [SENTENCEPIECE] if as_model else [TOKIE, NEWER_TOKENIZERS]
-    if name == "bert":
-        peers.append(FLASH)
+    peers = [SENTENCEPIECE] if as_model else [TOKIE]
+    if name == "bert":  # with Unigram, `tokenizers` 1.0.1 is far behind, and would double the time of this script
+        peers += [NEWER_TOKENIZERS, FLASH]
     return Row(job, partial(checked, measure.OURS), {peer: partial(checked, peer, None) for peer in peers})
 
 

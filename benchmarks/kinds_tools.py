@@ -1,6 +1,6 @@
 """One timed call of one tool on a Unigram or WordPiece tokenizer: kinds_tools.py TOOL CALL FILE TEXT_FILE
 
-It works as encode_tools.py does, but every tool adds its file's template, since flash-tokenizer cannot leave that out.
+It works as encode_tools.py does, with no template, since tokie does not add those of T5 and XLM-R.
 The result has a checksum for each text, so that kinds.py can count those that differ.
 """
 
@@ -18,18 +18,15 @@ from encode_tools import Ids, Tool
 
 
 class Pairsmith(encode_tools.Pairsmith):
-    def encode_batch(self, texts: list[str]) -> Any:
-        return self.tok.encode_batch(texts)
-
-
-class Tokenizers(encode_tools.Tokenizers):
-    def __init__(self, module: ModuleType, path: str) -> None:
-        self.tok = module.Tokenizer.from_file(path).compile()
+    def encode_each(self, lines: list[str]) -> list[Ids]:
+        encode = self.tok.encode
+        return [encode(line, False) for line in lines]
 
 
 class OlderTokenizers(encode_tools.Tokenizers):
     def __init__(self, module: ModuleType, path: str) -> None:
         self.tok = module.Tokenizer.from_file(path)
+        self.tok.post_processor = None
 
     def encode_batch(self, texts: list[str]) -> Any:
         return self.tok.encode_batch_fast(texts)
@@ -43,11 +40,11 @@ class Tokie(Tool):
         self.tok = module.Tokenizer.from_json(path)
 
     def encode_batch(self, texts: list[str]) -> Any:
-        return self.tok.encode_batch_flat(texts)
+        return self.tok.encode_batch_flat(texts, False)
 
     def encode_each(self, lines: list[str]) -> list[Ids]:
         encode = self.tok.encode
-        return [encode(line).ids for line in lines]
+        return [encode(line, False).ids for line in lines]
 
     def rows(self, batch: Any) -> Iterable[Any]:
         ids, lengths = batch
@@ -55,7 +52,10 @@ class Tokie(Tool):
 
 
 class FlashTokenizer(Tool):
-    """It reads the vocab.txt of uncased BERT. Its compiled class is quicker than the wrapper around it."""
+    """It reads the vocab.txt of uncased BERT. Its compiled class is quicker than the wrapper around it.
+
+    It always adds [CLS] and [SEP], which are taken off after the clock.
+    """
 
     def __init__(self, module: ModuleType, path: str) -> None:
         self.tok = module.BertTokenizerFlash(path, do_lower_case=True, model_max_length=-1).tokenizer
@@ -66,6 +66,9 @@ class FlashTokenizer(Tool):
     def encode_each(self, lines: list[str]) -> list[Ids]:
         encode = self.tok.encode
         return [encode(line, "longest", -1) for line in lines]
+
+    def rows(self, batch: Any) -> Iterable[Any]:
+        return (ids[1:-1] for ids in batch)
 
 
 class SentencePiece(Tool):
@@ -82,7 +85,7 @@ class SentencePiece(Tool):
 
 TOOLS = {
     "pairsmith": ("pairsmith", Pairsmith),
-    "tokenizers 1.0.1": ("tokenizers", Tokenizers),
+    "tokenizers 1.0.1": ("tokenizers", encode_tools.Tokenizers),
     "tokenizers 0.23.3": ("tokenizers", OlderTokenizers),
     "tokie 0.1.4": ("tokie", Tokie),
     "flash-tokenizer 1.2.0": ("flash_tokenizer", FlashTokenizer),
@@ -102,7 +105,8 @@ def main(name: str, call: str, vocabulary: str, path: str) -> None:
     texts = encode_tools.documents(path)
     if call == "encode_batch":
         return measure.time_call(lambda: tool.encode_batch(texts), lambda batch: checksums(tool.rows(batch)))
-    return measure.time_call(lambda: tool.encode_each(texts), checksums)
+    digest = (lambda rows: checksums(tool.rows(rows))) if kind is FlashTokenizer else checksums
+    return measure.time_call(lambda: tool.encode_each(texts), digest)
 
 
 if __name__ == "__main__":

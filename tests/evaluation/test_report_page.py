@@ -361,6 +361,14 @@ def test_the_search_cuts_words_as_wordpiece_does(name, show, loaded, real):
         assert list(map(int, ids)) == theirs.encode(word, add_special_tokens=False).ids, word
 
 
+def test_the_search_looks_a_word_up_as_wordlevel_does(show, tmp_path):
+    theirs = tokenizers.Tokenizer(tokenizers.models.WordLevel({"[UNK]": 0, "walk": 1, "ing": 2}, "[UNK]"))
+    theirs.save(str(tmp_path / "words.json"))
+    page = show(pairsmith.evaluate(tmp_path / "words.json", {"en": ["walk"]}))
+    page.fill("#search", "walking")
+    assert list(map(int, page.locator(".cut small").all_inner_texts())) == theirs.encode("walking").ids
+
+
 @pytest.mark.parametrize("byte_fallback", [False, True])
 def test_the_search_cuts_words_as_unigram_does(byte_fallback, show, real, tmp_path):
     document = json.loads(real("t5").read_bytes())

@@ -32,6 +32,8 @@ _START = struct.Struct("<16sI")
 _END = struct.Struct("<QI")
 """The footer's size and checksum."""
 _MOST_SHOWN = 4
+_LONGEST_SHOWN = 1000
+"""Characters of one part. A charsmap has hundreds of thousands."""
 _Number = Annotated[int, Meta(ge=0, le=sorted_counts.MAX_BYTES)]
 StoredSample = tuple[float, int]
 """A ratio and a seed."""
@@ -86,6 +88,7 @@ def _show(items: list[Any]) -> str:
         return "none"
     shown = (item.content if isinstance(item, parts.AddedToken) else item for item in items[:_MOST_SHOWN])
     texts = [msgspec.json.encode(item).decode() for item in shown]
+    texts = [text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..." for text in texts]
     if len(items) > _MOST_SHOWN:
         texts.append("...")
     return ", ".join(texts)

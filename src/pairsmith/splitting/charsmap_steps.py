@@ -1,8 +1,8 @@
 """The two steps that run a precompiled charsmap: as `tokenizers` does, and as sentencepiece does.
 
-    text                  " ﬁ  e◌́ 가"     where 가 is written as its two letters
-    PrecompiledStep       " fi  é ㄱㅏ"    a key of several characters counts only inside a short grapheme cluster
-    SentencePieceStep     "▁fi▁é▁가"      the longest key counts anywhere; spaces are trimmed, joined and marked
+    text                 " ﬁ  e´ ｶﾞ"    ´ stands for a combining accent, and ｶﾞ is two characters in six bytes
+    PrecompiledStep      " fi  é カ゛"   a key of several characters counts only inside a short grapheme cluster
+    SentencePieceStep    "▁fi▁é▁ガ"     the longest key counts anywhere; spaces are trimmed, joined and marked
 
 Most text starts no key. A table of byte pairs, `openers`, says where one may start, and all else is copied in runs.
 """
@@ -97,9 +97,9 @@ class PrecompiledStep(CharsmapStep):
         rule: Rule = self._longest_rule(text, at, min(at + LONGEST_JOINT_CLUSTER, end))
         if rule.size == 1 and text[at] == ord("\r") and at + 1 < end and text[at + 1] == ord("\n"):
             # The two are one cluster. Where both would become the same, that is written once.
-            return Rule(
-                2 if self._longest_rule(text, at + 1, at + 2).replacement == rule.replacement else 1, rule.replacement
-            )
+            if self._longest_rule(text, at + 1, at + 2).replacement == rule.replacement:
+                rule.size = 2
+            return rule
         if at + rule.size <= character_end:
             return rule
         # The key has several characters. That is rare, so only now are the clusters found.
@@ -203,8 +203,9 @@ class SentencePieceStep(CharsmapStep):
             first += 1
         place: i64
         for place in range(first, size):
-            # A replacement starts where its key starts, and ends where that ends.
-            source: i64 = at + place if is_kept else at + rule.size - 1 if 0 < place == size - 1 else at
+            source: i64 = at + place if is_kept else at
+            if not is_kept and 0 < place == size - 1:  # a replacement ends where its key ends
+                source = at + rule.size - 1
             if content[place] == ord(" "):
                 insert_text(self, split, self.space, source)
             else:
