@@ -11,7 +11,7 @@ SOURCE = Path(__file__).parent.parent / "src/pairsmith"
 # A room may import only from the rows below its own.
 ROOMS = [
     ["__main__"],
-    ["cli"],
+    ["cli", "integrations"],
     ["adaptation"],
     ["training"],
     ["evaluation", "exports", "shards", "checks"],

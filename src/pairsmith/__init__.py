@@ -20,9 +20,12 @@ _HOMES = {
     "extend": "adaptation.api",
     "load": "tokenizer",
     "pack": "shards.api",
+    "patch_transformers": "integrations.api",
     "prune": "adaptation.api",
     "tally": "training.tallying",
+    "to_transformers": "integrations.api",
     "train": "training.api",
+    "unpatch_transformers": "integrations.api",
     # The tokenizer, and the results of functions
     "Tokenizer": "tokenizer",
     "Batch": "encoding.batch",
@@ -94,6 +97,9 @@ if TYPE_CHECKING:
     from pairsmith.formats.interface import ExportError as ExportError
     from pairsmith.inputs.results import ModelInputs as ModelInputs
     from pairsmith.inputs.results import ModelInputsBatch as ModelInputsBatch
+    from pairsmith.integrations.api import patch_transformers as patch_transformers
+    from pairsmith.integrations.api import to_transformers as to_transformers
+    from pairsmith.integrations.api import unpatch_transformers as unpatch_transformers
     from pairsmith.models.faults import Finding as Finding
     from pairsmith.native.texts import NotText as NotText
     from pairsmith.shards.api import pack as pack

@@ -47,7 +47,9 @@ def with_short_encoding(method: M) -> M:
 
 
 def with_short_decoding(method: M) -> M:
-    def decode(self: ShortCalls, ids: Any, skip_special: Any = False) -> Any:
+    def decode(self: ShortCalls, ids: Any, skip_special: Any = False, *, skip_invalid: Any = False) -> Any:
+        if skip_invalid is not False:
+            return method(self, ids, skip_special, skip_invalid=skip_invalid)
         if self._joiner is None:
             decoder = self.decoder  # type: ignore[attr-defined]
             if not decoder.only_joins:

@@ -84,7 +84,7 @@ class Tokenizer(ShortCalls):
     def _input_maker(self) -> InputMaker:
         from pairsmith.inputs.making import InputMaker
 
-        return InputMaker(self.spec)
+        return InputMaker(self.spec, self.spec.post_processor)
 
     def _job(
         self,
@@ -295,8 +295,10 @@ class Tokenizer(ShortCalls):
         >>> inputs.tokens, inputs.offsets, inputs.overflowing[0].tokens
         (['Hello', 'Ġbig'], [(0, 5), (5, 9)], ['Ġworld'])
         """
-        if isinstance(options.text, list | tuple):
-            raise UsageError("model_inputs takes one text; model_inputs_batch takes several")
+        if isinstance(options.text, list | tuple) and not options.split_into_words:
+            raise UsageError(
+                "model_inputs takes one text; model_inputs_batch takes several, and split_into_words=True its words"
+            )
         return self._input_maker.row(self.engine, options, options.text, options.pair)
 
     @method_takes(ModelInputsBatchArguments)
@@ -314,12 +316,16 @@ class Tokenizer(ShortCalls):
         return self._input_maker.batch(self.engine, sides, options, options.threads)
 
     @with_short_decoding
-    def decode(self, ids: Ids, skip_special: bool = False) -> str:
+    def decode(self, ids: Ids, skip_special: bool = False, *, skip_invalid: bool = False) -> str:
         """The text of some ids. Bytes that are not UTF-8 become U+FFFD.
 
         >>> tok.decode([15496, 995])
         'Hello world'
+
+        An id that has no token is an error. `skip_invalid` leaves it out, as for the -100 in labels.
         """
+        if arguments.flag("skip_invalid", skip_invalid):
+            ids = self.decoder.joiner.valid_ids(ids)
         return self.decoder.decode(ids, skip_special)
 
     def decode_bytes(self, ids: Ids, skip_special: bool = False) -> bytes:
@@ -330,7 +336,7 @@ class Tokenizer(ShortCalls):
         """
         return self.decoder.decode_bytes(ids, skip_special)
 
-    def decode_batch(self, rows: Iterable[Ids], skip_special: bool = False) -> list[str]:
+    def decode_batch(self, rows: Iterable[Ids], skip_special: bool = False, *, skip_invalid: bool = False) -> list[str]:
         """The text of each row of a batch, a two-dimensional array or a list of lists.
 
         >>> tok.decode_batch([[15496, 995], [17250]])
@@ -338,6 +344,8 @@ class Tokenizer(ShortCalls):
         """
         arguments.require_order(rows, "rows of ids")
         skip_special = arguments.flag("skip_special", skip_special)
+        if arguments.flag("skip_invalid", skip_invalid):
+            rows = map(self.decoder.joiner.valid_ids, rows)
         texts: list[str] = []
         decode = self.decoder.joiner.to_text if self.decoder.only_joins else self.decoder.decode
         try:

@@ -37,19 +37,19 @@ def read_ids(ids: Any, target: Buffer, entries: p_TokenEntry) -> Any:
     items: list = ids if type(ids) is list else id_list(ids)
     if not _read_ints(items, target, entries):
         for item in items:
-            number = _as_int(item)
+            number = as_int(item)
             target.push_u32(number if type(number) is int and 0 <= number < _NO_ID else _NO_ID)
     return items
 
 
 def unknown_id(row: Any, position: int, last_id: int) -> DecodeError:
-    item = _as_int(row[position])
+    item = as_int(row[position])
     if hasattr(item, "__len__") and not isinstance(item, str):
         return DecodeError("expected one row of ids, not several; decode_batch takes those")
     return DecodeError(f"id {item!r} at position {position} is not in the vocabulary, whose ids end at {last_id}")
 
 
-def _as_int(item: Any) -> Any:
+def as_int(item: Any) -> Any:
     """What is no whole number stays as it is, and so does True: a mask is no row of ids."""
     try:
         return item if isinstance(item, bool) else int(operator.index(item))

@@ -25,6 +25,7 @@ cdef class Joiner:
     cdef i64 most_stripped
 
     cdef object join(self, object ids, object skip_special, bint as_text)
+    cdef bint _has_token(self, object id_) except -1
     cdef i64 _append_all(self, Workspace work, bint skip_special) except -1
     cdef i64 _append_opening(self, Workspace work, bint skip_special) except -1
     cdef i64 _append(self, Workspace work, i64 at, bint skip_special) except -1 nogil

@@ -28,8 +28,8 @@ from cython.cimports.pairsmith.native.buffer import Buffer, memory_of
 from cython.cimports.pairsmith.native.strings import Strings
 from cython.cimports.pairsmith.native.types import i64, p_u8, p_u32, u8, unlikely
 
-from pairsmith.arguments import flag
-from pairsmith.decoding.ids import unknown_id
+from pairsmith.arguments import flag, id_list
+from pairsmith.decoding.ids import as_int, unknown_id
 
 _LARGEST_KEPT = cython.declare(i64, 4 << 20)
 _RUN = cython.declare(i64, 4096)  # ids for which room is made at a time
@@ -95,6 +95,13 @@ class Joiner:
             token: p_LongToken = cast(p_LongToken, entry)
             return self.long_tokens.data[token.offset : token.offset + token.size]
         return entry.text[: entry.tag & SIZE_BITS]
+
+    def valid_ids(self, ids: object) -> list[Any]:
+        """A row without the numbers that have no token. What is no whole number stays, to be refused later."""
+        return [item for item in map(as_int, id_list(ids)) if type(item) is not int or self._has_token(item)]
+
+    def _has_token(self, id_: Any) -> cython.bint:
+        return 0 <= id_ < self.count and not self.entries[cast(i64, id_)].tag & IS_HOLE
 
     def to_text(self, ids: object, skip_special: object, /) -> str:
         return self.join(ids, skip_special, True)

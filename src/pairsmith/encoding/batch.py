@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,11 @@ class Batch(Sequence[NDArray[np.uint32]]):
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.bounds)
 
+    @property
+    def input_ids(self) -> list[NDArray[np.int64]]:
+        """A copy of the rows in 64 bits, which torch takes as indices and as labels."""
+        return rows_of(self.ids.astype(np.int64), self.bounds)
+
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
@@ -54,6 +59,10 @@ class Batch(Sequence[NDArray[np.uint32]]):
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} rows, {len(self.ids):,} ids>"
+
+
+def rows_of(flat: NDArray[Any], bounds: NDArray[np.int64]) -> list[NDArray[Any]]:
+    return [flat[start:end] for start, end in pairwise(bounds.tolist())]
 
 
 def buffer_of(ids: NDArray[np.uint32]) -> Buffer:

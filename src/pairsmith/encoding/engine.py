@@ -153,7 +153,7 @@ class Engine:
         return Rows(tokens, ends, block.unfinished, lost, findings)
 
     def locate_short(self, texts: Texts, job: Job) -> tuple[Buffer, Buffer] | None:
-        """The tokens of a located job and where each text's end, at little cost. None if a text is refused."""
+        """The tokens of a job and where each text's end, at little cost. None if a text is refused."""
         engine = self._engine_for(job)
         encoder = engine._pool.take()
         try:
@@ -161,7 +161,7 @@ class Engine:
         except SurrogateFound:
             return None
         tokens = Buffer(encoder.out)
-        engine._pool.give_back(encoder)
+        engine._pool.give_back_unless_large(encoder)
         return (tokens, ends) if failed < 0 else None
 
     def _encode(

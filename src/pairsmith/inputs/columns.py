@@ -8,8 +8,8 @@ import numpy as np
 from cython import address, cast
 from cython.cimports.pairsmith.encoding.located import p_Located
 from cython.cimports.pairsmith.inputs.lists import RowLists
+from cython.cimports.pairsmith.inputs.offset_steps import OffsetStep
 from cython.cimports.pairsmith.inputs.rows import Row, p_Offsets, p_Window
-from cython.cimports.pairsmith.inputs.trimming import Trimmer
 from cython.cimports.pairsmith.inputs.writer import RowWriter
 from cython.cimports.pairsmith.native.buffer import memory_of
 from cython.cimports.pairsmith.native.types import i64, p_i32, p_i64
@@ -96,14 +96,14 @@ class ColumnWriter:
                 row: Row = _row_between(self.starts, bounds[number], bounds[number + 1])
                 self.writer.write(address(row), self.windows + number, self.texts, self.pairs)
 
-    def trim(self, trimmer: Trimmer, texts: list[str], pairs: list[str]) -> None:
-        """Trim the offsets that were written."""
+    def apply(self, step: OffsetStep, texts: list[Any], pairs: list[Any]) -> None:
+        """Change the offsets that were written."""
         bounds: p_i64 = cast(p_i64, memory_of(self.bounds))
         number: i64
         for number in range(self.rows):
             row: Row = _row_between(self.starts, bounds[number], bounds[number + 1])
             source: i64 = self.windows[number].source
-            trimmer.trim(address(row), texts[source], pairs[source])
+            step.apply(address(row), texts[source], pairs[source])
 
     @cython.cfunc
     def _set_bounds(self, width: i64) -> i64:

@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 
 from pairsmith.corpus.resources import Threads
 from pairsmith.encoding.options import RandomnessOptions, TextOptions
-from pairsmith.options.declaring import Argument, Option, Options
+from pairsmith.options.declaring import Argument, Option, Options, PythonOnly
 
+Text = str | bytes | Iterable[str | bytes]
+"""It is a list of words only with `split_into_words`."""
 Side = Literal["left", "right"]
 Pair = Annotated[str | bytes | None, Option("This is the second text of a pair.", "TEXT", section="Model inputs")]
 
@@ -36,18 +38,23 @@ class CuttingAndPadding(Options, section="Model inputs"):
 class InputOptions(TextOptions, RandomnessOptions, CuttingAndPadding):
     """All that one text and a batch have in common."""
 
+    split_into_words: Annotated[
+        bool, PythonOnly("Each text is a list of words. Word ids number those, and offsets count within each.")
+    ] = False
+    byte_offsets: Annotated[bool, PythonOnly("Offsets count bytes of UTF-8, not characters.")] = False
+
 
 class ModelInputsArguments(InputOptions, kw_only=False):
     """Of `Tokenizer.model_inputs`."""
 
-    text: Annotated[str | bytes, Argument("This is the text, or the first text of a pair.")]
-    pair: Pair = None
+    text: Annotated[Text, Argument("This is the text, or the first text of a pair.")]
+    pair: Annotated[Text | None, Argument("This is the second text of a pair.")] = None
 
 
 class ModelInputsBatchArguments(InputOptions, kw_only=False):
     """Of `Tokenizer.model_inputs_batch`."""
 
-    texts: Annotated[Iterable[str | bytes], Argument("These are the texts, or the first text of each pair.")]
-    pairs: Annotated[Iterable[str | bytes] | None, Argument("These are the second texts, in the same order.")] = None
+    texts: Annotated[Iterable[Text], Argument("These are the texts, or the first text of each pair.")]
+    pairs: Annotated[Iterable[Text] | None, Argument("These are the second texts, in the same order.")] = None
     _: KW_ONLY
     threads: Threads = None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from pairsmith.encoding.batch import rows_of
 from pairsmith.errors import UsageError
 from pairsmith.inputs.columns import Columns, row_lists
 from pairsmith.inputs.lists import RowLists
@@ -37,6 +38,15 @@ class ModelInputs:
         """The rows that hold what truncation cut off."""
         return list(self._overflow())
 
+    @property
+    def input_ids(self) -> list[int]:
+        """`ids`, by the name that transformers has for them."""
+        return self.ids
+
+    def for_model(self, *, type_ids: bool = False) -> dict[str, list[int]]:
+        """`input_ids` and `attention_mask`, as `datasets.map` wants them. `type_ids` adds `token_type_ids`."""
+        return {name: getattr(self, field) for name, field in _fields_for_model(type_ids).items()}
+
     def __len__(self) -> int:
         return len(self.ids)
 
@@ -51,6 +61,12 @@ class ModelInputs:
 
 
 _FIELDS = [each.name for each in fields(ModelInputs) if each.compare]
+
+
+def _fields_for_model(type_ids: bool) -> dict[str, str]:
+    """Our name for each argument of a transformers model."""
+    names = {"input_ids": "ids", "attention_mask": "attention_mask"}
+    return names | {"token_type_ids": "type_ids"} if type_ids else names
 
 
 def _lists_of(inputs: ModelInputs) -> dict[str, Any]:
@@ -115,6 +131,24 @@ class ModelInputsBatch(Sequence[ModelInputs]):
         return np.diff(self.bounds)
 
     @property
+    def input_ids(self) -> NDArray[np.int64]:
+        """A copy of `ids` in 64 bits, which torch takes as indices and as labels."""
+        return self.ids.astype(np.int64)
+
+    def for_model(self, *, type_ids: bool = False) -> dict[str, Any]:
+        """`input_ids` and `attention_mask` in 64 bits, for a model or for `datasets.map`.
+
+        Each is a two-dimensional array if the call pads its rows to one length, and else a list of rows.
+        `type_ids` adds `token_type_ids`, which BERT needs for pairs.
+        """
+        is_matrix = self._origin.plan.is_padded and len(np.unique(self.lengths)) <= 1
+        result: dict[str, Any] = {}
+        for name, field_name in _fields_for_model(type_ids).items():
+            column = getattr(self.flat, field_name).astype(np.int64)
+            result[name] = self._as_matrix(column) if is_matrix else rows_of(column, self.bounds)
+        return result
+
+    @property
     def tokens(self) -> list[list[str]]:
         return [row.tokens for row in self]
 
@@ -154,7 +188,7 @@ class ModelInputsBatch(Sequence[ModelInputs]):
             return [self[each] for each in row]
         origin, plan = self._origin, self._origin.plan
         start, end = self.bounds[row : row + 2].tolist()
-        lists = row_lists(self.flat, start, end, plan.maker.tokens, plan.frame.tokens, plan.padding.pad_token)
+        lists = row_lists(self.flat, start, end, plan.maker.spec.tokens, plan.frame.tokens, plan.padding.pad_token)
         inputs = ModelInputs(*(getattr(lists, name)() for name in _FIELDS))
         if not self._complete:
             inputs._overflow = lambda: origin.rows(row, row + 1, kept=False, overflow=True)

@@ -22,6 +22,14 @@ cdef struct Place:
     i32 id
 ctypedef Place* p_Place
 
+# Positions of a row that follow one another and have the same labels: a place of the template, or the padding.
+cdef struct Run:
+    i64 count
+    i32 side
+    i32 type_id
+    i32 id  # at each position, if the run is of no side
+    bint attended
+
 # The characters of its text that a token covers.
 cdef struct Offsets:
     i32 start

@@ -5,6 +5,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython import cast
+from cython.cimports.pairsmith.inputs.offset_steps import OffsetStep, source_at
 from cython.cimports.pairsmith.inputs.rows import NO_SIDE, Spaces, p_Offsets, p_Row, p_Spaces
 from cython.cimports.pairsmith.native.buffer import memory_of
 from cython.cimports.pairsmith.native.types import i32, i64
@@ -27,7 +28,7 @@ def spaces_around(spec: Any) -> Any:
     return table
 
 
-class Trimmer:
+class Trimmer(OffsetStep):
     def __init__(self, table: Any, added: cython.bint, keeps_first: list[bool]) -> None:
         """If spaces may have been `added`, the text says whether a token's first one is there to be trimmed.
 
@@ -39,21 +40,22 @@ class Trimmer:
     def __reduce__(self) -> tuple[Any, ...]:
         return Trimmer, (self.table, self.added, self.keeps_first)
 
-    def trim(self, row: p_Row, text: str, pair: str) -> cython.int:
+    def apply(self, row: p_Row, text: Any, pair: Any) -> cython.int:
         for keep_first in self.keeps_first:
             self._trim_once(row, text, pair, keep_first)
         return 0
 
-    def _trim_once(self, row: p_Row, text: str, pair: str, keep_first: cython.bint) -> cython.int:
+    def _trim_once(self, row: p_Row, text: Any, pair: Any, keep_first: cython.bint) -> cython.int:
         sides: cython.p_schar = row.sequence_ids
-        source: str = text
+        are_words: cython.bint = type(text) is list
+        source: str = ""
         at: i64
         for at in range(row.length):
             if sides[at] == NO_SIDE:
                 continue
             opens_side: cython.bint = at == 0 or sides[at] != sides[at - 1]
-            if opens_side:
-                source = pair if sides[at] else text
+            if opens_side or (are_words and row.word_ids[at] != row.word_ids[at - 1]):
+                source = source_at(row, at, text, pair)
             span: p_Offsets = row.offsets + at
             spaces: Spaces = self.spaces_by_id[row.ids[at]]
             if spaces.leading == _IN_TEXT:

@@ -15,6 +15,7 @@ cdef class Cutter:
     cdef i64 widths[2]  # how many tokens of each of its sides a row holds
 
     cdef Window first_window(self, Window whole, bint paired) except *
+    cdef int push_overflow(self, Buffer out) except -1
 
     cdef i64 _size(self, int side) noexcept
     cdef int _set_widths(self, bint paired) except -1
@@ -22,6 +23,5 @@ cdef class Cutter:
     cdef int _cut_one_side(self, i64 excess, bint paired) except -1
     cdef int _fail(self, str problem) except -1
     cdef i64 _count_windows(self, int side) noexcept
-    cdef int _push_overflow(self, Buffer out) except -1
     cdef Window _window(self, i64 leading, i64 other) noexcept
     cdef void _narrow(self, p_Window window, int side, i64 number) noexcept

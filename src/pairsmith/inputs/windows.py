@@ -53,7 +53,7 @@ class Cutter:
             if kept:
                 _push(out, first)
             if overflow:
-                self._push_overflow(out)
+                self.push_overflow(out)
         return out.array(_WINDOW)
 
     def first_window(self, whole: Window, paired: cython.bint) -> Window:
@@ -112,8 +112,11 @@ class Cutter:
         step: i64 = self.widths[side] - self.stride
         return 1 + (excess + step - 1) // step
 
-    def _push_overflow(self, out: Buffer) -> cython.int:
-        """In the order of `tokenizers`, the rows with the leading side's first window come last."""
+    def push_overflow(self, out: Buffer) -> cython.int:
+        """Append the other windows of the text at hand.
+
+        In the order of `tokenizers`, the rows with the leading side's first window come last.
+        """
         other_count: i64 = self._count_windows(1 - self.leading)
         leading: i64
         other: i64

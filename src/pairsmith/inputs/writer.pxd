@@ -1,6 +1,6 @@
 cimport cython
 from pairsmith.encoding.located cimport p_Located
-from pairsmith.inputs.rows cimport p_Place, p_Row, p_Window
+from pairsmith.inputs.rows cimport Run, p_Place, p_Row, p_Window
 from pairsmith.native.buffer cimport Buffer
 from pairsmith.native.types cimport *
 
@@ -18,4 +18,6 @@ cdef class RowWriter:
 
     cdef i64 unpadded_length(self, p_Window window) noexcept nogil
     cpdef i64 width(self, i64 longest) noexcept
+    cdef i64 run_count(self) noexcept nogil
+    cdef Run run(self, i64 number, p_Window window, i64 length) noexcept nogil
     cdef void write(self, p_Row row, p_Window window, p_Located texts, p_Located pairs) noexcept nogil

@@ -1,0 +1,1 @@
+"""pairsmith inside other libraries: as the backend of a transformers tokenizer."""

@@ -1,0 +1,138 @@
+"""The backend's `decode`, and a stand-in for `tokenizers.decoders.DecodeStream`.
+
+A stream decodes a few ids at a time, and gives what the new ones add to the text of those before:
+
+    context   the ids of the last text that it gave    ▁Hello          "Hello"
+    held      the ids that have come since             ▁wor            "Hello wor"   gives " wor"
+"""
+
+import copy
+from array import array
+from typing import Any
+
+import cython
+import tokenizers.decoders
+from cython.cimports.pairsmith.decoding.joiner import Joiner
+
+from pairsmith.errors import DecodeError
+
+_REPLACEMENT = cython.declare(str, "\ufffd")
+
+
+@cython.cclass
+class DecodingBackend:
+    """The base of Backend. These calls are so short that a Python method would take most of their time."""
+
+    _stock = cython.declare(object, visibility="public")
+    _knows_joiner = cython.declare(cython.bint, visibility="public")
+    joiner: Joiner
+    read_state: Any  # of a decoder that may be changed in place
+    known_state: Any
+
+    def _refresh_joiner(self) -> None:
+        """The subclass calls `_use_joiner`."""
+        raise NotImplementedError
+
+    def _use_joiner(self, joiner: Any, can_change: bool) -> None:
+        """Without one, the stock backend decodes."""
+        self.read_state = self._stock.decoder.__getstate__ if can_change else None
+        self.known_state = self.read_state() if can_change else None
+        self.joiner, self._knows_joiner = joiner, True
+
+    def decode(self, ids: Any, skip_special_tokens: Any = True) -> str:
+        """As in `tokenizers`, an id that has no token is left out, and a negative one is an error."""
+        return self.text_of(ids, skip_special_tokens)
+
+    def decode_batch(self, sequences: Any, skip_special_tokens: Any = True) -> list[str]:
+        return [self.text_of(ids, skip_special_tokens) for ids in sequences]
+
+    @cython.cfunc
+    def text_of(self, ids: Any, skip_special: Any) -> str:
+        if not self._knows_joiner or (self.read_state is not None and self.read_state() != self.known_state):
+            self._refresh_joiner()
+        joiner: Joiner = self.joiner
+        if joiner is None:
+            return self._stock.decode(ids, skip_special)
+        try:
+            return joiner.join(ids, skip_special, True)
+        except DecodeError:
+            pass
+        return joiner.join(joiner.valid_ids(array("I", ids)), skip_special, True)
+
+
+@cython.final
+@cython.cclass
+class TokenStream:
+    """It gives the same texts at the same steps as the class that it stands for, with either kind of backend."""
+
+    skip_special: Any
+    ids: list  # the context, then those that are held
+    context_size: cython.Py_ssize_t
+    context_text: str
+
+    def __init__(self, ids: Any = None, skip_special_tokens: Any = False) -> None:
+        """`ids` are those of the prompt, whose text is not given."""
+        self.skip_special, self.ids = bool(skip_special_tokens), [] if ids is None else _checked(ids)
+        self.context_size, self.context_text = 0, ""
+
+    def step(self, tokenizer: Any, id: Any) -> str | None:
+        """The text that one or more ids add. None if they add none, or end inside a character."""
+        new: list = _checked(id) if hasattr(type(id), "__len__") else _checked((id,))
+        if self.ids and not self.context_text:
+            before: str = self._decode(tokenizer)
+            if not before.endswith(_REPLACEMENT):
+                self.context_size, self.context_text = len(self.ids), before
+        self.ids += new
+        text: str = self._decode(tokenizer)
+        if text.endswith(_REPLACEMENT):
+            return None
+        if not text.startswith(self.context_text):
+            return self._after_a_rewrite(text)
+        added: str = text[len(self.context_text) :]
+        if not added:
+            return None
+        del self.ids[: self.context_size]
+        self.context_size, self.context_text = len(self.ids), self._decode(tokenizer)
+        return added
+
+    def _after_a_rewrite(self, text: str) -> None:
+        """A text that is no longer than the old may still come right. vLLM knows the error by its first words."""
+        if len(text.encode()) > len(self.context_text.encode()):
+            raise DecodeError(f"Invalid prefix encountered: {text!r} does not start with {self.context_text!r}")
+
+    @cython.cfunc
+    def _decode(self, tokenizer: Any) -> str:
+        if isinstance(tokenizer, DecodingBackend):
+            return cython.cast(DecodingBackend, tokenizer).text_of(self.ids, self.skip_special)
+        return tokenizer.decode(self.ids, self.skip_special)
+
+    def __copy__(self) -> Any:
+        twin: TokenStream = TokenStream(self.ids, self.skip_special)
+        twin.context_size, twin.context_text = self.context_size, self.context_text
+        return twin
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return copy.copy(self)
+
+
+@cython.cfunc
+def _checked(ids: Any) -> list:
+    """A bad id raises what it does in `tokenizers`, and before it gets into the stream."""
+    return [cython.cast(cython.uint, id_) if type(id_) is int else array("I", [id_])[0] for id_ in ids]
+
+
+def let_streams_take_backends() -> None:
+    """The `step` of `tokenizers` refuses anything but its own class, and vLLM and transformers give it the backend.
+
+    So the module gets our class. Some have imported the old one by name, so its `step` is given the stock backend.
+    """
+    theirs: Any = tokenizers.decoders.DecodeStream
+    if theirs is TokenStream:
+        return
+    their_step = theirs.step
+
+    def step(self: Any, tokenizer: Any, id: Any) -> str | None:
+        return their_step(self, tokenizer._stock if isinstance(tokenizer, DecodingBackend) else tokenizer, id)
+
+    theirs.step = step
+    tokenizers.decoders.DecodeStream = TokenStream  # type: ignore[assignment, misc]
