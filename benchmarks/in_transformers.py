@@ -146,7 +146,7 @@ def rows(data: Inputs) -> Iterator[Row]:
         is_documents = job in JOBS and JOBS[job][0] == "documents"
         text = data.text("mix", DOCUMENT_MEGABYTES) if is_documents else data.short_lines("mix")
         if library == "fastokens":  # the folder of all peers has a `tokenizers` that transformers does not take
-            packages = outside.packages(library, "--no-deps", f"{library}=={inputs.PEERS[library]}")
+            packages = outside.packages(library, "--no-deps", f"{library}=={inputs.VERSIONS[library]}")
         return measure.run_call(__file__, TIME_JOB, library, folder_of(name), job, text, packages=packages)
 
     for name, jobs in ROWS.items():

@@ -116,9 +116,9 @@ class ColumnWriter:
         return bounds[self.rows]
 
 
-def row_lists(columns: Any, start: i64, end: i64, vocabulary: list[Any], fixed: list[str], pad: str) -> RowLists:
+def row_lists(columns: Any, start: i64, end: i64, spec: Any, fixed: list[str], pad: str) -> RowLists:
     """The row between two positions."""
-    lists: RowLists = RowLists(columns, vocabulary, fixed, pad)
+    lists: RowLists = RowLists(columns, spec, fixed, pad)
     lists.row = _row_between(_starts_of(columns), start, end)
     return lists
 

@@ -6,6 +6,6 @@ from pairsmith.inputs.rows cimport Row
 cdef class RowLists:
     cdef Row row
     cdef object owner
-    cdef list vocabulary
+    cdef object spec
     cdef list fixed
     cdef str pad

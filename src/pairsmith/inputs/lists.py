@@ -1,5 +1,7 @@
 """One row of model inputs as Python lists. Each is made when it is asked for, since most callers read only a few."""
 
+from typing import Any
+
 import cython
 from cython.cimports.pairsmith.inputs.rows import NO_SIDE, Row
 from cython.cimports.pairsmith.native.types import i64
@@ -12,20 +14,21 @@ class RowLists:
 
     row: Row
 
-    def __init__(self, owner: object, vocabulary: list, fixed: list, pad: str) -> None:
+    def __init__(self, owner: object, spec: Any, fixed: list, pad: str) -> None:
         """`owner` has the row's memory, and `fixed` the template's tokens."""
-        self.owner, self.vocabulary, self.fixed, self.pad = owner, vocabulary, fixed, pad
+        self.owner, self.spec, self.fixed, self.pad = owner, spec, fixed, pad
 
     def ids(self) -> list[int]:
         return [self.row.ids[at] for at in range(self.row.length)]
 
     def tokens(self) -> list[str]:
+        vocabulary: list = self.spec.tokens
         template = iter(self.fixed)
         tokens = []
         at: i64
         for at in range(self.row.length):
             if self.row.sequence_ids[at] != NO_SIDE:
-                tokens.append(self.vocabulary[self.row.ids[at]])
+                tokens.append(vocabulary[self.row.ids[at]])
             else:
                 tokens.append(next(template) if self.row.attention_mask[at] else self.pad)
         return tokens

@@ -188,7 +188,7 @@ class ModelInputsBatch(Sequence[ModelInputs]):
             return [self[each] for each in row]
         origin, plan = self._origin, self._origin.plan
         start, end = self.bounds[row : row + 2].tolist()
-        lists = row_lists(self.flat, start, end, plan.maker.spec.tokens, plan.frame.tokens, plan.padding.pad_token)
+        lists = row_lists(self.flat, start, end, plan.maker.spec, plan.frame.tokens, plan.padding.pad_token)
         inputs = ModelInputs(*(getattr(lists, name)() for name in _FIELDS))
         if not self._complete:
             inputs._overflow = lambda: origin.rows(row, row + 1, kept=False, overflow=True)

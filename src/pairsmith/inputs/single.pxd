@@ -16,7 +16,7 @@ cdef class SingleRowMaker:
     cdef Cutter cutter
     cdef RowWriter writer
     cdef list offset_steps
-    cdef list vocabulary
+    cdef object spec
     cdef list fixed
     cdef str pad
 

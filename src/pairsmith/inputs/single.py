@@ -25,7 +25,7 @@ class SingleRowMaker:
         """`overflow` gives what is cut off a text and its pair."""
         self.job, self.locate_short, self.overflow = job, engine.locate_short, overflow
         self.cutter, self.writer, self.offset_steps = plan.cutter(), plan.writer(), plan.offset_steps()
-        self.vocabulary, self.fixed, self.pad = plan.maker.spec.tokens, plan.frame.tokens, plan.padding.pad_token
+        self.spec, self.fixed, self.pad = plan.maker.spec, plan.frame.tokens, plan.padding.pad_token
         self.takes_words = plan.takes_words
 
     def make(self, text: Any, pair: Any) -> Any:
@@ -74,7 +74,7 @@ class SingleRowMaker:
         step: OffsetStep
         for step in self.offset_steps:
             step.apply(address(row), text, pair)
-        lists: RowLists = RowLists(memory, self.vocabulary, self.fixed, self.pad)
+        lists: RowLists = RowLists(memory, self.spec, self.fixed, self.pad)
         lists.row = row
         return lists
 

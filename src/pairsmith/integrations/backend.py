@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from pairsmith.errors import TokenizerFileError, warn
+from pairsmith.errors import EncodeError, TokenizerFileError, warn
 from pairsmith.integrations.decoding import DecodingBackend, let_streams_take_backends
 from pairsmith.integrations.encodings import LazyEncoding
 from pairsmith.integrations.mirror import Cut, Mirror, Pad, state_of
@@ -78,7 +78,6 @@ class Backend(DecodingBackend):
         self._encoders: Any = None
         """From `Mirror.framing`. None if pairsmith cannot run the backend as it now is."""
         self._sizes: dict[bool, int] = {}
-        self._vocabularies: dict[bool, dict[str, int]] = {}
 
     def to_tokenizers(self) -> Any:
         """A copy as a real `tokenizers.Tokenizer`, for libraries that take nothing else."""
@@ -125,7 +124,7 @@ class Backend(DecodingBackend):
     def _note_change(self, name: str) -> None:
         self._changed.add(name)
         if name != "post_processor":
-            self._knows_joiner, self._sizes, self._vocabularies = False, {}, {}
+            self._knows_joiner, self._sizes = False, {}
 
     def _look_for_change(self, name: str) -> None:
         known = self._watched.get(name)
@@ -205,8 +204,13 @@ class Backend(DecodingBackend):
         seen.clear()
         if (encoders := self._current_encoders()) is not None:
             encoder = encoders(settings[_CUT], settings[_PAD], settings[_AS_TEXT], add_special_tokens, is_pretokenized)
-            if (rows := encoder.encode(input)) is not None:
-                return rows
+            try:
+                if (rows := encoder.encode(input)) is not None:
+                    return rows
+            except EncodeError as error:
+                if "unknown=" in str(error):
+                    raise EncodeError(f"{error}, as an option of to_transformers or patch_transformers") from None
+                raise
         return self._stock.encode_batch(input, is_pretokenized, add_special_tokens)
 
     encode_batch_fast = encode_batch
@@ -232,10 +236,9 @@ class Backend(DecodingBackend):
         return sizes[with_added_tokens]
 
     def get_vocab(self, with_added_tokens: bool = True) -> dict[str, int]:
-        vocabularies = self._vocabularies
-        if with_added_tokens not in vocabularies:
-            vocabularies[with_added_tokens] = self._stock.get_vocab(with_added_tokens)
-        return vocabularies[with_added_tokens].copy()
+        if with_added_tokens and self._mirror and self._changed <= {"post_processor"}:
+            return self._mirror.tokenizer.vocab
+        return self._stock.get_vocab(with_added_tokens)
 
     async def async_encode(self, *arguments: Any, **options: Any) -> Any:
         return await asyncio.to_thread(self.encode, *arguments, **options)

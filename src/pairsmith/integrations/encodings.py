@@ -27,7 +27,7 @@ from cython.cimports.pairsmith.native.types import i64, p_i64, p_u32
 from pairsmith.errors import EncodeError
 from pairsmith.inputs.words import renamed
 
-_MOST_FOR_ONE_THREAD = cython.declare(i64, 1 << 17)  # characters in a batch
+_MOST_FOR_ONE_THREAD = cython.declare(i64, 1 << 19)  # characters in a batch
 _CHANGING_METHODS = ("pad", "truncate", "set_sequence_id")
 _ID = cython.declare(cython.int, 0)
 _TYPE_ID = cython.declare(cython.int, 1)
