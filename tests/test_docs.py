@@ -13,7 +13,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = [
     *sorted((ROOT / "docs/guides").glob("*.md")),
-    *(ROOT / f"docs/{name}.md" for name in ("training", "algorithms", "architecture", "chat")),
+    *(ROOT / f"docs/{name}.md" for name in ("training", "algorithms", "architecture", "chat", "transformers")),
 ]
 
 

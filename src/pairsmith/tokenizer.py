@@ -470,7 +470,7 @@ class Tokenizer(ShortCalls):
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A vocabulary is a million small objects and no cycle; Python's collector would walk them again and again."""
     enabled = gc.isenabled()
     gc.disable()
@@ -496,7 +496,7 @@ def load(options: LoadArguments) -> Tokenizer:
     if isinstance(options.source, Tokenizer):
         refuse_load_options(options)
         return options.source
-    with _collector_paused():
+    with collector_paused():
         spec = loading.read_spec(options.source, **options.given(LoadOptions))
     name = locating.name_of(options.source, options.revision, options.subfolder)
     try:

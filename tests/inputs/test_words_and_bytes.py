@@ -25,7 +25,9 @@ def test_words_give_the_inputs_of_tokenizers(kind, count):
                 continue
             batch = tok.model_inputs_batch(texts, pairs, split_into_words=True, unknown="drop")
             lost = tok.encode_batch([word for text in texts + (pairs or []) for word in text], unknown="drop").lost
-            fields = comparable_fields(tok.spec, not lost, kind is UnigramCase and "<unk>" in sum(batch.tokens, []))
+            fields = comparable_fields(
+                tok.spec, not lost, kind is UnigramCase and any("<unk>" in row for row in batch.tokens)
+            )
             assert [values(row, fields) for row in batch] == [values(row, fields) for row in wanted], seed
             for at, words in enumerate(texts):
                 assert tok.model_inputs(words, pairs and pairs[at], split_into_words=True, unknown="drop") == batch[at]
@@ -87,7 +89,7 @@ def test_the_arrays_for_a_model_have_64_bits(loaded):
         assert [(row.dtype, row.tolist()) for row in rows] == [(np.int64, tok.encode(text)) for text in ("a b", "c")]
 
 
-def test_datasets_maps_with_them(fetch, real, loaded):
+def test_datasets_maps_with_them(fetch, real, loaded, tmp_path):
     script = """
 import datasets, pairsmith
 tok, texts = pairsmith.load(data), datasets.Dataset.from_dict({"text": ["a b", "c", "d"]})
@@ -95,7 +97,9 @@ single = texts.map(lambda row: tok.model_inputs(row["text"]).for_model())
 batched = texts.map(lambda rows: tok.model_inputs_batch(rows["text"]).for_model(), batched=True, batch_size=2)
 print(json.dumps([list(single["input_ids"]), list(batched["input_ids"])]))
 """
-    path = os.pathsep.join([str(fetch(outside.packages, "datasets", "datasets>=4")), os.environ.get("PYTHONPATH", "")])
+    packages = tmp_path / "site-packages"  # dill, with which `map` hashes, pickles a module from elsewhere whole
+    packages.symlink_to(fetch(outside.packages, "datasets", "datasets>=4"))
+    path = os.pathsep.join([str(packages), os.environ.get("PYTHONPATH", "")])
     assert run_with(path, script, str(real("bert"))) == [loaded("bert").encode_batch(["a b", "c", "d"]).tolist()] * 2
 
 

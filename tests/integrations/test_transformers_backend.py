@@ -18,7 +18,7 @@ from tokenizers import normalizers, pre_tokenizers, processors
 
 import pairsmith
 from pairsmith.errors import EncodeError, TokenizerFileError, UsageError
-from pairsmith.integrations import api
+from pairsmith.integrations import servers
 from pairsmith.integrations.backend import Backend
 from pairsmith.integrations.encodings import LazyEncoding
 
@@ -74,8 +74,8 @@ def test_what_is_refused(stock):
         pairsmith.to_transformers(stock, padding_side="left")
     with pytest.raises(UsageError, match="unknown"):
         pairsmith.to_transformers(stock, unknown="keep")
-    stock.backend_tokenizer.pre_tokenizer = pre_tokenizers.Split(tokenizers.Regex(r"(a)\1"), "isolated")
-    with pytest.raises(TokenizerFileError, match="pairsmith cannot run"):
+    stock.backend_tokenizer.model = tokenizers.models.BPE(dropout=0.5)
+    with pytest.raises(TokenizerFileError, match=r"pairsmith cannot run .*: its model segments at random"):
         pairsmith.to_transformers(stock)
 
 
@@ -110,6 +110,12 @@ def test_numpys_texts_and_ids(stock, ours):
     assert ours.backend_tokenizer.decode(ids) == stock.backend_tokenizer.decode(ids) == "hello"
     with pytest.raises(OverflowError):
         ours.decode([-100])
+
+
+def test_split_special_tokens_leaves_the_other_added_tokens(stock):
+    stock.add_tokens(["<think>"])
+    options = {"split_special_tokens": True, "return_offsets_mapping": True}
+    assert pairsmith.to_transformers(stock)("[SEP]<think>", **options) == stock("[SEP]<think>", **options)
 
 
 def test_a_large_batch_and_a_long_text(stock, ours):
@@ -165,7 +171,9 @@ CHANGES = {
     "no pre-tokenizer": lambda backend, _: setattr(backend, "pre_tokenizer", None),
     "post-processor": lambda backend, _: setattr(backend, "post_processor", processors.TemplateProcessing("$0")),
     "decoder": lambda backend, _: setattr(backend, "decoder", tokenizers.decoders.BPEDecoder("o")),
-    "model": lambda backend, _: setattr(backend, "model", tokenizers.models.WordLevel({"?": 0}, "?")),
+    "model": lambda backend, _: setattr(
+        backend, "model", tokenizers.models.WordLevel(backend.get_vocab() | {"hello": 2088, "world": 7592}, "[UNK]")
+    ),
     "normalizer in place": lambda _, held: setattr(held["normalizer"], "lowercase", False),
     "sequence in place": lambda _, held: held["pre_tokenizer"].__setitem__(1, pre_tokenizers.Digits(True)),
     "member in place": lambda _, held: setattr(held["pre_tokenizer"][1], "individual_digits", True),
@@ -245,7 +253,7 @@ def test_a_stream_as_vllm_drives_it(ours, stock):
         backend.decoder = tokenizers.decoders.Sequence(
             [tokenizers.decoders.Fuse(), tokenizers.decoders.Replace("ow", "xy")]
         )
-        with pytest.raises(Exception, match="^Invalid prefix encountered"):
+        with pytest.raises(Exception, match=r"^Invalid prefix encountered"):
             tokenizers.decoders.DecodeStream(prompt).step(backend, rest[1])
 
 
@@ -270,9 +278,9 @@ def test_the_patch(small, tmp_path):
 @pytest.mark.usefixtures("patching")
 def test_the_servers_plugin_acts_only_when_asked(small, tmp_path, monkeypatch):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    assert {group["pairsmith"] for group in project["entry-points"].values()} == {f"{api.__name__}:start_in_server"}
+    assert {group["pairsmith"] for group in project["entry-points"].values()} == {f"{servers.__name__}:start"}
     small.save(tmp_path)
     for value in ("0", "1"):
         monkeypatch.setenv("PAIRSMITH_SERVE", value)
-        api.start_in_server()
+        servers.start()
         assert runs_on_pairsmith(transformers.AutoTokenizer.from_pretrained(tmp_path)) == (value == "1")

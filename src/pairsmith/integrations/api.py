@@ -5,12 +5,11 @@ from __future__ import annotations
 import copy
 import os
 import tempfile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pairsmith.encoding.options import Unknown
 from pairsmith.errors import TokenizerFileError, UsageError, require_choice, warn
-
-if TYPE_CHECKING:
-    from pairsmith.encoding.options import Unknown
+from pairsmith.tokenizer import Tokenizer, collector_paused, load
 
 _UNKNOWN = ("error", "drop")
 
@@ -27,7 +26,8 @@ def to_transformers(tokenizer_or_source: Any, *, unknown: Unknown = "error", **o
     `unknown` says what a character with no token is, if there is no unknown token: an error, or left out.
     """
     require_choice("unknown", unknown, _UNKNOWN)
-    fast = _own_tokenizer(tokenizer_or_source, options)
+    with collector_paused():
+        fast = _own_tokenizer(tokenizer_or_source, options)
     if not isinstance(fast, _transformers().PreTrainedTokenizerFast):
         raise UsageError(f"{type(fast).__name__} is not a fast tokenizer, so it has no backend to replace")
     try:
@@ -46,7 +46,8 @@ def patch_transformers(*, unknown: Unknown = "error") -> None:
     fast_class = _transformers().PreTrainedTokenizerFast
 
     def from_pretrained(cls: type, *arguments: Any, **options: Any) -> Any:
-        fast = super(fast_class, cls).from_pretrained(*arguments, **options)  # type: ignore[misc]
+        with collector_paused():
+            fast = super(fast_class, cls).from_pretrained(*arguments, **options)  # type: ignore[misc]
         try:
             _replace_backend(fast, unknown)
         except TokenizerFileError as error:
@@ -63,13 +64,6 @@ def unpatch_transformers() -> None:
         del fast_class.from_pretrained
 
 
-def start_in_server() -> None:
-    """The plugin that vLLM and SGLang call in each of their processes. It does nothing unless the user asks."""
-    if os.environ.get("PAIRSMITH_SERVE", "0") not in ("", "0"):
-        unknown: Any = os.environ.get("PAIRSMITH_UNKNOWN", "error")
-        patch_transformers(unknown=unknown)
-
-
 def _transformers() -> Any:
     try:
         import transformers
@@ -82,8 +76,6 @@ def _own_tokenizer(given: Any, options: dict[str, Any]) -> Any:
     """A transformers tokenizer that nobody else has."""
     transformers = _transformers()
     import tokenizers
-
-    from pairsmith.tokenizer import Tokenizer, load
 
     if isinstance(given, transformers.PreTrainedTokenizerBase):
         if options:

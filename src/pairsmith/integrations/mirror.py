@@ -25,6 +25,9 @@ _SOURCE = Path("the backend")
 _STEPS = ("normalizer", "pre_tokenizer", "decoder")
 _SIDES: Mapping[str, parts.Direction] = {"left": "Left", "right": "Right"}
 _REMEMBERED = 64
+_CONFIG = {"split_special_tokens": True}
+"""With this, a job that does not say what special tokens' texts are takes them as `encode_special_tokens` does."""
+_AROUND_PROCESSOR = b'{"model": {"vocab": {}, "merges": []}, "post_processor": %s}'
 
 
 class Cut(NamedTuple):
@@ -73,7 +76,8 @@ class Mirror:
         if getattr(model, "dropout", None) or getattr(model, "alpha", None):
             raise TokenizerFileError("its model segments at random")
         if same_model is None:
-            return cls(replace(_spec_of(stock), post_processor=None, truncation=None, padding=None), unknown)
+            whole = _spec_of(stock)
+            return cls(replace(whole, post_processor=None, truncation=None, padding=None, config=_CONFIG), unknown)
         old = same_model.tokenizer.spec
         steps = _spec_with({name: getattr(stock, name) for name in _STEPS})
         numbered = sorted(stock.get_added_tokens_decoder().items())
@@ -89,7 +93,7 @@ class Mirror:
         def encoder(cut: Cut | None, pad: Pad | None, as_text: bool, framed: bool, words: bool) -> BatchEncoder:
             truncation, padding = cut.truncation() if cut else None, pad.padding() if pad else None
             plan_for = functools.partial(InputPlan, maker, truncation, padding, is_framed=framed, takes_words=words)
-            job = self.engine.job(False, "text" if as_text else "match", self._unknown)
+            job = self.engine.job(False, None if as_text else "match", self._unknown)
             return BatchEncoder(self.engine, job, words, plan_for)
 
         return encoder
@@ -114,9 +118,6 @@ def _spec_with(steps: dict[str, Any]) -> Spec:
 def _parsed_processor(state: bytes | None) -> parts.PostProcessor | None:
     """From what `__getstate__` gives."""
     return tokenizer_json.parse(_AROUND_PROCESSOR % (state or b"null"), _SOURCE).post_processor
-
-
-_AROUND_PROCESSOR = b'{"model": {"vocab": {}, "merges": []}, "post_processor": %s}'
 
 
 def state_of(part: Any) -> Any:
