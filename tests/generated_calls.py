@@ -109,8 +109,11 @@ class Calls:
         special = {id_: token.content for id_, token in tok.added_tokens_decoder.items()}
         found = {  # listed: the text of added and unknown tokens
             "tokens": [special.get(id_, token) for id_, token in zip(encoding.ids, encoding.tokens, strict=True)],
-            "rest": [encoding.word_ids, encoding.sequence_ids, encoding.n_sequences, len(encoding), encoding.offsets],
+            "rest": [encoding.word_ids, len(encoding), encoding.offsets],
         }
+        if self.stock._tokenizer.post_processor is None:  # listed: the sequence ids of padding and of overflow
+            return found
+        found["sides"] = [encoding.sequence_ids, encoding.n_sequences]
         found |= {name: [getattr(encoding, name)(at) for at in numbers] for name in _LOOKUPS}
         sides = range(encoding.n_sequences)
         return found | {
@@ -210,7 +213,7 @@ def compare(source, options, seeds):
     warnings.simplefilter("ignore", UserWarning)
     warnings.simplefilter("error", pairsmith.PairsmithWarning)
     stock = transformers.AutoTokenizer.from_pretrained(source, **options)
-    ours = pairsmith.to_transformers(source, **options)
+    ours = pairsmith.to_transformers(stock if options else source)
     assert type(ours) is type(stock) and type(ours._tokenizer).__module__.startswith("pairsmith.")
     for tok in (stock, ours):
         tok.pad_token = tok.pad_token or tok.eos_token

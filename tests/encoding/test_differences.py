@@ -146,6 +146,9 @@ def test_overflowing_rows_have_their_sequence_ids():
     peer.enable_truncation(2)
     assert tok.model_inputs("ab", "c", max_length=2).overflowing[0].sequence_ids == [0, 1]
     assert peer.encode("ab", "c").overflowing[0].sequence_ids != [0, 1]
+    peer.enable_padding(length=2)
+    assert peer.encode("a").sequence_ids == [0, 0]
+    assert tok.model_inputs("a", padding=2, pad_token="z").sequence_ids == [0, None]
 
 
 def test_a_length_below_the_templates_is_refused():

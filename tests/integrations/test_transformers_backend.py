@@ -45,7 +45,7 @@ def patching():
     pairsmith.unpatch_transformers()
 
 
-def test_every_kind_of_source(small, stock, fetch, tmp_path):
+def test_every_kind_of_source(small, stock, tmp_path):
     small.save(tmp_path)
     backend = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     for source in (small, tmp_path, str(tmp_path / "tokenizer.json"), backend, pairsmith.to_transformers(small)):
@@ -53,15 +53,17 @@ def test_every_kind_of_source(small, stock, fetch, tmp_path):
         assert isinstance(tok, transformers.PreTrainedTokenizerFast) and runs_on_pairsmith(tok)
         assert tok.encode(TEXT) == small.encode(TEXT)
     assert runs_on_pairsmith(pairsmith.to_transformers(stock)) and not runs_on_pairsmith(stock)
-    assert pairsmith.to_transformers(small, padding_side="left").padding_side == "left"
+    assert runs_on_pairsmith(pairsmith.to_transformers(tmp_path.parent, subfolder=tmp_path.name))
 
 
-@pytest.mark.parametrize("name", ["gpt2", "smollm2"])
-def test_a_hub_name_and_a_loaded_tokenizer_give_the_models_own_class(name, real):
+@pytest.mark.parametrize(("name", "same_pipeline"), [("gpt2", True), ("smollm2", False)])
+def test_the_class_is_the_models_own_unless_it_would_change_our_tokenizer(name, same_pipeline, real):
     real(name)  # skips without the hub
     wanted = transformers.AutoTokenizer.from_pretrained(outside.HUB[name])
-    for tok in map(pairsmith.to_transformers, (outside.HUB[name], pairsmith.load(outside.HUB[name]))):
-        assert type(tok) is type(wanted) and tok.name_or_path == wanted.name_or_path
+    named, loaded = map(pairsmith.to_transformers, (outside.HUB[name], pairsmith.load(outside.HUB[name])))
+    assert type(named) is type(wanted) and (type(loaded) is type(wanted)) == same_pipeline
+    for tok in (named, loaded):
+        assert tok.name_or_path == wanted.name_or_path
         assert (tok.chat_template, tok.eos_token, tok(TEXT)) == (wanted.chat_template, wanted.eos_token, wanted(TEXT))
 
 
@@ -70,8 +72,8 @@ def test_what_is_refused(stock):
         pairsmith.to_transformers(5)
     with pytest.raises(UsageError, match="ByT5Tokenizer is not a fast tokenizer"):
         pairsmith.to_transformers(transformers.ByT5Tokenizer())
-    with pytest.raises(UsageError, match="padding_side is an option for loading"):
-        pairsmith.to_transformers(stock, padding_side="left")
+    with pytest.raises(UsageError, match="revision is only for a hub name"):
+        pairsmith.to_transformers(stock, revision="main")
     with pytest.raises(UsageError, match="unknown"):
         pairsmith.to_transformers(stock, unknown="keep")
     stock.backend_tokenizer.model = tokenizers.models.BPE(dropout=0.5)

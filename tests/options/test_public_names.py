@@ -63,11 +63,12 @@ def test_help_shows_an_option_with_its_type_default_and_meaning():
 
 
 @pytest.fixture
-def good_calls(small, tmp_path, monkeypatch):
+def good_calls(small, tmp_path, monkeypatch, request):
     """For each function, the least that it needs."""
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "corpus.txt", SUITE["en"])
     small.save("small")
+    request.addfinalizer(pairsmith.unpatch_transformers)
     corpus, text, ids = {"files": "corpus.txt"}, {"text": "a"}, {"ids": [1]}
     return {
         "load": {"source": "small"},
@@ -87,6 +88,9 @@ def good_calls(small, tmp_path, monkeypatch):
         **dict.fromkeys(("chunks", "truncate"), text | {"max_tokens": 5}),
         "with_added_tokens": {"texts": ["<a>"]},
         "with_renamed_tokens": {"names": {"<|endoftext|>": "<a>"}},
+        "to_transformers": {"tokenizer_or_source": "small"},
+        "patch_transformers": {},
+        "unpatch_transformers": {},
         "decode_batch": {"rows": [[1]]},
         "decode_stream": {},
         "token_to_id": {"token": "a"},

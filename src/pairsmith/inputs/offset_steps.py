@@ -27,6 +27,9 @@ def source_at(row: p_Row, at: i64, text: Any, pair: Any) -> str:
 class ByteCursor:
     """A place in a text. It stays there between rows, since the next row of a long text starts nearby."""
 
+    def __init__(self) -> None:
+        self.text, self.character, self.byte = "", 0, 0
+
     def move_to(self, text: str, character: i64) -> i64:
         """Returns how many bytes lie before that character."""
         if text is not self.text:

@@ -9,12 +9,15 @@ from typing import Any
 
 from pairsmith.encoding.options import Unknown
 from pairsmith.errors import TokenizerFileError, UsageError, require_choice, warn
+from pairsmith.formats.options import LoadOptions
 from pairsmith.tokenizer import Tokenizer, collector_paused, load
 
 _UNKNOWN = ("error", "drop")
 
 
-def to_transformers(tokenizer_or_source: Any, *, unknown: Unknown = "error", **options: Any) -> Any:
+def to_transformers(
+    tokenizer_or_source: Any, *, revision: str | None = None, subfolder: str | None = None, unknown: Unknown = "error"
+) -> Any:
     """A fast tokenizer of the model's own class in transformers, which encodes and decodes with pairsmith.
 
     >>> fast = pairsmith.to_transformers(tok)
@@ -22,10 +25,11 @@ def to_transformers(tokenizer_or_source: Any, *, unknown: Unknown = "error", **o
     [(0, 5), (5, 11)]
 
     It takes a hub name, a folder, a file that `load` reads, or a tokenizer of pairsmith, transformers or `tokenizers`.
-    A tokenizer that is given stays as it is. `options` go to `AutoTokenizer.from_pretrained`.
+    A tokenizer that is given stays as it is. `revision` and `subfolder` are as for `load`.
     `unknown` says what a character with no token is, if there is no unknown token: an error, or left out.
     """
     require_choice("unknown", unknown, _UNKNOWN)
+    options = LoadOptions(revision=revision, subfolder=subfolder).changed()
     with collector_paused():
         fast = _own_tokenizer(tokenizer_or_source, options)
     if not isinstance(fast, _transformers().PreTrainedTokenizerFast):
@@ -39,6 +43,12 @@ def to_transformers(tokenizer_or_source: Any, *, unknown: Unknown = "error", **o
 
 def patch_transformers(*, unknown: Unknown = "error") -> None:
     """From now on, `AutoTokenizer`, pipelines and processors load fast tokenizers that run on pairsmith.
+
+    >>> pairsmith.patch_transformers()
+    >>> import transformers
+    >>> transformers.AutoTokenizer.from_pretrained("out").backend_tokenizer
+    <pairsmith's backend for ...>
+    >>> pairsmith.unpatch_transformers()
 
     One that pairsmith cannot run stays as it is, with a warning. `unknown` is as for `to_transformers`.
     """
@@ -58,7 +68,10 @@ def patch_transformers(*, unknown: Unknown = "error") -> None:
 
 
 def unpatch_transformers() -> None:
-    """Undo `patch_transformers`. The tokenizers that were loaded meanwhile keep running on pairsmith."""
+    """Undo `patch_transformers`. The tokenizers that were loaded meanwhile keep running on pairsmith.
+
+    >>> pairsmith.unpatch_transformers()
+    """
     fast_class = _transformers().PreTrainedTokenizerFast
     if getattr(vars(fast_class).get("from_pretrained"), "__module__", None) == __name__:
         del fast_class.from_pretrained
@@ -77,20 +90,21 @@ def _own_tokenizer(given: Any, options: dict[str, Any]) -> Any:
     transformers = _transformers()
     import tokenizers
 
+    is_source = isinstance(given, str | os.PathLike)
+    if is_source and not os.path.isfile(given):
+        return transformers.AutoTokenizer.from_pretrained(given, **options)
+    if options:
+        raise UsageError(f"{next(iter(options))} is only for a hub name or a folder")
     if isinstance(given, transformers.PreTrainedTokenizerBase):
-        if options:
-            raise UsageError(f"{next(iter(options))} is an option for loading, but this tokenizer is loaded already")
         return copy.deepcopy(given)
     if isinstance(given, tokenizers.Tokenizer):
-        return transformers.PreTrainedTokenizerFast(tokenizer_object=given, **options)
-    if not isinstance(given, Tokenizer | str | os.PathLike):
+        return transformers.PreTrainedTokenizerFast(tokenizer_object=given)
+    if not is_source and not isinstance(given, Tokenizer):
         raise UsageError(f"to_transformers takes a tokenizer, a path or a hub name, not {type(given).__name__}")
-    if not isinstance(given, Tokenizer) and not os.path.isfile(given):
-        return transformers.AutoTokenizer.from_pretrained(given, **options)
-    ours = given if isinstance(given, Tokenizer) else load(given)
+    ours = load(given) if is_source else given
     with tempfile.TemporaryDirectory() as folder:
         ours.save(folder)
-        fast = transformers.AutoTokenizer.from_pretrained(folder, **options)
+        fast = transformers.AutoTokenizer.from_pretrained(folder)
     fast.name_or_path = fast.init_kwargs["name_or_path"] = ours.name
     return fast
 

@@ -87,18 +87,16 @@ class TokenStream:
         if text.endswith(_REPLACEMENT):
             return None
         if not text.startswith(self.context_text):
-            return self._after_a_rewrite(text)
+            if len(text.encode()) <= len(self.context_text.encode()):  # it may still come right
+                return None
+            # vLLM knows this error by its first words.
+            raise DecodeError(f"Invalid prefix encountered: {text!r} does not start with {self.context_text!r}")
         added: str = text[len(self.context_text) :]
         if not added:
             return None
         del self.ids[: self.context_size]
         self.context_size, self.context_text = len(self.ids), self._decode(tokenizer)
         return added
-
-    def _after_a_rewrite(self, text: str) -> None:
-        """A text that is no longer than the old may still come right. vLLM knows the error by its first words."""
-        if len(text.encode()) > len(self.context_text.encode()):
-            raise DecodeError(f"Invalid prefix encountered: {text!r} does not start with {self.context_text!r}")
 
     @cython.cfunc
     def _decode(self, tokenizer: Any) -> str:
