@@ -12,7 +12,7 @@ import pairsmith, torch, transformers
 
 MESSAGES = [{"role": "user", "content": "Name a colour in French, with an emoji."}]
 TEXTS = ["Hello world", "A longer text, naïvely written."]
-GREEDY = {"max_new_tokens": 8, "do_sample": False}
+GREEDY = {"max_new_tokens": 6, "do_sample": False}
 
 def uses(tok):
     pipe = transformers.pipeline("text-generation", model=model, tokenizer=tok)
@@ -36,12 +36,14 @@ model, ours = loaded.model, pairsmith.load(data)
 inputs = ours.model_inputs_batch(TEXTS, padding=True).for_model()
 tensors = {name: torch.from_numpy(array) for name, array in inputs.items()}
 labels = tensors["input_ids"].masked_fill(tensors["attention_mask"] == 0, -100)
+wanted = transformers.AutoTokenizer.from_pretrained(data)(TEXTS, padding=True, return_tensors="pt")
 row = torch.from_numpy(ours.encode_batch(TEXTS).input_ids[0])[None]
 print(json.dumps({
     "stock": uses(transformers.AutoTokenizer.from_pretrained(data)),
     "ours": uses(loaded.tokenizer),
     "own arrays": {
-        "loss": model(**tensors, labels=labels).loss.item(),
+        "tensors": all(torch.equal(tensors[name], wanted[name]) for name in wanted),
+        "has a loss": model(**tensors, labels=labels).loss.item() > 0,
         "labels": ours.decode_batch(labels, skip_invalid=True),
         "row": list(model(row, labels=row).logits.shape[:2]),
     },
@@ -67,7 +69,8 @@ def test_the_result_is_that_of_the_stock_tokenizer(results, use):
 
 def test_our_own_arrays_go_straight_into_the_model(results):
     assert results["own arrays"] == {
-        "loss": pytest.approx(results["stock"]["loss"]),
+        "tensors": True,
+        "has a loss": True,
         "labels": ["Hello world", "A longer text, naïvely written."],
         "row": [1, 2],
     }

@@ -5,19 +5,22 @@ from __future__ import annotations
 import copy
 import os
 import tempfile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pairsmith.encoding.options import Unknown
 from pairsmith.errors import TokenizerFileError, UsageError, require_choice, warn
 from pairsmith.formats.options import LoadOptions
 from pairsmith.tokenizer import Tokenizer, collector_paused, load
 
+if TYPE_CHECKING:
+    import transformers
+
 _UNKNOWN = ("error", "drop")
 
 
 def to_transformers(
     tokenizer_or_source: Any, *, revision: str | None = None, subfolder: str | None = None, unknown: Unknown = "error"
-) -> Any:
+) -> transformers.PreTrainedTokenizerFast:
     """A fast tokenizer of the model's own class in transformers, which encodes and decodes with pairsmith.
 
     >>> fast = pairsmith.to_transformers(tok)
@@ -57,7 +60,7 @@ def patch_transformers(*, unknown: Unknown = "error") -> None:
 
     def from_pretrained(cls: type, *arguments: Any, **options: Any) -> Any:
         with collector_paused():
-            fast = super(fast_class, cls).from_pretrained(*arguments, **options)  # type: ignore[misc]
+            fast = super(fast_class, cls).from_pretrained(*arguments, **options)
         try:
             _replace_backend(fast, unknown)
         except TokenizerFileError as error:
