@@ -62,6 +62,7 @@ def test_merges_are_those_of_recounting_everything(seed):
 def test_batches_on_threads_give_the_merges_of_one_after_another(seed, monkeypatch):
     """Many pairs tie, and many are passed over because their token is there from the start."""
     monkeypatch.setattr(hands, "CELLS_FOR_A_THREAD", 1)
+    monkeypatch.setattr(hands, "thread_count", lambda threads: threads or 4)
     rng = random.Random(seed)
     letters = "abcdefghijkl"[: rng.choice([3, 6, 12])]
     words = {"".join(rng.choices(letters, k=rng.randint(1, 9))): rng.randint(1, 1 + seed % 3) for _ in range(150)}

@@ -10,7 +10,7 @@ from pairsmith.native.parallel import Workers
 from pairsmith.native.texts import NotText, Texts
 
 BLOCK_BYTES = 1 << 20
-_LARGEST_MULTIPLE = 3
+_LARGEST_MULTIPLE = 2.5
 _ENOUGH_BLOCKS = 64
 _MANY_THREADS = 16
 
@@ -85,7 +85,7 @@ class Chunk(NamedTuple):
 
 def block_size(corpus_size: int) -> int:
     """Each block holds the GIL for as long, whatever its size. But a large one needs more fresh memory."""
-    return min(max(corpus_size // _ENOUGH_BLOCKS, BLOCK_BYTES), _LARGEST_MULTIPLE * BLOCK_BYTES)
+    return min(max(corpus_size // _ENOUGH_BLOCKS, BLOCK_BYTES), int(_LARGEST_MULTIPLE * BLOCK_BYTES))
 
 
 def block_count(content: int, size: int) -> int:

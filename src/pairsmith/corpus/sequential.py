@@ -19,6 +19,8 @@ from pairsmith.corpus.usage import missing_separator
 from pairsmith.native.lanes import ALONE, Lane
 from pairsmith.native.lending import copy_into, lend
 
+_SHORT_CARRY = 1 << 17
+
 
 def stream_lane(source: Source, stream: Stream, options: ReadOptions, layout: Layout, cutting: Cutting) -> Lane:
     """Chunks; or a Raw, if the file is one document that is shorter than a block."""
@@ -30,6 +32,7 @@ def stream_lane(source: Source, stream: Stream, options: ReadOptions, layout: La
     lacks_separator = "separator" in source.must_use
     can_resume = source.size is not None and options.utf8 and not stream.compression
     size = _read_size(source, stream, cutting.size)
+    ready: list[Raw | Chunk] = []
     while True:
         position = stream.position - len(carry)
         wanted = max(size, min(len(carry), streams.MAX_UNDIVIDED + 1 - len(carry)))
@@ -48,12 +51,20 @@ def stream_lane(source: Source, stream: Stream, options: ReadOptions, layout: La
         if lines is not None:
             lines += int(np.count_nonzero(np.frombuffer(raw.data, np.uint8) == ord("\n")))
         if last and not (continued or unfinished) and layout == WHOLE_TEXT:
-            yield raw
+            ready.append(raw)
         elif end:
             reached = stream.consumed if source.end is None else stream.position
             start = position if can_resume and position > first_position else 0
-            yield Chunk(functools.partial(_block, raw, layout, continued, unfinished, start), reached - consumed)
+            ready.append(
+                Chunk(functools.partial(_block, raw, layout, continued, unfinished, start), reached - consumed)
+            )
             continued, consumed = unfinished, reached
+        # While this lane waits, it must not keep the block's memory from serving another block.
+        if len(carry) < _SHORT_CARRY:
+            carry = memoryview(bytes(carry))
+        del data, raw
+        if ready:
+            yield ready.pop()
         if last:
             return
 

@@ -25,7 +25,7 @@ _ALL_COUNTERS = 40 << 20
 """Many threads get less each, so that memory hardly grows with their number."""
 _SMALLEST_COUNTER, _LARGEST_COUNTER = 1280 << 10, 10 << 20
 _COUNTERS_OF_A_THREAD = 48 << 20
-_SPANS = 96 << 20
+_SPANS = 128 << 20
 """Unspaced scripts make nearly every span distinct, so there is a limit even without `max_memory`."""
 _FOR_A_PIECE, _FOR_A_BYTE = 24, 16
 """The table, the cells, the pairs and their positions, as measured on random words, which need the most."""

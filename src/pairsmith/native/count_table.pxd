@@ -5,7 +5,7 @@ from pairsmith.native.table cimport Table
 from pairsmith.native.types cimport *
 
 cdef enum:
-    FEWEST_PARTS = 8
+    FEWEST_PARTS = 4
     MOST_PARTS = 128
     OUTBOX_SIZE = 4096  # keys; each lock that is taken then serves dozens
 

@@ -1,12 +1,8 @@
 from pairsmith.native.types cimport *
 
-cdef extern from "<sched.h>":
-    int sched_yield() noexcept nogil
-
 cdef enum:
     LARGEST_CREW = 8
-    SPINS = 2000  # so often a waiting thread looks again at once
-    YIELDS = 2000  # and then so often after it has offered its core to others; from then on it naps
+    SPINS = 1 << 18  # so often a waiting thread looks again at once, which takes about 0.1 ms; then it naps
     NAP_MICROSECONDS = 50
 
 # A cache line with one word that threads share. It is the number of a round.

@@ -14,7 +14,7 @@ from typing import Any
 import cython
 from cython import address
 from cython.cimports.pairsmith.native.atomics import load_acquire, replace_relaxed, store_relaxed, store_release
-from cython.cimports.pairsmith.native.crew import LARGEST_CREW, NAP_MICROSECONDS, SPINS, YIELDS, sched_yield
+from cython.cimports.pairsmith.native.crew import LARGEST_CREW, NAP_MICROSECONDS, SPINS
 from cython.cimports.pairsmith.native.types import i64, p_u64, u64
 from cython.cimports.posix.unistd import usleep
 
@@ -88,9 +88,7 @@ def _wait_for(signal: p_u64, round: u64) -> u64:
     shown: u64 = load_acquire(signal)
     while shown < round:
         looks += 1
-        if looks > SPINS + YIELDS:
+        if looks > SPINS:  # offering the core to others sooner would lose it for milliseconds on a busy machine
             usleep(NAP_MICROSECONDS)
-        elif looks > SPINS:
-            sched_yield()
         shown = load_acquire(signal)
     return shown

@@ -37,7 +37,8 @@ class _Stretch:
 class Shelf:
     """Up to `most` buffers, of which each is lent again once no view of it is left. Threads may share it.
 
-    With `huge_pages`, a large buffer takes more memory than it lends, but is many times cheaper to touch first.
+    With `huge_pages`, a buffer of about that size takes a whole one, which is many times cheaper to touch first.
+    Larger buffers serve large corpora, where memory counts for more.
     """
 
     _most: i64
@@ -77,10 +78,9 @@ class Shelf:
     def _enlarge(self, stretch: _Stretch, size: i64) -> cython.int:
         buffer: Buffer = stretch.buffer
         with cython.nogil:
-            if self._huge_pages and size >= _HUGE_PAGE // 2:
-                pages: i64 = (size + _HUGE_PAGE - 1) // _HUGE_PAGE
-                first_page: p_u8 = buffer.fresh(pages * _HUGE_PAGE)
-                stretch.start = first_page - buffer.data
+            if self._huge_pages and _HUGE_PAGE // 2 <= size <= _HUGE_PAGE:
+                page: p_u8 = buffer.fresh(_HUGE_PAGE)
+                stretch.start = page - buffer.data
             else:
                 buffer.resize(size + _HEADROOM)
                 stretch.start = 0

@@ -27,7 +27,8 @@ class Hands(Crew):
     loads: Any
 
     def __init__(self, words: Words, positions: Buffer, batch: MergeBatch, threads: int | None) -> None:
-        Crew.__init__(self, min(thread_count(threads), _MOST_HANDS, 1 + words.cells.count_u32() // CELLS_FOR_A_THREAD))
+        running = min(thread_count(threads), thread_count(None))  # a thread without a core would spin in another's way
+        Crew.__init__(self, min(running, _MOST_HANDS, 1 + words.cells.count_u32() // CELLS_FOR_A_THREAD))
         self.positions, self.batch = positions, batch
         self.owned = [Hand(words) for _ in range(self.size)]
         for part, hand in enumerate(self.owned):
