@@ -15,7 +15,7 @@ import pyarrow.feather
 import pyarrow.parquet
 import pytest
 import transformers
-from chat_support import call, pair_for, tools, turns, with_tool
+from chat_support import call, in_parts, pair_for, tools, turns, with_tool
 from rows_support import CHATML, columns_in, conversations, examples_in, shrink_pools, write_records
 from scale_support import contents, shrink
 from support import run_with
@@ -177,6 +177,22 @@ def test_arguments_in_a_string_are_not_quoted_twice(learned):
     messages = with_tool()
     messages[1]["tool_calls"][0]["function"]["arguments"] = '{"city": "Oslo"}'
     assert learned([{"messages": messages}]) == learned([{"messages": with_tool()}])
+
+
+def test_a_content_takes_the_form_that_the_template_writes(learned):
+    plain, parted = [GOOD], [{"messages": in_parts(GOOD["messages"])}]
+    for_parts = CHATML.replace("{{ m.content }}", "{% for part in m.content %}{{ part.text }}{% endfor %}")
+    assert learned(parted) == learned(plain) == learned(plain, chat_template=for_parts)
+    assert learned(parted, chat_template=for_parts) == learned(plain)
+    with pytest.raises(PairsmithError, match="line 1: message 0 has a part that is not text"):
+        learned([{"messages": turns([{"type": "image"}], "A cat.")}])
+
+
+def test_the_chosen_answer_keeps_its_prompt(learned):
+    question, answer = GOOD["messages"]
+    records = [{"prompt": [question], "chosen": [answer]}, {"prompt": "Hi", "chosen": [question, answer]}]
+    records.append({"prompt": json.dumps([question], indent=1), "chosen": json.dumps([answer])})
+    assert learned(records, text_field="chosen") == learned([GOOD] * 3)
 
 
 TAGGED = (

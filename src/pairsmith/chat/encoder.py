@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from pairsmith.chat import defusing
 from pairsmith.chat.defusing import Defuser
+from pairsmith.chat.forms import Conformer
 from pairsmith.chat.marking import Marked, MarkedEncoder, Place, shifted, utf8_size
 from pairsmith.chat.masks import Masker, Span, without_messages
 from pairsmith.chat.messages import Conversation
@@ -52,6 +53,7 @@ class ChatEncoder:
         text_ends = [spec.roles.get("bos_token"), spec.roles.get("eos_token"), ends.end_of_text(spec)]
         self._defuser = Defuser(self._template, self._controls, list(filter(None, text_ends)))
         self._marked_encoder = MarkedEncoder(spec, self._controls.values())
+        self.conform = Conformer(self._template).conform
         self._maskers: dict[str, Masker] = {}
         raw_texts = {token.content for token in spec.added if not token.normalized}
         meets_normalized_text = engine.spells_controls or not raw_texts.issuperset(self._controls)
@@ -85,12 +87,6 @@ class ChatEncoder:
             engine, job = self._engine_and_job(marked[first], unknown)
             parts.append(self._marked_encoder.encode(engine, marked[first:last], job, shifted(place, first)))
         return MaskedRows.concatenated(parts)
-
-    @cached_property
-    def takes_parsed_arguments(self) -> bool:
-        """Whether the template writes a tool call whose arguments are a mapping. Some want a string of JSON."""
-        call = Prober(self._template, {}).tool_call
-        return call is not None and isinstance(call["tool_calls"][0]["function"]["arguments"], dict)
 
     def _render(self, conversation: Conversation, special: str, unknown: str) -> Rendered:
         require_choice("special", special, ("text", "match", "error"))

@@ -16,6 +16,10 @@ def turn(role: str, content: str) -> Message:
     return {"role": role, "content": content}
 
 
+def in_parts(message: Message) -> Message:
+    return {**message, "content": [{"type": "text", "text": message.get("content", "")}]}
+
+
 SYSTEM, USER, ASSISTANT = turn("system", RULES), turn("user", QUESTION), turn("assistant", ANSWER)
 TOOL = turn("tool", RESULT) | {"name": FUNCTION, "tool_call_id": _CALL_ID}
 
@@ -49,10 +53,7 @@ class Prober:
         return self._render_parts(messages, prompted)
 
     def _render_parts(self, messages: list[Message], prompted: bool) -> Rendering:
-        parted = [
-            {**message, "content": [{"type": "text", "text": message.get("content", "")}]} for message in messages
-        ]
-        return self._template.render(Conversation(parted, None, prompted, self._variables))
+        return self._template.render(Conversation(list(map(in_parts, messages)), None, prompted, self._variables))
 
     def _find_if_written(self, role: str, is_first: bool) -> bool:
         message = TOOL | {"role": role}

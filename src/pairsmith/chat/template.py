@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+from jinja2.runtime import Context
 
 from pairsmith.chat import tracing
 from pairsmith.chat.messages import Conversation
@@ -59,8 +60,8 @@ class ChatTemplate:
             "add_generation_prompt": conversation.add_generation_prompt,
             tracing.VARIABLE: trace,
         }
-        # This is what `generate` does, less two copies of the variables.
-        context = self._compiled.new_context(variables, shared=True)
+        # This is what `generate` does, less three copies of the variables.
+        context = Context(self._compiled.environment, variables, None, self._compiled.blocks)
         try:
             try:
                 trace.chunks.extend(self._compiled.root_render_func(context))

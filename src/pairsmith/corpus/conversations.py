@@ -117,7 +117,7 @@ def records_in_json(values: list[Any], options: ReadOptions) -> list[Any]:
         if isinstance(value, dict) and not _is_record(value, options):
             inner = [item for item in value.values() if isinstance(item, list) and _has_record(item, options)]
             value = inner[0] if len(inner) == 1 else value
-        records += value if isinstance(value, list) and not _are_messages(value) else [value]
+        records += value if isinstance(value, list) and not are_messages(value) else [value]
     return records
 
 
@@ -129,7 +129,7 @@ def _has_record(values: list[Any], options: ReadOptions) -> bool:
     return any(_is_record(value, options) for value in values)
 
 
-def _are_messages(values: list[Any]) -> bool:
+def are_messages(values: list[Any]) -> bool:
     return bool(values) and isinstance(values[0], dict) and ("role" in values[0] or "from" in values[0])
 
 

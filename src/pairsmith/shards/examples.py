@@ -6,9 +6,10 @@ Tables cannot hold objects whose fields vary, so any part that is no text may al
 import json
 from typing import Any, NamedTuple
 
+from pairsmith.chat.forms import json_or_text
 from pairsmith.chat.messages import Conversation, conversation_of, is_simple
 from pairsmith.chat.pairs import TextPair
-from pairsmith.corpus.conversations import PAIR, no_conversation
+from pairsmith.corpus.conversations import PAIR, are_messages, no_conversation
 from pairsmith.corpus.options import ReadOptions
 from pairsmith.corpus.records import MISSING, BadRecord, describe, look_up
 from pairsmith.errors import option
@@ -45,28 +46,32 @@ def example_of(record: Any, options: ReadOptions) -> Dialogue | TextPair:
             f"it has both {field!r} and a prompt with a completion; say which counts, with "
             f"{option('text_field', field)} or {option('text_field', 'completion')}"
         )
-    return _dialogue(record, _parsed(look_up(record, field), f"the field {field!r}"))
+    dialogue = _dialogue(record, turns := _parsed(look_up(record, field), f"the field {field!r}"))
+    if "prompt" in record and not any(message["role"] == "user" for message in dialogue.conversation.messages):
+        return _pair(record | {"completion": turns})  # such as `chosen` in a dataset of preferences
+    return dialogue
 
 
 def _pair(record: dict[str, Any]) -> Dialogue | TextPair:
     for field in PAIR:
         if record.get(field) is None:
             raise BadRecord(f"a prompt and a completion go together, and it has no {field}")
-    prompt, completion = (_messages_if_json(record[field]) for field in PAIR)
+    prompt, completion = record["prompt"], record["completion"]
+    asked, answered = _as_messages(prompt), _as_messages(completion)
+    if asked is not None and answered is not None:
+        return _dialogue(record, asked + answered, given=len(asked))
     if isinstance(prompt, str) and isinstance(completion, str):
         return TextPair(prompt, completion)
-    if isinstance(prompt, list) and isinstance(completion, list):
-        return _dialogue(record, prompt + completion, given=len(prompt))
     kinds = f"{describe(prompt)} and {describe(completion)}"
     raise BadRecord(f"the prompt and the completion must be two strings or two lists of messages, not {kinds}")
 
 
-def _messages_if_json(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith(('[{"role"', '[{"content"')):
-        messages = _json_or_text(value)
-        if isinstance(messages, list) and all(isinstance(item, dict) and "role" in item for item in messages):
-            return messages
-    return value
+def _as_messages(value: Any) -> list[Any] | None:
+    """A string is a text, unless it is the JSON of a list of messages."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        parsed = json_or_text(value)
+        return parsed if isinstance(parsed, list) and are_messages(parsed) else None
+    return value if isinstance(value, list) else None
 
 
 def _dialogue(record: dict[str, Any], turns: Any, given: int = 0) -> Dialogue:
@@ -134,20 +139,3 @@ def _parsed(value: Any, what: str) -> Any:
         return json.loads(value, strict=False)
     except (ValueError, RecursionError) as error:
         raise BadRecord(f"{what} is a string, and not valid JSON: {error}") from None
-
-
-def _json_or_text(text: str) -> Any:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return text
-
-
-def parse_arguments(conversation: Conversation) -> None:
-    """In place. APIs keep a call's arguments as a string of JSON, which most templates would quote once more."""
-    for message in conversation.messages:
-        for call in message.get("tool_calls", ()):
-            function = call.get("function", call)
-            if isinstance(function, dict) and isinstance(text := function.get("arguments"), str):
-                arguments = _json_or_text(text)
-                function["arguments"] = arguments if isinstance(arguments, dict) else text

@@ -108,7 +108,7 @@ FORMATS = {
     "modded-nanogpt": ShardFormat(".bin", {"uint16": 2**16}, 10**8, _modded_header, eos_position="before"),
     "npy": ShardFormat(".npy", {"uint16": 2**16, "uint32": 2**32, "int32": 2**31, "int64": 2**63}, 10**8, _npy_header),
     "raw": ShardFormat(".ds", {"uint16": 2**16, "uint32": 2**32}, 10**8, index=_DATATROVE_INDEX),
-    "parquet": ShardFormat(".draft", {"int32": 2**31}, 10**7, index=ShardIndex(".parquet", None, MAX_INT32)),
+    "parquet": ShardFormat(".draft", {"int32": 2**31}, 5 * 10**6, index=ShardIndex(".parquet", None, MAX_INT32)),
 }
 
 

@@ -25,7 +25,7 @@ from pairsmith.encoding.engine import Engine
 from pairsmith.encoding.findings import Findings
 from pairsmith.encoding.job import Job
 from pairsmith.errors import ChatError, CorpusError, EncodeError, option
-from pairsmith.shards.examples import Dialogue, example_of, parse_arguments
+from pairsmith.shards.examples import Dialogue, example_of
 from pairsmith.shards.parcels import TooLong
 from pairsmith.shards.records import ChatCounts, PackSettings
 from pairsmith.shards.tagging import NO_LOSS, STARTS
@@ -104,8 +104,7 @@ class Labeller:
             return self._pair_encoder, self._pair_encoder.mark(example)
         conversation, ignored = example
         encoder = self._encoder(bool(conversation.tools))
-        if encoder.takes_parsed_arguments:
-            parse_arguments(conversation)
+        encoder.conform(conversation)
         marked = encoder.mark(conversation, self._job.special, self._job.unknown, ignored)
         learned = conversation.messages
         if ignored:

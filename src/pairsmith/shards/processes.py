@@ -49,7 +49,7 @@ class Processes(Generic[R]):
                 return None
             connection.send(argument)
             result: R | None = connection.recv()
-        except (OSError, EOFError) as error:
+        except (OSError, EOFError, RecursionError) as error:
             self._give_up(error)
             return None
         self._idle.append(connection)
