@@ -43,6 +43,13 @@ def test_offsets_stay_right_where_precompiled_removes_a_character():
     assert (tok.model_inputs("™\x01").offsets, peer.encode("™\x01").offsets) == ([(0, 1), (0, 1)], [(0, 1), (1, 2)])
 
 
+def test_a_text_whose_prepended_start_is_removed_no_longer_counts_as_first():
+    steps = [part("Prepend", prepend=" "), part("Strip", strip_left=True, strip_right=False)]
+    first = part("Metaspace", replacement="▁", prepend_scheme="first", split=False)
+    tok, peer = both("▁a", normalizer=part("Sequence", normalizers=steps), pre_tokenizer=first)
+    assert (tok.encode("a"), peer.encode("a").ids) == ([1], [0, 1])
+
+
 def both_unigram(tokens, settings, **parts):
     model = part("Unigram", vocab=[[token, -1.0] for token in tokens], **settings)
     document = {"version": "1.0", "model": model, **parts}
