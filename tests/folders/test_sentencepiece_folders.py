@@ -36,7 +36,11 @@ SLOW = {
     "NllbTokenizer": ("llama2", "sentencepiece.bpe.model", NLLB_LANGUAGES),
     "CamembertTokenizer": ("llama2", "sentencepiece.bpe.model", {}),
     "LlamaTokenizer": ("llama2", "tokenizer.model", {"legacy": False, "add_eos_token": True}),
-    "GemmaTokenizer": ("gemma3", "tokenizer.model", {}),
+    "GemmaTokenizer": (
+        "gemma3",
+        "tokenizer.model",
+        {"added_tokens_decoder": {"138": {"content": "▁▁", "normalized": False}}},
+    ),
 }
 
 
@@ -50,7 +54,7 @@ def slow_folder(fetch, folder, name, **more):
 def test_each_class_gives_the_ids_of_its_slow_form_in_transformers_4(tmp_path, fetch):
     folders = [(str(slow_folder(fetch, tmp_path / name, name)), name) for name in SLOW]
     # With BPE, a space beside an added token shows, and the slow classes differ on whether they keep it.
-    texts = [*TEXTS[:-2], "zorp 𓀀", "a</s>b"]
+    texts = [*TEXTS[:-2], "zorp  𓀀", "a</s>b"]
     found = run_with(fetch(outside.transformers_4), IN_TRANSFORMERS_4, [texts, folders])
     for (folder, name), (rows, pair) in zip(folders, found, strict=True):
         tok = pairsmith.load(folder)

@@ -269,7 +269,13 @@ def test_any_list_of_merges_is_exported_with_its_ids(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"preset": "sentencepiece"}, {"preset": "sentencepiece", "prefix_space": True}, {"preset": "characters"}],
+    [
+        {"preset": "sentencepiece"},
+        {"preset": "sentencepiece", "prefix_space": True},
+        {"preset": "characters"},
+        {"algorithm": "unigram"},
+        {"algorithm": "unigram", "superwords": True},
+    ],
     ids=str,
 )
 def test_what_is_trained_is_exported_with_its_ids(tmp_path, options):

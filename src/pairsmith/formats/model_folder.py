@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from pairsmith.errors import TokenizerFileError
 from pairsmith.folders import classes, configuration
 from pairsmith.folders.side_files import SideFiles
-from pairsmith.formats.sentencepiece_style import leading_spaces
+from pairsmith.formats.sentencepiece_style import MARK, leading_spaces
 from pairsmith.formats.typed_tokens import TokenType, TypedTokens
 from pairsmith.native.strings import Strings
 from pairsmith.spec import components as parts
@@ -81,6 +81,10 @@ def configured(spec: Spec, beside: SideFiles, path: Path) -> Spec:
     if beside.config.get("add_prefix_space") is False:
         spec = _with_prefix(spec, "never")
     kind = classes.named(beside.tokenizer_class)
+    # A folder lists pieces such as Gemma's runs of ▁ as not normalized, but sentencepiece finds them among the spaces.
+    with_spaces = {token.content for token in spec.added_tokens if token.normalized and MARK in token.content}
+    listed = (replace(token, normalized=True) if token.content in with_spaces else token for token in beside.listed)
+    beside = replace(beside, listed=tuple(listed))
     spec = configuration.apply(replace(spec, config={} if kind else spec.roles), beside, has_template=False)
     if spec.post_processor is not None:
         return spec
