@@ -61,6 +61,9 @@ def test_every_file_that_we_write_is_known_by_its_content(cli, small, tmp_path):
         JOBS[job](small, tmp_path / job)
     for to in ("tiktoken", "gguf", "gpt2"):
         pairsmith.export(pairsmith.train(texts=TEXTS, vocab_size=300, preset="gpt2"), to, tmp_path / to)
+    pairsmith.export(
+        pairsmith.train(texts=TEXTS, vocab_size=400, preset="characters"), "sentencepiece", tmp_path / "sp"
+    )
     cli("eval", tmp_path / "trained", tmp_path / "prune", "--html", tmp_path / "page", "--csv", tmp_path / "table")
     pairsmith.pack(small, texts=TEXTS, output=tmp_path / "shards", format="npy")
     kinds = {name: kind_of_file(tmp_path / name) for name in contents(tmp_path) if not name.endswith(".npy")}
