@@ -153,16 +153,12 @@ class Backend(DecodingBackend):
     # Settings. transformers reads them, changes those that differ, and then encodes. Another thread may change them in
     # between, so a thread's next call takes each as that thread last saw it.
 
-    def _see(self, name: str) -> Any:
-        self._seen.__dict__[name] = value = self._settings[name]
-        return value
-
     def _set(self, name: str, value: Any) -> None:
         self._seen.__dict__[name] = self._settings[name] = value
 
     @property
     def truncation(self) -> dict[str, Any] | None:
-        cut = self._see(_CUT)
+        cut = self._seen.__dict__[_CUT] = self._settings[_CUT]
         return cut and cut._asdict()
 
     def enable_truncation(self, max_length: int, **options: Any) -> None:
@@ -175,7 +171,7 @@ class Backend(DecodingBackend):
 
     @property
     def padding(self) -> dict[str, Any] | None:
-        pad = self._see(_PAD)
+        pad = self._seen.__dict__[_PAD] = self._settings[_PAD]
         return pad and pad._asdict()
 
     def enable_padding(self, **options: Any) -> None:
@@ -188,7 +184,8 @@ class Backend(DecodingBackend):
 
     @property
     def encode_special_tokens(self) -> bool:
-        return self._see(_AS_TEXT)
+        as_text = self._seen.__dict__[_AS_TEXT] = self._settings[_AS_TEXT]
+        return as_text
 
     @encode_special_tokens.setter
     def encode_special_tokens(self, value: bool) -> None:

@@ -28,6 +28,7 @@ from pairsmith.errors import EncodeError
 from pairsmith.inputs.words import renamed
 
 _MOST_FOR_ONE_THREAD = cython.declare(i64, 1 << 19)  # characters in a batch
+_LONGEST_LINE = cython.declare(i64, 1024)
 _CHANGING_METHODS = ("pad", "truncate", "set_sequence_id")
 _ID = cython.declare(cython.int, 0)
 _TYPE_ID = cython.declare(cython.int, 1)
@@ -263,13 +264,17 @@ class BatchEncoder:
 
     engine: Any
     job: Any
+    short_texts: ShortTextEncoder
+    special: Any  # as `encode` takes it
+    unknown: Any
     takes_words: cython.bint
     plan_for: Any
     layouts: list
 
-    def __init__(self, engine: Any, job: Any, takes_words: bool, plan_for: Any) -> None:
+    def __init__(self, engine: Any, special: str | None, unknown: str, takes_words: bool, plan_for: Any) -> None:
         """`plan_for` takes `is_paired`. A length that is too short for pairs may do for single texts."""
-        self.engine, self.job, self.takes_words, self.plan_for = engine, job, takes_words, plan_for
+        self.engine, self.job, self.short_texts = engine, engine.job(False, special, unknown), engine.short_texts
+        self.special, self.unknown, self.takes_words, self.plan_for = special, unknown, takes_words, plan_for
         self.layouts = [None, None]
 
     def encode(self, items: Any) -> list[Any] | None:
@@ -342,6 +347,8 @@ class BatchEncoder:
     @cython.cfunc
     def _ids_of(self, texts: list, inputs: list) -> tuple:
         """The ids of all texts, and where each text's end."""
+        if len(texts) == 1 and len(texts[0]) <= _LONGEST_LINE and (found := self._ids_of_line(texts[0])):
+            return found
         views: Texts = Texts(texts)
         if views.length <= _MOST_FOR_ONE_THREAD and (found := self.engine.locate_short(views, self.job)):
             return found
@@ -350,6 +357,19 @@ class BatchEncoder:
         except EncodeError as error:
             raise renamed(error, _Places(inputs).of) from None
         return ids, Buffer(bounds[1:])
+
+    @cython.cfunc
+    def _ids_of_line(self, line: str) -> Any:
+        """Likewise, by the engine's shortest way. None if that refuses the line."""
+        found: list = self.short_texts.encode(line, False, self.special, self.unknown)
+        if found is None:
+            return None
+        ids: Buffer = Buffer()
+        ends: Buffer = Buffer()
+        for id_ in found:
+            ids.push_u32(id_)
+        ends.push_i64(len(found))
+        return ids, ends
 
 
 class _Places:

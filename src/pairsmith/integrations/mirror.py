@@ -93,8 +93,7 @@ class Mirror:
         def encoder(cut: Cut | None, pad: Pad | None, as_text: bool, framed: bool, words: bool) -> BatchEncoder:
             truncation, padding = cut.truncation() if cut else None, pad.padding() if pad else None
             plan_for = functools.partial(InputPlan, maker, truncation, padding, is_framed=framed, takes_words=words)
-            job = self.engine.job(False, None if as_text else "match", self._unknown)
-            return BatchEncoder(self.engine, job, words, plan_for)
+            return BatchEncoder(self.engine, None if as_text else "match", self._unknown, words, plan_for)
 
         return encoder
 
