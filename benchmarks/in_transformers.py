@@ -1,14 +1,19 @@
 """Calls through transformers' own interface: on pairsmith, on the stock backend, and on fastokens' patch.
 
-Each run loads the folder with AutoTokenizer in a fresh process, makes one short call, and then times one job. So all
-caches start empty, and no text is seen twice. The results are compared.
+Each run is a fresh process. It loads the folder with AutoTokenizer, makes one short call, and then times the jobs in
+the table's order. So the first prompt finds empty caches, and the later jobs fuller ones. No text is seen twice.
+The results are compared.
 """
 
+import gc
+import itertools
 import json
 import shutil
 import sys
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,41 +25,53 @@ from measure import Row, Run
 
 PROMPT_LENGTH = 120_000
 """In characters, which are about 28,000 tokens."""
-PROMPTS = 10
-DOCUMENT_MEGABYTES = 4
-LINES = 5_000
+DOCUMENT_CHARACTERS = 2_000_000
+CORPUS_MEGABYTES = 10
+LINES = 2_000
 STOCK = "transformers on tokenizers 0.23.3"
-TIME_JOB = "--time-job"
+TIME_JOBS = "--time-jobs"
 """The first argument with which this script runs itself, for one timed run."""
 
 Job = Callable[[], Any]
 
 
-def prompts(tok: Any, texts: list[str]) -> Job:
-    whole = "\n".join(texts)
-    cut = [whole[at * PROMPT_LENGTH : (at + 1) * PROMPT_LENGTH] for at in range(PROMPTS)]
-    return lambda: [tok(prompt)["input_ids"] for prompt in cut]
+class Supply:
+    """Texts, each of which is given out once."""
+
+    def __init__(self, documents: Path, lines: Path) -> None:
+        self._documents, self._lines = (
+            iter(path.read_bytes().decode().split(inputs.SEPARATOR)) for path in (documents, lines)
+        )
+
+    def documents(self, characters: int = DOCUMENT_CHARACTERS) -> list[str]:
+        taken = []
+        while characters > 0:
+            taken.append(next(self._documents))
+            characters -= len(taken[-1])
+        return taken
+
+    def prompts(self, count: int) -> list[str]:
+        whole = "\n".join(self.documents(count * PROMPT_LENGTH))
+        return [whole[at * PROMPT_LENGTH : (at + 1) * PROMPT_LENGTH] for at in range(count)]
+
+    def lines(self) -> list[str]:
+        return list(itertools.islice(self._lines, LINES))
 
 
-def first_prompt(tok: Any, texts: list[str]) -> Job:
-    prompt = "\n".join(texts)[:PROMPT_LENGTH]
-    return lambda: tok(prompt)["input_ids"]
-
-
-def documents(tok: Any, texts: list[str], **options: Any) -> Job:
+def batch(tok: Any, texts: list[str], **options: Any) -> Job:
     return lambda: tok(texts, **options).data
 
 
-def each_line(tok: Any, texts: list[str], **options: Any) -> Job:
-    return lambda: [tok(line, **options).data for line in texts]
+def each(tok: Any, texts: list[str], **options: Any) -> Job:
+    return lambda: [tok(text, **options).data for text in texts]
 
 
 def word_lists(tok: Any, texts: list[str]) -> Job:
     words = [line.split() or ["empty"] for line in texts]
 
     def job() -> Any:
-        batch = tok(words, is_split_into_words=True)
-        return batch.data, [batch.word_ids(row) for row in range(len(words))]
+        rows = tok(words, is_split_into_words=True)
+        return rows.data, [rows.word_ids(row) for row in range(len(words))]
 
     return job
 
@@ -82,30 +99,26 @@ def stream(tok: Any, ids: list[int]) -> list[str | None]:
     return [steps.step(tok._tokenizer, id_) for id_ in ids[2:]]
 
 
-JOBS: dict[str, tuple[str, Callable[[Any, list[str]], Job]]] = {
-    "the first long prompt": ("documents", first_prompt),
-    f"{PROMPTS} long prompts": ("documents", prompts),
-    "a batch of documents": ("documents", documents),
-    "a batch of documents, with offsets": ("documents", partial(documents, return_offsets_mapping=True)),
-    "a padded batch of lines": ("lines", partial(documents, padding=True, truncation=True, max_length=64)),
-    "a batch of word lists, with word ids": ("lines", word_lists),
-    "each line": ("lines", each_line),
-    "each line, with offsets": ("lines", partial(each_line, return_offsets_mapping=True)),
-    "each line, with char_to_token": ("lines", lookups),
-    "apply_chat_template": ("lines", chats),
-    "decode of each line": ("lines", on_ids(lambda tok, ids: tok.decode(ids))),
-    "decode of each id": ("lines", on_ids(lambda tok, ids: [tok.decode(id_) for id_ in ids])),
-    "DecodeStream": ("lines", on_ids(stream)),
-    "convert_ids_to_tokens": ("lines", on_ids(lambda tok, ids: tok.convert_ids_to_tokens(ids))),
-    "len": ("lines", lambda tok, texts: lambda: [len(tok) for _ in texts]),
-    "get_vocab": ("lines", lambda tok, _: tok.get_vocab),
+JOBS: dict[str, tuple[Callable[[Supply], list[str]], Callable[[Any, list[str]], Job]]] = {
+    "the first long prompt": (lambda supply: supply.prompts(1), each),
+    "the next 10 long prompts": (lambda supply: supply.prompts(10), each),
+    "a batch of documents": (Supply.documents, batch),
+    "each line": (Supply.lines, each),
+    "decode of each line": (Supply.lines, on_ids(lambda tok, ids: tok.decode(ids))),
+    "a batch of documents, with offsets": (Supply.documents, partial(batch, return_offsets_mapping=True)),
+    "a padded batch of lines": (Supply.lines, partial(batch, padding=True, truncation=True, max_length=64)),
+    "a batch of word lists, with word ids": (Supply.lines, word_lists),
+    "each line, with offsets": (Supply.lines, partial(each, return_offsets_mapping=True)),
+    "each line, with char_to_token": (Supply.lines, lookups),
+    "apply_chat_template": (Supply.lines, chats),
+    "decode of each id": (Supply.lines, on_ids(lambda tok, ids: [tok.decode(id_) for id_ in ids])),
+    "DecodeStream": (Supply.lines, on_ids(stream)),
+    "convert_ids_to_tokens": (Supply.lines, on_ids(lambda tok, ids: tok.convert_ids_to_tokens(ids))),
+    "len, 20,000 times": (Supply.lines, lambda tok, _: lambda: [len(tok) for _ in range(20_000)]),
+    "get_vocab": (Supply.lines, lambda tok, _: tok.get_vocab),
 }
 LOADING = "loading, with the first call"
-ROWS = {
-    "Qwen3": (*JOBS, LOADING),
-    "BERT": (f"{PROMPTS} long prompts", "a batch of documents", "each line", "decode of each line"),
-    "T5": (f"{PROMPTS} long prompts", "a batch of documents", "each line", "decode of each line"),
-}
+ROWS = {"Qwen3": list(JOBS), "BERT": list(JOBS)[:5], "T5": list(JOBS)[:5]}
 
 
 def folder_of(name: str) -> Path:
@@ -120,37 +133,62 @@ def folder_of(name: str) -> Path:
     return outside.made_once(outside.CACHE / "transformers-folders" / name, write)
 
 
-def time_job(library: str, folder: str, job: str, path: str) -> None:
+def timed(job: Job) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = job()
+    return time.perf_counter() - started, result
+
+
+def time_jobs(library: str, name: str, documents: str, lines: str) -> None:
+    """Print each job's seconds and digest, or why it failed."""
     import transformers
 
     transformers.logging.set_verbosity_error()
-    from_pretrained = transformers.AutoTokenizer.from_pretrained
-    if library != "stock":
-        __import__(library).patch_transformers()
+    from_pretrained, folder = transformers.AutoTokenizer.from_pretrained, folder_of(name)
+    gc.disable()  # as in measure.time_call
 
     def load() -> Any:
+        if library != "stock":
+            __import__(library).patch_transformers()
         tok = from_pretrained(folder)
         tok.decode(tok("warm up")["input_ids"])
         return tok
 
-    if job == LOADING:
-        measure.time_call(load, lambda tok: type(tok).__name__)
-    kind, prepare = JOBS[job]
-    texts = Path(path).read_bytes().decode().split(inputs.SEPARATOR)
-    call = prepare(load(), texts[:LINES] if kind == "lines" else texts)
-    measure.time_call(call, lambda got: measure.digest_of(sorted(got.items()) if isinstance(got, dict) else got))
+    seconds, tok = timed(load)
+    results: dict[str, Any] = {LOADING: (seconds, type(tok).__name__)}
+    supply = Supply(Path(documents), Path(lines))
+    for job in ROWS[name]:
+        take, prepare = JOBS[job]
+        try:
+            seconds, got = timed(prepare(tok, take(supply)))
+        except Exception as error:
+            results[job] = f"{type(error).__name__}: {error}"[:60]
+        else:
+            results[job] = (seconds, measure.digest_of(sorted(got.items()) if isinstance(got, dict) else got))
+    print(json.dumps(results))
 
 
 def rows(data: Inputs) -> Iterator[Row]:
-    def run(name: str, job: str, library: str, packages: Path | None = None) -> Run:
-        is_documents = job in JOBS and JOBS[job][0] == "documents"
-        text = data.text("mix", DOCUMENT_MEGABYTES) if is_documents else data.short_lines("mix")
+    @cache
+    def process(name: str, library: str, packages: Path | None, round_number: int) -> dict[str, Any]:
         if library == "fastokens":  # the folder of all peers has a `tokenizers` that transformers does not take
             packages = outside.packages(library, "--no-deps", f"{library}=={inputs.VERSIONS[library]}")
-        return measure.run_call(__file__, TIME_JOB, library, folder_of(name), job, text, packages=packages)
+        texts = data.text("mix", CORPUS_MEGABYTES), data.short_lines("mix")
+        printed = measure.run(__file__, TIME_JOBS, library, name, *texts, packages=packages).result
+        return json.loads(printed.splitlines()[-1])
+
+    rounds: Counter[tuple[Any, ...]] = Counter()
+
+    def run(name: str, job: str, library: str, packages: Path | None = None) -> Run:
+        """A tokenizer's rows share the processes that the first of them starts."""
+        rounds[name, job, library, packages] += 1
+        result = process(name, library, packages, rounds[name, job, library, packages])[job]
+        if isinstance(result, str):
+            raise measure.Failure(result)
+        return Run(result[0], 0, result[1])
 
     for name, jobs in ROWS.items():
-        for job in jobs:
+        for job in (LOADING, *jobs):
             tool = partial(run, name, job)
             peers = {STOCK: partial(tool, "stock"), inputs.versioned("fastokens"): partial(tool, "fastokens")}
             yield Row(f"{name}, {job}", partial(tool, "pairsmith"), peers)
@@ -162,7 +200,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == [TIME_JOB]:
-        time_job(*sys.argv[2:])
+    if sys.argv[1:2] == [TIME_JOBS]:
+        time_jobs(*sys.argv[2:])
     else:
         sys.exit(main())
