@@ -279,12 +279,11 @@ def test_a_pipe_is_held_to_its_options(cli, small, tmp_path):
 
 @pytest.mark.parametrize("texts", [{"text": ["a", "b"]}, collections.UserDict(text=["a"]), pa.table({"text": ["a"]})])
 def test_a_mapping_or_a_table_is_no_list_of_texts(texts, small, tmp_path):
-    for call in (
-        lambda: small.encode_batch(texts),
-        lambda: small.model_inputs_batch(texts),
-        lambda: pairsmith.train(texts=texts),
-        lambda: pairsmith.pack(small, texts=texts, output=tmp_path / "out", format="npy"),
-    ):
+    calls = [lambda: small.encode_batch(texts), lambda: small.model_inputs_batch(texts)]
+    if not isinstance(texts, pa.Table):  # a corpus takes a table, since it has `text_field`
+        calls.append(lambda: pairsmith.train(texts=texts))
+        calls.append(lambda: pairsmith.pack(small, texts=texts, output=tmp_path / "out", format="npy"))
+    for call in calls:
         with pytest.raises(pairsmith.PairsmithError, match=r"data\['text'\]"):
             call()
 
