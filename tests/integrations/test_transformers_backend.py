@@ -120,6 +120,17 @@ def test_split_special_tokens_leaves_the_other_added_tokens(stock):
     assert pairsmith.to_transformers(stock)("[SEP]<think>", **options) == stock("[SEP]<think>", **options)
 
 
+def test_unigram_scores_are_those_in_memory_to_the_last_place(real):
+    """Paths through a run of dashes nearly tie, and reading the scores as from a file would choose another."""
+    entries = json.loads(real("t5").read_bytes())["model"]["vocab"]
+    stock = transformers.T5Tokenizer(vocab=list(map(tuple, entries)))
+    texts = ["-" * count for count in range(1, 100)]
+    assert pairsmith.to_transformers(stock)(texts) == stock(texts)
+    assert pairsmith.load(stock).encode_batch(texts).tolist() == stock(texts)["input_ids"]
+    reread = tokenizers.Tokenizer.from_str(stock._tokenizer.to_str())
+    assert [row.ids for row in reread.encode_batch(texts)] != stock(texts)["input_ids"]
+
+
 def test_a_large_batch_and_a_long_text(stock, ours):
     texts = [TEXT * 25_000, *(f"{TEXT} {number}" for number in range(100))]
     assert ours(texts, return_offsets_mapping=True) == stock(texts, return_offsets_mapping=True)
@@ -206,7 +217,7 @@ def test_a_change_that_pairsmith_cannot_run_goes_to_the_stock_backend(stock, our
 
     for tok in (stock, ours):
         tok.backend_tokenizer.pre_tokenizer = pre_tokenizers.PreTokenizer.custom(Halves())
-    with pytest.warns(pairsmith.PairsmithWarning, match="now runs on `tokenizers`.*written in Python"):
+    with pytest.warns(pairsmith.PairsmithWarning, match="now runs on `tokenizers`.*a part in Python"):
         assert ours("helloworld") == stock("helloworld")
     assert ours.decode([7592]) == "hello"
     ours.backend_tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()

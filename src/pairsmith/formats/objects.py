@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from pairsmith.errors import TokenizerFileError, UsageError
 from pairsmith.folders import configuration, side_files
 from pairsmith.folders.side_files import SideFiles
-from pairsmith.formats import loading, tokenizer_json
+from pairsmith.formats import loading, scored_json, tokenizer_json
+from pairsmith.spec.models import Unigram
 from pairsmith.spec.settings import EXTRA
 from pairsmith.spec.spec import ROLES, Spec
 
@@ -42,12 +43,14 @@ def _reader_of(given: object) -> Callable[[Any, Path], Spec]:
     )
 
 
-def _of_tokenizers(tokenizer: Any, name: Path) -> Spec:
+def of_tokenizers(tokenizer: Any, name: Path) -> Spec:
     try:
-        text = tokenizer.to_str()
+        text = tokenizer.to_str().encode()
     except Exception as error:  # the library has no class of its own for this
         raise TokenizerFileError(f"{name} has a part in Python, which cannot be read: {error}") from None
-    spec = tokenizer_json.parse(text.encode(), name)
+    spec = tokenizer_json.parse(text, name)
+    if isinstance(spec.model, Unigram):
+        spec = replace(spec, model=scored_json.with_exact_scores(spec.model, text))
     if getattr(tokenizer, "encode_special_tokens", False):
         return replace(spec, config=spec.config | {"split_special_tokens": True})
     return spec
@@ -60,7 +63,7 @@ def _of_transformers(tokenizer: Any, name: Path) -> Spec:
             tokenizer.save_pretrained(folder)
             return loading.read_spec(folder)
     # The backend keeps the truncation and padding of the latest call, which transformers sets anew for each.
-    spec = replace(_of_tokenizers(tokenizer.backend_tokenizer, name), truncation=None, padding=None)
+    spec = replace(of_tokenizers(tokenizer.backend_tokenizer, name), truncation=None, padding=None)
     config = {key: value for key in _SETTINGS if (value := getattr(tokenizer, key, None)) is not None}
     roles = {role: str(token) for role, token in tokenizer.special_tokens_map.items() if role != EXTRA}
     config |= {role: text for role, text in roles.items() if role in ROLES}
@@ -84,8 +87,8 @@ def _of_sentencepiece(processor: Any, name: Path) -> Spec:
 
 
 _READERS = {
-    ("tokenizers", "Tokenizer"): _of_tokenizers,
-    ("tokenizers", "BaseTokenizer"): _of_tokenizers,
+    ("tokenizers", "Tokenizer"): of_tokenizers,
+    ("tokenizers", "BaseTokenizer"): of_tokenizers,
     ("transformers", "PreTrainedTokenizerBase"): _of_transformers,
     ("tiktoken", "Encoding"): _of_tiktoken,
     ("sentencepiece", "SentencePieceProcessor"): _of_sentencepiece,

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 from msgspec import Meta, Raw, Struct, ValidationError
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pairsmith import json_file
@@ -38,6 +39,14 @@ class _Document(Struct):
     model: _Options
 
 
+class _Scored(Struct):
+    vocab: list[tuple[str, float]]
+
+
+class _ScoredDocument(Struct):
+    model: _Scored
+
+
 # Reading
 
 
@@ -58,6 +67,14 @@ def read_model(raw: Raw, members: dict[str, Any]) -> tuple[Unigram, Shadowed]:
     if len(vocab.index) == len(vocab):  # no text is repeated
         return model, ()
     return _without_repeats(model, texts.decoded(), scores.tolist(), unk_id)
+
+
+def with_exact_scores(model: Unigram, file: bytes) -> Unigram:
+    """For what `tokenizers` wrote of a tokenizer in memory. That has the scores that the digits stand for exactly."""
+    entries = msgspec.json.decode(file, type=_ScoredDocument).model.vocab
+    if not isinstance(model.vocab, FlatVocab):
+        return replace(model, scores=dict(entries))
+    return replace(model, scores=FlatScores(model.vocab.texts, np.array([score for _, score in entries])))
 
 
 def _read_entries(raw: Raw) -> tuple[Strings, NDArray[np.float64]]:

@@ -38,7 +38,7 @@ def to_transformers(
     if not isinstance(fast, _transformers().PreTrainedTokenizerFast):
         raise UsageError(f"{type(fast).__name__} is not a fast tokenizer, so it has no backend to replace")
     try:
-        _replace_backend(fast, unknown)
+        _replace_backend(fast, unknown, copied_from=getattr(tokenizer_or_source, "_tokenizer", tokenizer_or_source))
     except TokenizerFileError as error:
         raise type(error)(f"pairsmith cannot run {_name_of(fast)}: {error}") from None
     return fast
@@ -112,14 +112,18 @@ def _own_tokenizer(given: Any, options: dict[str, Any]) -> Any:
     return fast
 
 
-def _replace_backend(fast: Any, unknown: str) -> None:
+def _replace_backend(fast: Any, unknown: str, copied_from: object = None) -> None:
+    """Copying a stock backend can change Unigram's scores in the last place, so they are read from the original."""
     import tokenizers
 
     from pairsmith.integrations.backend import Backend
+    from pairsmith.integrations.mirror import Mirror
 
     old = fast._tokenizer
     if isinstance(old, Backend):
         backend = old.with_unknown(unknown)
+    elif isinstance(copied_from, tokenizers.Tokenizer):
+        backend = Backend(old, unknown, Mirror.of(copied_from, unknown, None))
     elif isinstance(old, tokenizers.Tokenizer):
         backend = Backend(old, unknown)
     else:

@@ -146,7 +146,7 @@ class Backend(DecodingBackend):
     def _refresh_joiner(self) -> None:
         """The stock backend is quicker for a decoder that goes token by token, so such a one is left to it."""
         self._current_encoders()
-        decoder = self._mirror and self._mirror.tokenizer.decoder
+        decoder = self._mirror and self._mirror.decoder
         can_change = self._watched.get("decoder") is not None
         self._use_joiner(decoder.joiner if decoder and decoder.only_joins else None, can_change)
 

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import tokenizers
 from msgspec.structs import replace
 
+from pairsmith.decoding.decoder import Decoder
 from pairsmith.errors import TokenizerFileError
 from pairsmith.formats import tokenizer_json
+from pairsmith.formats.objects import of_tokenizers
 from pairsmith.inputs.making import InputMaker, InputPlan
 from pairsmith.inputs.overrides import STRATEGIES
 from pairsmith.integrations.encodings import BatchEncoder
@@ -62,12 +64,18 @@ class Pad(NamedTuple):
 class Mirror:
     """All of a backend but its post-processor, which some classes replace in every call. It never changes."""
 
-    def __init__(self, spec: Spec, unknown: str) -> None:
+    def __init__(self, spec: Spec, stock: Any, unknown: str) -> None:
         if moved := damage.renumbered(spec):
             raise TokenizerFileError(f"its added token {moved[0][0].content!r} has an id that a file could not give it")
         self.tokenizer, self._unknown = Tokenizer(spec, str(_SOURCE)), unknown
         self.engine = self.tokenizer.engine
         self.framing = functools.lru_cache(_REMEMBERED)(self._framing)
+        self._normalized = {token.id: stock.id_to_token(token.id) for token in spec.added if token.normalized}
+        """`tokenizers` 0.23 decodes these as the normalizer leaves them, and 0.22 as they were given."""
+
+    @functools.cached_property
+    def decoder(self) -> Decoder:
+        return Decoder(self.tokenizer.spec, self._normalized)
 
     @classmethod
     def of(cls, stock: Any, unknown: str, same_model: Mirror | None) -> Mirror:
@@ -76,14 +84,16 @@ class Mirror:
         if getattr(model, "dropout", None) or getattr(model, "alpha", None):
             raise TokenizerFileError("its model segments at random")
         if same_model is None:
-            whole = _spec_of(stock)
-            return cls(replace(whole, post_processor=None, truncation=None, padding=None, config=_CONFIG), unknown)
+            whole = of_tokenizers(stock, _SOURCE)
+            return cls(
+                replace(whole, post_processor=None, truncation=None, padding=None, config=_CONFIG), stock, unknown
+            )
         old = same_model.tokenizer.spec
         steps = _spec_with({name: getattr(stock, name) for name in _STEPS})
         numbered = sorted(stock.get_added_tokens_decoder().items())
         added = tuple(parts.AddedToken(id_, **token.__getstate__()) for id_, token in numbered)
         spec = replace(old, added_tokens=added, **{name: getattr(steps, name) for name in _STEPS})
-        return same_model if spec == old else cls(spec, unknown)
+        return same_model if spec == old else cls(spec, stock, unknown)
 
     def _framing(self, post_processor: bytes | None) -> Any:
         """The function that gives the BatchEncoder for a call's options."""
@@ -98,20 +108,12 @@ class Mirror:
         return encoder
 
 
-def _spec_of(stock: Any) -> Spec:
-    try:
-        text = stock.to_str()
-    except Exception as error:  # `tokenizers` has no class of its own for errors
-        raise TokenizerFileError(f"it has a part that is written in Python ({error})") from None
-    return tokenizer_json.parse(text.encode(), _SOURCE)
-
-
 def _spec_with(steps: dict[str, Any]) -> Spec:
     """The spec of these steps around an empty model."""
     shell = tokenizers.Tokenizer(tokenizers.models.BPE())
     for name, step in steps.items():
         setattr(shell, name, step)
-    return _spec_of(shell)
+    return of_tokenizers(shell, _SOURCE)
 
 
 def _parsed_processor(state: bytes | None) -> parts.PostProcessor | None:
