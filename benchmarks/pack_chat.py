@@ -1,7 +1,8 @@
 """`pack --chat` against `apply_chat_template` in `datasets.map`, and what rows cost for plain documents.
 
 Times are of whole processes. The conversations are made of the corpus's prose. pairsmith gets each model's own
-template, and the usual script the one that TRL has tagged. Every conversation's ids and mask are compared.
+template, and the usual script the one that TRL has tagged. That script maps in batches, which is its quicker way, on
+all cores. Every conversation's ids and mask are compared.
 """
 
 import hashlib
@@ -123,36 +124,44 @@ def rows(data: Inputs) -> dict[str, list[Row]]:
                 raise measure.Failure(f"its rows are only {fill:.1%} full")
             return timed._replace(result=digest_of(packed_examples(Path(scratch))))
 
-    def script(model: Model, batched: bool) -> Run:
+    def script(model: Model) -> Run:
         with tempfile.TemporaryDirectory() as scratch:
             files = (folder_of(model, data), outside.chat_templates() / f"{model.template}_training.jinja")
-            timed = measure.run(USUAL_SCRIPT, *files, short_chats(data), scratch, batched, packages=outside.datasets())
+            timed = measure.run(USUAL_SCRIPT, *files, short_chats(data), scratch, packages=outside.datasets())
             return timed._replace(result=digest_of(mapped_examples(timed.result.splitlines())))
 
     def pack_documents(options: tuple[object, ...], package: Path | None) -> Run:
         with tempfile.TemporaryDirectory() as scratch:
-            arguments = (outside.vocabulary("llama3"), data.jsonl("mix"), "-o", scratch, "--format", "raw", "--json")
+            arguments = (
+                outside.vocabulary("llama3"),
+                data.jsonl("mix", 200),
+                "-o",
+                scratch,
+                "--format",
+                "raw",
+                "--json",
+            )
             timed = measure.run("-m", "pairsmith", "pack", *arguments, "--special", "text", *options, packages=package)
             return timed._replace(result=str(json.loads(timed.result)["tokens"]))
 
-    usual = {"apply_chat_template in datasets.map": False, "the same, batched": True}
+    usual = "apply_chat_template in datasets.map"
     chats = f"{CHATS:,} short chats in rows of {ROW:,}"
     return {
         "Conversations": [
             Row(
                 f"SmolLM2, Parquet, {chats}",
                 partial(pack_chats, SMOLLM2, "parquet"),
-                {name: partial(script, SMOLLM2, batched) for name, batched in usual.items()},
+                {usual: partial(script, SMOLLM2)},
             ),
             Row(
                 f"Qwen3, npy, {chats}",
                 partial(pack_chats, QWEN3, "npy"),
-                {"apply_chat_template in datasets.map": partial(script, QWEN3, False)},
+                {usual: partial(script, QWEN3)},
             ),
         ],
         "Rows of documents": [
             Row(
-                f"Llama 3, raw, the mix in rows of {ROW:,}",
+                f"Llama 3, raw, 200 MB of the mix in rows of {ROW:,}",
                 partial(pack_documents, ("--sequence-length", ROW)),
                 {"pairsmith, without rows": partial(pack_documents, (), None)},
             )

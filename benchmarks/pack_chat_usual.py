@@ -1,4 +1,4 @@
-"""The usual way to tokenize conversations: pack_chat_usual.py TOKENIZER TAGGED_TEMPLATE JSONL CACHE BATCHED
+"""The usual way to tokenize conversations: pack_chat_usual.py TOKENIZER TAGGED_TEMPLATE JSONL CACHE
 
 `datasets` keeps the result in CACHE, and this prints the names of those files. It does not pack rows.
 """
@@ -12,7 +12,7 @@ import datasets
 import transformers
 
 
-def main(tokenizer: str, template: str, source: str, cache: str, batched: str) -> None:
+def main(tokenizer: str, template: str, source: str, cache: str) -> None:
     tok = transformers.AutoTokenizer.from_pretrained(tokenizer)
     tok.chat_template = Path(template).read_text(encoding="utf-8")
 
@@ -22,7 +22,7 @@ def main(tokenizer: str, template: str, source: str, cache: str, batched: str) -
 
     datasets.disable_progress_bars()
     data = datasets.load_dataset("json", data_files=source, split="train", cache_dir=cache)
-    data = data.map(tokenize, batched=batched == "True", num_proc=os.cpu_count(), remove_columns=data.column_names)
+    data = data.map(tokenize, batched=True, num_proc=os.cpu_count(), remove_columns=data.column_names)
     print(*(file["filename"] for file in data.cache_files), sep="\n")
 
 

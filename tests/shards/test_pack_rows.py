@@ -92,6 +92,13 @@ def test_plain_parquet_has_a_row_of_ids_for_each_document(small, shrunk, tmp_pat
     assert {path.suffix for path in tmp_path.iterdir()} == {".parquet", ".json"}
 
 
+def test_parquet_without_pyarrow_is_refused_at_once(small, tmp_path, monkeypatch):
+    for name in ("pyarrow", "pyarrow.parquet"):
+        monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(PairsmithError, match=r"pairsmith\[parquet\]"):
+        pairsmith.pack(small, "missing.jsonl", tmp_path, format="parquet")
+
+
 def test_seq_lengths_are_those_of_the_positions(small, shrunk, tmp_path):
     pairsmith.pack(small, texts=documents(50), output=tmp_path, format="parquet", sequence_length=300)
     for row in pyarrow.parquet.read_table(tmp_path / "train_000000.parquet").to_pylist():

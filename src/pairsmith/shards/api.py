@@ -1,6 +1,7 @@
 """`pairsmith.pack`."""
 
 import dataclasses
+import importlib.util
 import os
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def pack(options: PackArguments) -> PackManifest:
     size, length = _shard_size(options.format, options.shard_size, options.sequence_length), options.sequence_length
     eos_position = "none" if options.chat else options.eos_position or formats.FORMATS[options.format].eos_position
     is_parquet = options.format == "parquet"
-    if is_parquet:
+    if is_parquet and importlib.util.find_spec("pyarrow") is None:  # else it is imported while workers are busy
         require_pyarrow()
     tok = as_tokenizer(options.tokenizer)
     with Workers(resources.threads) as workers:

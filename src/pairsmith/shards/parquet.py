@@ -69,7 +69,9 @@ def _columns(
     tagging.put_ids(tagged, ids)
     tagging.put_positions(tagged, positions)
     yield bounds, ids
-    yield bounds, np.where(tagged < tagging.NO_LOSS, ids, np.int32(NO_LABEL))
+    labels = ids.copy()
+    labels[tagged >= tagging.NO_LOSS] = NO_LABEL
+    yield bounds, labels
     yield bounds, positions
     if settings.sequence_length:
         starts = np.flatnonzero(positions == 0)

@@ -19,7 +19,7 @@ class SealedFile:
     """`checksums` waits for the file's Checksum and its SHA-256, which is empty if it is not wanted."""
 
     def __init__(
-        self, path: Path, checksums: Callable[[], tuple[Checksum, str]], is_made: Callable[[], bool] = bool
+        self, path: Path, checksums: Callable[[], tuple[Checksum, str]], is_made: Callable[[], bool] = lambda: False
     ) -> None:
         self.name = path.name.removesuffix(_PARTIAL)
         self._checksums, self._is_made = checksums, is_made
