@@ -1,8 +1,8 @@
 """`pack --chat` against `apply_chat_template` in `datasets.map`, and what rows cost for plain documents.
 
-Times are of whole processes. The conversations are made of the corpus's prose. pairsmith gets each model's own
-template, and the usual script the one that TRL has tagged. That script maps in batches, which is its quicker way, on
-all cores. Every conversation's ids and mask are compared.
+Times are of whole processes. The conversations are made of the corpus's prose. The usual script gets the template
+that TRL has tagged, and maps in batches, which is its quicker way, on all cores. pairsmith gets the model's own
+template where that gives the same ids. Each conversation's ids and mask are compared.
 """
 
 import hashlib
@@ -36,11 +36,13 @@ Example = tuple[Any, Any]
 class Model(NamedTuple):
     vocabulary: str
     template: str
-    eos_token: str
+    """The one that pairsmith gets."""
+    tagged: str
 
 
-SMOLLM2 = Model("smollm2", "smollm2", "<|im_end|>")
-QWEN3 = Model("qwen3", "qwen3", "<|im_end|>")
+SMOLLM2 = Model("smollm2", "smollm2", "smollm2_training")
+QWEN3 = Model("qwen3", "qwen3_training", "qwen3_training")
+"""TRL's copy of its template keeps the reasoning of earlier turns, and so gives other ids than the model's own."""
 
 
 def short_chats(data: Inputs, count: int = CHATS) -> Path:
@@ -69,7 +71,7 @@ def folder_of(model: Model, data: Inputs) -> Path:
         folder.mkdir()
         shutil.copyfile(outside.vocabulary(model.vocabulary), folder / "tokenizer.json")
         shutil.copyfile(outside.chat_templates() / f"{model.template}.jinja", folder / "chat_template.jinja")
-        config = {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": model.eos_token}
+        config = {"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": "<|im_end|>"}
         (folder / "tokenizer_config.json").write_text(json.dumps(config))
 
     return outside.made_once(data.derived / f"chat-{model.template}", write)
@@ -126,7 +128,7 @@ def rows(data: Inputs) -> dict[str, list[Row]]:
 
     def script(model: Model) -> Run:
         with tempfile.TemporaryDirectory() as scratch:
-            files = (folder_of(model, data), outside.chat_templates() / f"{model.template}_training.jinja")
+            files = (folder_of(model, data), outside.chat_templates() / f"{model.tagged}.jinja")
             timed = measure.run(USUAL_SCRIPT, *files, short_chats(data), scratch, packages=outside.datasets())
             return timed._replace(result=digest_of(mapped_examples(timed.result.splitlines())))
 
