@@ -170,7 +170,7 @@ def main() -> int:
     data = Inputs(options.corpus, options.ntrex)
     options.json.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        status = measure.report({"Training other kinds": timed_rows(data, Path(scratch))}, options)
+        status = measure.report({"Training Unigram and WordPiece": timed_rows(data, Path(scratch))}, options)
         counts = held_out_tokens(data, Path(scratch))
         if re.search(options.only, SUPERWORDS):
             counts[SUPERWORDS] = superword_tokens(data, Path(scratch))
