@@ -90,7 +90,10 @@ def single_calls(data: Inputs) -> Iterator[Row]:
 def main() -> int:
     options = measure.parse_options(__doc__)
     data = Inputs(options.corpus, options.ntrex)
-    status = measure.report({"Unigram and WordPiece in batches": batches(data), "Unigram and WordPiece, line by line": single_calls(data)}, options)
+    status = measure.report(
+        {"Unigram and WordPiece in batches": batches(data), "Unigram and WordPiece, line by line": single_calls(data)},
+        options,
+    )
     if differences:
         print("\n## Texts whose ids are not those of the file's own library\n")
         measure.print_header("Job", "Tool", "Texts")

@@ -82,7 +82,10 @@ def main() -> int:
             ours: Any = partial(lambda paths, folder: timed("pairsmith", *paths, packages=folder), paths)
             yield measure.Row(title, ours, {library: partial(timed, library, *paths, packages=packages)})
 
-    tables = {"Loading other formats": rows(measure.run_call, TIME_CALL), "Starting and loading other formats": rows(measure.run, WHOLE)}
+    tables = {
+        "Loading other formats": rows(measure.run_call, TIME_CALL),
+        "Starting and loading other formats": rows(measure.run, WHOLE),
+    }
     return measure.report(tables, measure.parse_options(__doc__))
 
 

@@ -129,3 +129,9 @@ def test_starting_imports_nothing_heavy(code):
 def test_a_repeated_option_does_not_lose_a_value(cli):
     status, _, err = cli("train", "corpus", "-o", "out", "--text-field", "title", "--text-field", "body")
     assert status == 2 and "--text-field" in err and "takes one value" in err
+
+
+def test_labels_decode_and_offsets_can_count_bytes(cli, real):
+    assert cli("decode", real("gpt2"), "--skip-invalid", stdin=b"[-100, 15496, 60000]").out == "Hello\n"
+    inputs = json.loads(cli("encode", real("gpt2"), "é a", "--model-inputs", "--byte-offsets").out)
+    assert inputs["offsets"] == [[0, 2], [2, 4]]

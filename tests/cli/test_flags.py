@@ -43,7 +43,8 @@ SINGULAR = {
     "--group-weight": "group_weights",
     "--name": "names",
 }
-OBJECTS = {"self", "source", "texts", "progress", "executor"}
+OBJECTS = {"self", "source", "texts", "progress", "executor", "split_into_words"}
+"""These are, or describe, objects of Python."""
 
 
 def declarations(name):

@@ -146,7 +146,7 @@ def test_a_subfolder_of_a_local_folder(cli, tmp_path):
         (".", {"revision": 3}, "revision must be a text"),
         ("hf://me/model/tokenizer.json", {}, "revision= and subfolder="),
         ("data/model", {}, "hf://owner/model"),
-        (None, {}, "must be a path, not None"),
+        (None, {}, "expected a path, or a tokenizer of .* not NoneType"),
     ],
 )
 def test_places_that_cannot_be(source, options, words):

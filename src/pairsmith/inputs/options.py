@@ -35,13 +35,18 @@ class CuttingAndPadding(Options, section="Model inputs"):
     pad_token: Annotated[str | None, Option("Pad with this token in place of the tokenizer's own.", "TOKEN")] = None
 
 
-class InputOptions(TextOptions, RandomnessOptions, CuttingAndPadding):
+class RowOptions(CuttingAndPadding, section="Model inputs"):
+    """All that shapes a row, whatever its text is."""
+
+    byte_offsets: Annotated[bool, Option("Offsets count bytes of UTF-8, not characters.")] = False
+
+
+class InputOptions(TextOptions, RandomnessOptions, RowOptions):
     """All that one text and a batch have in common."""
 
     split_into_words: Annotated[
         bool, PythonOnly("Each text is a list of words. Word ids number those, and offsets count within each.")
     ] = False
-    byte_offsets: Annotated[bool, PythonOnly("Offsets count bytes of UTF-8, not characters.")] = False
 
 
 class ModelInputsArguments(InputOptions, kw_only=False):

@@ -18,11 +18,13 @@ def command(
     ] = (),
     *,
     skip_special: Annotated[bool, Option("Leave special tokens out.")] = False,
+    skip_invalid: Annotated[bool, Option("Leave out ids that have no token, such as the -100 in labels.")] = False,
     loading: Loading,
 ) -> None:
     """Print the text of some ids, and a line end."""
     tok = pairsmith.load(tokenizer, **loading)
-    text = tok.decode(_numbers(text_or_input(" ".join(ids) if ids else None)), skip_special)
+    numbers = _numbers(text_or_input(" ".join(ids) if ids else None))
+    text = tok.decode(numbers, skip_special, skip_invalid=skip_invalid)
     if sys.stdout.isatty():
         text = re.sub(r"[^\n\t]+", lambda match: inert(match[0]), text)
     sys.stdout.buffer.write(text.encode() + b"\n")
