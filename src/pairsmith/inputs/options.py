@@ -35,13 +35,13 @@ class CuttingAndPadding(Options, section="Model inputs"):
     pad_token: Annotated[str | None, Option("Pad with this token in place of the tokenizer's own.", "TOKEN")] = None
 
 
-class RowOptions(CuttingAndPadding, section="Model inputs"):
+class InputRowOptions(CuttingAndPadding, section="Model inputs"):
     """All that shapes a row, whatever its text is."""
 
     byte_offsets: Annotated[bool, Option("Offsets count bytes of UTF-8, not characters.")] = False
 
 
-class InputOptions(TextOptions, RandomnessOptions, RowOptions):
+class InputOptions(TextOptions, RandomnessOptions, InputRowOptions):
     """All that one text and a batch have in common."""
 
     split_into_words: Annotated[

@@ -6,7 +6,7 @@ from pairsmith.cli.shared import Loading, Text, TokenizerName, text_or_input
 from pairsmith.cli.terminal import print_json
 from pairsmith.encoding.options import RandomnessOptions, TextOptions
 from pairsmith.errors import UsageError, option_name
-from pairsmith.inputs.options import Pair, RowOptions
+from pairsmith.inputs.options import InputRowOptions, Pair
 from pairsmith.options.declaring import Option
 
 
@@ -20,7 +20,7 @@ def command(
         bool, Option("Print tokens, masks and offsets too. The other flags here need this.", section="Model inputs")
     ] = False,
     pair: Pair = None,
-    inputs: Annotated[Given, RowOptions],
+    inputs: Annotated[Given, InputRowOptions],
     loading: Loading,
 ) -> None:
     """Print a text's ids as a JSON list."""
