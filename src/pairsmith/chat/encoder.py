@@ -47,7 +47,7 @@ class ChatEncoder:
     def __init__(self, engine: Engine, source: str, now: datetime | None = None) -> None:
         spec = engine.spec
         self._engine = engine
-        self._controls = {text: id_ for text, id_ in engine.controls.items() if not controls.is_plain(text)}
+        self._controls = controls.without_plain(engine.controls)
         self._tokens = defusing.token_pattern(self._controls)
         self._template = ChatTemplate(source, token_variables(spec), now)
         text_ends = [spec.roles.get("bos_token"), spec.roles.get("eos_token"), ends.end_of_text(spec)]

@@ -27,7 +27,7 @@ class PairEncoder:
 
     def __init__(self, engine: Engine, end_id: int, special: str | None) -> None:
         self._engine, self._end_id, self._special = engine, end_id, special
-        steering = {text: id_ for text, id_ in engine.controls.items() if not controls.is_plain(text)}
+        steering = controls.without_plain(engine.controls)
         self._tokens = pattern_of(steering)
         self._encoder = MarkedEncoder(engine.spec, steering.values())
 

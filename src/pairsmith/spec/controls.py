@@ -38,3 +38,8 @@ def has_control_name(text: str) -> bool:
 def is_plain(text: str) -> bool:
     """Whether a token is spaces or a fallback byte. Some files flag those as special, yet text is made of them."""
     return not text.replace("▁", " ").strip() or alphabet.fallback_byte(text) is not None
+
+
+def without_plain(controls: dict[str, int]) -> dict[str, int]:
+    """The control tokens that no ordinary text is made of."""
+    return {text: id_ for text, id_ in controls.items() if not is_plain(text)}
